@@ -26,6 +26,8 @@ class Request:
     # Hints. They are never sent to a server; a model that cannot use one ignores it.
     varied: bool = False
     """The reply should be sampled: greedy decoding tends to copy what the model wrote before."""
+    novel: bool = False
+    """The reply should repeat no phrase of the conversation."""
     schema: Mapping[str, Any] | None = None
     """The reply should be JSON that fits this schema."""
     grammar: str | None = None

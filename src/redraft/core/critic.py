@@ -46,6 +46,8 @@ class Critic:
     """The only form of reply that can pass, for a model that can be held to one."""
     mend: Callable[[str], str | None] | None = None
     """The text made to pass by a change of form alone, or None if that is not enough."""
+    computes: bool = False
+    """Whether its feedback holds an answer that it works out from the draft."""
 
 
 # A critic's settings may name inputs, so each run binds its own. Bad values raise InputError.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from redraft.core.critic import Binder, Case, Critic, Inputs
 from redraft.core.errors import InputError, unknown
-from redraft.core.feedback import PASS, Feedback, fail
+from redraft.core.feedback import PASS, Feedback, Finding, fail
 from redraft.core.summary import plural
 from redraft.core.threads import in_thread
 from redraft.critics import measures, structure
@@ -80,7 +80,9 @@ def exact(
     """A critic from a quick function of the text. `reform` is a change of form worth trying."""
 
     def mend(text: str) -> str | None:
-        return reformed if reform and check(reformed := reform(text)).verdict == "pass" else None
+        if reform is None or check(text).verdict == "pass":
+            return None
+        return reformed if check(reformed := reform(text)).verdict == "pass" else None
 
     async def judge(case: Case) -> Feedback:
         return check(case.text)
@@ -126,12 +128,23 @@ def _contains(wanted: str) -> Critic:
 
 def _excludes(banned: str) -> Critic:
     def check(text: str) -> Feedback:
-        if found := re.search(re.escape(banned), text, re.IGNORECASE):
-            message = f'It has "{found[0]}". Replace it, or leave it out.'
-            return fail("forbidden", message, where=place(text, found.start()))
-        return PASS
+        findings = forbidden(re.escape(banned), text)
+        return Feedback("fail", 0, findings) if findings else PASS
 
     return exact(f'Do not use "{banned}".', check)
+
+
+def forbidden(pattern: str, text: str) -> list[Finding]:
+    """The first place that matches, and the last, so that an edit can take in them all."""
+    found = list(re.finditer(pattern, text, re.IGNORECASE))
+    return [
+        Finding(
+            kind="forbidden",
+            where=place(text, each.start()),
+            message=f'It has "{each[0]}". Replace it, or leave it out.',
+        )
+        for each in found[:1] + found[1:][-1:]
+    ]
 
 
 def _edge(edge: str, wanted: str) -> Critic:

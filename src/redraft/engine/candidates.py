@@ -27,6 +27,10 @@ class Candidate:
     is_repeat: bool = False
     parent: "Candidate | None" = None
     """The draft that this one revises."""
+    is_worked_out: bool = False
+    """Whether it was written from a working in words."""
+    is_confirmed: bool = False
+    """Whether a working in words gives its answer."""
 
     @property
     def is_futile(self) -> bool:
@@ -35,6 +39,23 @@ class Candidate:
         if parent is None or not (self.rank < parent.rank or self.findings == parent.findings):
             return False
         return self.rank <= parent.rank and share_kept(parent.text, self.text) >= _NEAR_COPY
+
+    @property
+    def is_rambling(self) -> bool:
+        """Whether it was cut off while it said the same thing again and again."""
+        words = self.text.split()
+        phrases = list(zip(words, words[1:], words[2:], strict=False))
+        return bool(self.defect) and 2 * len(set(phrases)) < len(phrases)
+
+    @property
+    def ballot(self) -> str:
+        return " ".join((self.answer or "").casefold().split())
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it gives an answer that every exact check passes."""
+        exact = (given for critic, given in self.judged if critic.basis == "exact")
+        return not self.defect and all(each.verdict == "pass" for each in exact)
 
     @property
     def judged(self) -> list[tuple[Critic, Feedback]]:
@@ -89,6 +110,25 @@ def best(candidates: Sequence[Candidate]) -> int:
     return max(range(len(candidates)), key=lambda index: candidates[index].rank)
 
 
+def best_agreed(candidates: Sequence[Candidate]) -> int:
+    """The best draft. Among equals, the one whose extracted answer most of the others give."""
+    votes = Counter(each.ballot for each in candidates if each.answer != each.text)
+
+    def standing(index: int) -> tuple[object, ...]:
+        draft = candidates[index]
+        *merits, drift = draft.rank
+        return *merits, max(votes[draft.ballot], 1) + draft.is_confirmed, draft.is_worked_out, drift
+
+    return max(range(len(candidates)), key=standing)
+
+
+def is_settled(candidates: Sequence[Candidate]) -> bool:
+    """Whether the latest draft gives a sound answer that was also reached another way."""
+    *earlier, latest = candidates
+    is_seconded = any(each.is_sound and each.ballot == latest.ballot for each in earlier)
+    return latest.is_sound and (is_seconded or latest.is_confirmed)
+
+
 def commonest(candidates: Sequence[Candidate]) -> int:
     """The draft with the commonest answer among those that pass, or among all if none does."""
     drafts = dict(enumerate(candidates))
@@ -97,6 +137,5 @@ def commonest(candidates: Sequence[Candidate]) -> int:
         or {i: draft for i, draft in drafts.items() if draft.answer and not draft.defect}
         or drafts
     )
-    ballots = {i: " ".join((draft.answer or "").casefold().split()) for i, draft in voters.items()}
-    votes = Counter(ballots.values())
-    return max(voters, key=lambda i: (votes[ballots[i]], voters[i].rank))
+    votes = Counter(draft.ballot for draft in voters.values())
+    return max(voters, key=lambda i: (votes[voters[i].ballot], voters[i].rank))

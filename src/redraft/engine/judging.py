@@ -43,7 +43,9 @@ class Judges:
     journal: Journal
     emit: Listener
 
-    async def check(self, candidate: Candidate, keep: Callable[[Candidate], None]) -> None:
+    async def check(
+        self, candidate: Candidate, keep: Callable[[Candidate], None], *, opinions: bool = True
+    ) -> None:
         """Hand `keep` the candidate after each verdict, so that a stop midway loses none."""
 
         async def consult(index: int) -> None:
@@ -55,14 +57,15 @@ class Judges:
             self.emit(Event("feedback", feedback=feedback))
 
         def seats(basis: str) -> list[int]:
-            return [i for i, critic in enumerate(self.plan.critics) if critic.basis == basis]
+            seated = enumerate(zip(self.plan.critics, candidate.verdicts, strict=True))
+            return [i for i, (critic, said) in seated if critic.basis == basis and not said]
 
         if _is_oversized(candidate.text):
             return
         for index in seats("exact"):  # in turn, since commands may share files
             await consult(index)
         # Once a draft has failed it will be revised anyway, so nobody's opinion is bought for it.
-        for basis in ("opinion", "person"):
+        for basis in ("opinion", "person") if opinions else ():
             if candidate.status != "failed" and seats(basis):
                 self.emit(Event("judging", text=basis))
                 await gather(*map(consult, seats(basis)))
@@ -93,7 +96,7 @@ class Judges:
 
     @property
     def gives_odds(self) -> bool:
-        return self.plan.judge.gives_odds
+        return self.plan.judge.is_embedded
 
     async def __call__(self, request: Request) -> Reply:
         seeded = replace(request, seed=self.plan.sampling.seed)

@@ -24,6 +24,8 @@ class Plan:
     strategy: str
     rounds: int
     answer: Answer
+    question: str = ""
+    """The main input: what is asked, without the task's words on the form of the answer."""
     draft: str | None = None
     wants_reasons: bool = True
     revise_instruction: str | None = None
@@ -32,6 +34,15 @@ class Plan:
     deadline: float | None = None
     parse: Callable[[str], Any] | None = None
     """Makes the result's `value` from its text; gives None if the text does not fit."""
+
+    @property
+    def has_short_answer(self) -> bool:
+        """Whether drafts in different words can be seen to give the same answer."""
+        return self.answer.extract in ("number", "pattern") or self.is_computed
+
+    @property
+    def is_computed(self) -> bool:
+        return any(critic.computes for critic in self.critics)
 
     @property
     def form(self) -> Extraction:

@@ -2,17 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 
-from redraft.core.calls import Message, assistant, user
+from redraft.core.calls import Message, assistant, text_of, user
 from redraft.core.critic import Critic
 from redraft.core.feedback import Finding
 from redraft.engine.candidates import Candidate
+from redraft.engine.patches import Part, Patch
 from redraft.engine.plan import Plan
 
 _REVISE = "Rewrite it. Reply with the new version only."
-_EXTEND = "Continue with a few new sentences that use each of them. Reply with the new part only."
+_FOLLOW = "Now follow that working exactly."
+_PATCH: dict[Part, str] = {
+    "span": "Say this passage in other words, and reply with those alone:\n{passage}",
+    "words": "Make a new short sentence with each of these words, one sentence a line: {named}",
+    "more": "Go on from where it ends, and add what it lacks. Reply with the new part only.",
+    "opening": "Reply with that opening alone, and nothing after it.",
+    "title": "Reply with a short title for it, and nothing else.",
+    "postscript": "Write only the missing ending. {requirements}",
+    "ending": "Write only the missing ending. {requirements}",
+}
 # Small models cannot count, and trim too little when they are given only the figures.
 _REMEDIES = {"too-long": "Make it much shorter."}
 _FINDING_CHARACTERS = 8000
+_MOST_WORDS_SHOWN = 40
 
 
 def first_messages(plan: Plan) -> tuple[Message, ...]:
@@ -42,9 +53,26 @@ def revision_messages(plan: Plan, history: Sequence[Candidate]) -> tuple[Message
     return tuple(messages)
 
 
-def extension_messages(plan: Plan, candidate: Candidate) -> tuple[Message, ...]:
-    findings = _lines(map(_stated, candidate.findings))
-    return (*first_messages(plan), assistant(candidate.text), user(f"{findings}\n{_EXTEND}"))
+def patch_messages(plan: Plan, candidate: Candidate, patch: Patch) -> tuple[Message, ...]:
+    named = " ".join(finding.message.partition(": ")[2] for finding in patch.findings)
+    unmet = [c for c, said in candidate.judged if set(said.findings) & set(patch.findings)]
+    parts = {"passage": patch.old, "named": named, "requirements": _requirements(unmet)}
+    order = _PATCH[patch.part].format(**parts).rstrip(": ")
+    asked = _lines([*map(_stated, patch.findings), order])
+    # A small model copies whatever it is shown, so of a long draft it sees the part that matters.
+    is_long = len(candidate.text.split()) > _MOST_WORDS_SHOWN
+    shown = patch.surroundings if plan.drafter.is_embedded and is_long else candidate.text
+    return (*first_messages(plan), assistant(shown), user(asked))
+
+
+def working_messages(plan: Plan) -> tuple[Message, ...]:
+    """The question alone, which a model answers in words."""
+    return (*plan.messages[:-1], user(plan.question))
+
+
+def worked_messages(plan: Plan, working: str) -> tuple[Message, ...]:
+    form = text_of(first_messages(plan)[-1]).replace(plan.question, "").strip()
+    return (*working_messages(plan), assistant(working), user(f"{_FOLLOW} {form}"))
 
 
 def _stated(finding: Finding) -> str:

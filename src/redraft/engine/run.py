@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from redraft.core.calls import Message, Reply, fingerprint
-from redraft.core.diffs import share_kept
+from redraft.core.critic import Critic
 from redraft.core.events import Event, Listener
 from redraft.core.feedback import Finding
 from redraft.core.results import StopReason
@@ -15,12 +15,22 @@ from redraft.engine.candidates import Candidate
 from redraft.engine.drift import drift
 from redraft.engine.journal import Journal
 from redraft.engine.judging import Judges, unjudged
+from redraft.engine.patches import Part, patch_for, whole_sentences
 from redraft.engine.plan import Plan
 from redraft.models.adapter import Watch
-from redraft.tasks.extraction import draft_in
+from redraft.tasks.extraction import draft_in, final_number
 
 LONGEST_HISTORY = 4
 _STALL_LENGTH = 3
+# A shorter draft is rewritten first: that costs no more than a patch, and reads better.
+_LONG_WORDS = 40
+_FEWEST_WORDS_TO_PATCH = 10
+_PATCH_HINTS: dict[Part, dict[str, Any]] = {
+    "words": {"novel": True, "length": "list"},
+    # These are set words, which the model must copy.
+    "opening": {"varied": False},
+    "ending": {"varied": False},
+}
 
 
 class ToolCalledError(Exception):
@@ -39,7 +49,9 @@ class ActiveRun:
         self._judges = Judges(plan, journal, self._emit)
         on_text = (lambda piece: self._emit(Event("text", text=piece))) if stream else None
         self._watch = Watch(on_text, self._emit)
+        self._unwatched = Watch(None, self._emit)
         self._times_asked: Counter[str] = Counter()
+        self._failed_patches = 0
 
     @property
     def latest(self) -> Candidate:
@@ -57,6 +69,24 @@ class ActiveRun:
             return False
         return max(draft.rank for draft in recent) <= max(draft.rank for draft in earlier)
 
+    @property
+    def rewriting_has_failed(self) -> bool:
+        """Whether the model, shown a draft and its faults, has kept the faults."""
+        return any(draft.is_futile for draft in self.drafts)
+
+    @property
+    def needs_agreement(self) -> bool:
+        """Whether agreement between samples is the best evidence that this run can get.
+
+        That is so for a short answer which nobody checks, or which a small model checks itself.
+        """
+        plan = self._plan
+        if not plan.has_short_answer or plan.draft is not None or plan.rounds == 0:
+            return False
+        bases = {critic.basis for critic in plan.critics} - {"exact"}
+        judges_itself = plan.judge is plan.drafter and plan.judge.is_embedded
+        return not plan.critics or (bases == {"opinion"} and judges_itself)
+
     def reason_to_stop(self) -> StopReason | None:
         """The reasons that hold under every strategy."""
         if self.latest.status == "passed":
@@ -67,47 +97,90 @@ class ActiveRun:
             return "no-finding"
         return "rounds" if self.rounds_left <= 0 else None
 
-    async def draft(self) -> None:
+    async def draft(self, *, mended: bool = False, opinions: bool = True) -> None:
         """Begin, or begin again. A run that was given a draft always goes back to that."""
         given = self._plan.draft
         if given is not None and not self.drafts:
             await self._add(given)
-        elif given is not None and self.drafts[0].findings:
-            await self._write(self.drafts[:1])
         else:
-            await self._write([])
+            history = self.drafts[:1] if given is not None and self.drafts[0].findings else []
+            await self._write(history, mended=mended, opinions=opinions)
         await self._heed_person()
 
-    async def revise(self, history: int = 1) -> None:
+    async def revise(self, history: int = 1, *, mended: bool = False) -> None:
         """Rewrite the latest draft from its findings, with this many drafts in view."""
-        await self._write(self.drafts[-min(history, LONGEST_HISTORY) :])
+        await self._write(self.drafts[-min(history, LONGEST_HISTORY) :], mended=mended)
         await self._heed_person()
 
-    async def extend(self) -> None:
-        """Keep the latest draft, and have only what it lacks written after it."""
+    async def patch(self) -> bool:
+        """Keep the latest draft, and have one span rewritten or only what it lacks added."""
         parent = self.latest
+        if parent.defect or self._plan.form != "text":
+            return False
+        # Faults of form are mended afterwards, with no call.
+        faults = [said for critic, said in parent.judged if not _mended(parent.text, [critic])]
+        findings = [each for said in faults if said.verdict == "fail" for each in said.findings]
+        patch = patch_for(parent.text, findings)
+        # Each missing word is a small step of its own, so one miss is no reason to give up.
+        if patch is None or (self._failed_patches >= (2 if patch.part == "words" else 1)):
+            return False
+        least = _FEWEST_WORDS_TO_PATCH if parent.parent else _LONG_WORDS
+        if patch.part != "words" and len(parent.text.split()) < least:
+            return False
         self._begin("revising")
-        reply = await self._ask("extend", prompts.extension_messages(self._plan, parent))
-        addition = draft_in(reply.text, self._plan.form, is_revision=True)
-        is_whole = share_kept(parent.text, addition) >= 0.5
-        text = addition if is_whole else f"{parent.text} {addition}".rstrip()
-        await self._add(text, parent, cut_off=reply.cut_off)
+        messages = prompts.patch_messages(self._plan, parent, patch)
+        hints = _PATCH_HINTS.get(patch.part, {"novel": True})
+        reply = await self._ask("extend", messages, **hints)
+        new, cut_off = draft_in(reply.text, "text", is_revision=True), reply.cut_off
+        if cut_off and patch.part == "words" and (whole := whole_sentences(new)):
+            new, cut_off = whole, False  # each sentence stands alone, so the finished ones count
+        text, failed = patch.applied(new), self._failed_patches
+        await self._add(_mended(text, self._plan.critics) or text, parent, cut_off=cut_off)
+        self._failed_patches = failed + 1 if self.latest.rank[:4] <= parent.rank[:4] else 0
         await self._heed_person()
+        return True
 
     async def mend(self) -> bool:
         """Put the latest draft right with no model call, if its only faults are of form."""
-        text, failed = self.latest.text, self.latest.failed_critics
-        if self.latest.defect:
+        latest, failed = self.latest, self.latest.failed_critics
+        if latest.defect or not all(_mended(latest.text, [critic]) for critic in failed):
             return False
-        for critic in failed:
-            if not critic.mend or not (mended := critic.mend(text)):
-                return False
-            text = mended
-        if any(text == draft.text for draft in self.drafts):
+        text = _mended(latest.text, failed)
+        if text is None or any(text == draft.text for draft in self.drafts):
             return False
-        await self._add(text, self.latest)
+        await self._add(text, latest)
         await self._heed_person()
         return True
+
+    async def work_out(self) -> None:
+        """Check a computed answer against a working in words, and redraft from that if they differ.
+
+        Two samples of a program tend to share their mistake. Words and a program less often do.
+        """
+        plan = self._plan
+        if not (plan.is_computed and plan.question):
+            return
+        self._emit(Event("judging", text="opinion"))
+        request = replace(plan.sampling, messages=prompts.working_messages(plan))
+        working = await self._journal.call("working", plan.drafter, request, self._unwatched)
+        if working.cut_off or (answer := final_number(working.text)) is None:
+            return
+        if not (self.latest.is_sound and self.latest.ballot == answer):
+            self._begin("drafting")
+            reply = await self._ask(
+                "draft", prompts.worked_messages(plan, working.text), varied=False
+            )
+            text = draft_in(reply.text, plan.form, is_revision=False)
+            await self._add(text, cut_off=reply.cut_off, opinions=False)
+            self.drafts[-1] = replace(self.latest, is_worked_out=True)
+        self.drafts[-1] = replace(self.latest, is_confirmed=self.latest.ballot == answer)
+
+    async def consult(self, index: int) -> None:
+        """Buy the opinions that were held back when this draft was written."""
+        self._journal.round = len(self.drafts) - 1
+        await self._judges.check(
+            self.drafts[index], lambda judged: self.drafts.__setitem__(index, judged)
+        )
 
     async def _heed_person(self) -> None:
         """A person's feedback always leads to a revision, whatever the strategy and the rounds."""
@@ -120,22 +193,24 @@ class ActiveRun:
             else:
                 await self._add(said[0].answer)  # their own edit
 
-    async def _write(self, history: Sequence[Candidate]) -> None:
+    async def _write(
+        self, history: Sequence[Candidate], *, mended: bool = False, opinions: bool = True
+    ) -> None:
         self._begin("revising" if history else "drafting")
         if history:
             reply = await self._ask("revise", prompts.revision_messages(self._plan, history))
         else:
             reply = await self._ask("draft", prompts.first_messages(self._plan))
-        if reply.tool_calls:
-            raise ToolCalledError(reply)
         text = draft_in(reply.text, self._plan.form, is_revision=bool(history))
-        await self._add(text, history[-1] if history else None, cut_off=reply.cut_off)
+        text = (mended and _mended(text, self._plan.critics)) or text
+        parent = history[-1] if history else None
+        await self._add(text, parent, cut_off=reply.cut_off, opinions=opinions)
 
     def _begin(self, activity: Literal["drafting", "revising"]) -> None:
         self._journal.round = len(self.drafts)
         self._emit(Event(activity))
 
-    async def _ask(self, verb: str, messages: tuple[Message, ...]) -> Reply:
+    async def _ask(self, verb: str, messages: tuple[Message, ...], **hints: Any) -> Reply:
         question = fingerprint(messages)
         sample = self._times_asked[question]
         self._times_asked[question] += 1
@@ -146,18 +221,27 @@ class ActiveRun:
             seed=None if seed is None else seed + sample,
             varied=self._times_asked.total() > 1,
         )
-        return await self._journal.call(
-            f"{verb}/{sample}", self._plan.drafter, request, self._watch
-        )
+        request = replace(request, **hints)
+        place = f"{verb}/{sample}"
+        reply = await self._journal.call(place, self._plan.drafter, request, self._watch)
+        if reply.tool_calls:
+            raise ToolCalledError(reply)
+        return reply
 
     async def _add(
-        self, text: str, parent: Candidate | None = None, *, cut_off: bool = False
+        self,
+        text: str,
+        parent: Candidate | None = None,
+        *,
+        cut_off: bool = False,
+        opinions: bool = True,
     ) -> None:
+        self._failed_patches = 0
         index = self._journal.round = len(self.drafts)
         candidate = unjudged(self._plan, text, cut_off=cut_off)
         same = [old for old in self.drafts if (old.text, old.defect) == (text, candidate.defect)]
         if same:
-            candidate = replace(same[0], is_repeat=True)
+            candidate = replace(same[0], is_repeat=True, parent=parent)
         elif parent:
             candidate = replace(candidate, drift=self._drift(parent, text), parent=parent)
         self.drafts.append(candidate)
@@ -166,7 +250,7 @@ class ActiveRun:
             self._emit(Event("notice", text=f"The same as draft {self.drafts.index(same[0]) + 1}."))
         else:
             await self._judges.check(
-                candidate, lambda judged: self.drafts.__setitem__(index, judged)
+                candidate, lambda judged: self.drafts.__setitem__(index, judged), opinions=opinions
             )
         self._emit(Event("checked", draft=self.latest.draft))
 
@@ -177,3 +261,11 @@ class ActiveRun:
 
     def _emit(self, event: Event) -> None:
         self._listener(replace(event, round=self._journal.round))
+
+
+def _mended(text: str, critics: Sequence[Critic]) -> str | None:
+    """The text with each fault of form that these critics can mend; None if there is none."""
+    changed = text
+    for critic in critics:
+        changed = (critic.mend and critic.mend(changed)) or changed
+    return None if changed == text else changed

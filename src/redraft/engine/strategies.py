@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from redraft.core.results import StopReason
-from redraft.engine.candidates import Candidate, best, commonest
+from redraft.engine.candidates import Candidate, best, best_agreed, commonest, is_settled
 from redraft.engine.run import LONGEST_HISTORY, ActiveRun
 
 
@@ -47,21 +47,41 @@ async def vote(run: ActiveRun) -> StopReason:
 
 
 async def auto(run: ActiveRun) -> StopReason:
-    """Make the smallest change that could work, and go wide when going deep repeats itself."""
-    await run.draft()
+    """Make the smallest change that could work, and go wide when going deep does not pay."""
+    if not run.needs_agreement:
+        await run.draft()
+    elif reason := await _poll(run):
+        return reason
     began_again = False
     while not (reason := run.reason_to_stop()):
         stuck = run.latest.is_repeat or run.stalled
         if stuck and began_again:
             return "repeat" if run.latest.is_repeat else "stall"
+        began_again = False
+        if await run.mend() or await run.patch():
+            continue
         began_again = stuck
-        if stuck or run.latest.is_futile:
-            await run.draft()
-        elif {finding.kind for finding in run.latest.findings} == {"uncovered"}:
-            await run.extend()
-        elif not await run.mend():
-            await run.revise()
+        if stuck or run.latest.is_rambling or run.rewriting_has_failed:
+            await run.draft(mended=True)
+        else:
+            await run.revise(mended=True)
     return reason
+
+
+async def _poll(run: ActiveRun) -> StopReason | None:
+    """Draw answers until they agree, and buy an opinion of the winner alone.
+
+    Gives no reason to stop if that opinion is a finding to revise for.
+    """
+    await run.draft(opinions=False)
+    await run.work_out()
+    while run.rounds_left > 0 and not is_settled(run.drafts):
+        await run.draft(opinions=False)
+    if not is_settled(run.drafts):
+        await run.consult(best_agreed(run.drafts))
+        return "rounds"
+    await run.consult(len(run.drafts) - 1)
+    return None if run.latest.findings else "confident"
 
 
 @dataclass(frozen=True)
@@ -71,7 +91,7 @@ class Strategy:
 
 
 STRATEGIES = {
-    "auto": Strategy(auto),
+    "auto": Strategy(auto, choose=best_agreed),
     "refine": Strategy(refine),
     "resample": Strategy(resample),
     "vote": Strategy(vote, choose=commonest),

@@ -33,7 +33,8 @@ class Client:
     params: Mapping[str, Any] = field(default_factory=dict)
     pacer: Pacer | None = None
     """Set for a server. Only a server's calls are paced, timed and retried."""
-    gives_odds: bool = False
+    is_embedded: bool = False
+    """Whether it is a small chat model in this process, which gives the odds of its words."""
     template_tokens: int = 3
     """What the model's chat template adds to each request."""
     output_cap: Callable[[Request], int] = Request.output_cap
@@ -56,7 +57,7 @@ class Client:
         _ = self.price
         if self.sdk:
             importlib.import_module(self.sdk)
-        elif self.gives_odds:
+        elif self.is_embedded:
             await self.complete(Request((user("Hello"),), max_tokens=1), watch)
 
     def repriced(self, usage: Usage) -> Usage:

@@ -26,8 +26,11 @@ TEMPLATE_TOKENS = 24  # chat templates add a system prompt of about this length
 _SLOTS = 16
 _USUAL_OUTPUT_TOKENS = 1024
 _ENOUGH_TOKENS = {"sentence": 48, "list": 120}
-_SAMPLING = {"temperature": 0.8, "top_p": 0.95, "min_p": 0.05}
-_LOOP_CHARACTERS = 480
+_SAMPLING = {"top_p": 0.95, "min_p": 0.05}
+# The DRY sampler penalises each token that would lengthen a copied phrase.
+_NOVEL = {"temperature": 0.4, "dry_multiplier": 1.5, "dry_penalty_last_n": 512}
+_LOOP_BYTES = 480
+_LONGEST_LOOP_BYTES = 600
 
 
 class Runtime:
@@ -162,7 +165,9 @@ def output_cap(request: Request) -> int:
 
 def _body(request: Request) -> dict[str, Any]:
     body: dict[str, Any] = {
-        **(_SAMPLING if request.varied else {"temperature": 0}),
+        **_SAMPLING,
+        "temperature": 0.8 if request.varied else 0,
+        **(_NOVEL if request.novel else {}),
         **request_body(replace(request, max_tokens=output_cap(request))),
         "stream": True,
         "stream_options": {"include_usage": True},
@@ -195,11 +200,12 @@ def _odds(chunk: Mapping[str, Any], choices: tuple[str, ...]) -> dict[str, float
 
 def _is_looping(text: str) -> bool:
     """Whether the end of `text` is one passage again and again, as greedy decoding can write."""
-    tail = text[-_LOOP_CHARACTERS:]
-    if len(tail) < _LOOP_CHARACTERS:
+    backwards = text[-4 * _LONGEST_LOOP_BYTES :].encode(errors="replace")[::-1]
+    period = backwards.find(backwards[:80], 1)
+    length = max(_LOOP_BYTES, 4 * period)
+    if period < 0 or len(backwards) < length:
         return False
-    period = tail.find(tail[:40], 1)
-    return 0 < period <= _LOOP_CHARACTERS // 3 and tail[period:] == tail[:-period]
+    return backwards[period:length] == backwards[: length - period]
 
 
 def _failure(error: Mapping[str, Any]) -> ModelError:

@@ -65,7 +65,7 @@ def connect(model: ModelChoice, access: Access) -> Client:
             LocalModel(name),
             find_price,
             access.params,
-            gives_odds=True,
+            is_embedded=True,
             template_tokens=TEMPLATE_TOKENS,
             output_cap=output_cap,
         )

@@ -22,7 +22,7 @@ from redraft.store.records import Start
 from redraft.store.runs import Store
 from redraft.tasks.files import Sources
 from redraft.tasks.loading import load_task
-from redraft.tasks.task import PLAIN_PROMPT, Task
+from redraft.tasks.task import PLAIN_PROMPT, Task, as_text
 from redraft.tasks.templates import render
 
 _DEFAULT_ROUNDS = 3
@@ -150,6 +150,7 @@ class Recipe:
             strategy=str(settings.strategy),
             rounds=settings.rounds or 0,
             answer=self.task.answer,
+            question=as_text(inputs.get(self.main_input)),
             draft=start.draft,
             revise_instruction=prompts.revise and render(prompts.revise, inputs),
             budget_tokens=settings.budget_tokens,

@@ -11,13 +11,19 @@ from typing import Any
 
 from redraft.core.critic import Critic
 from redraft.core.feedback import PASS, Feedback, fail
-from redraft.critics import measures
-from redraft.critics.rules import exact
+from redraft.critics import measures, reforms
+from redraft.critics.rules import exact, forbidden
 
 _ANSWERS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
 
 
-def _counted(things: str, count: Callable[[str], int], relation: str, wanted: int) -> Critic:
+def _counted(
+    things: str,
+    count: Callable[[str], int],
+    relation: str,
+    wanted: int,
+    reform: Callable[[str], str] | None = None,
+) -> Critic:
     if relation not in ("less than", "at least", "exactly"):
         raise ValueError(f'the relation is "less than" or "at least", not "{relation}"')
     wanted = int(wanted)
@@ -33,7 +39,7 @@ def _counted(things: str, count: Callable[[str], int], relation: str, wanted: in
             return fail(kind, message, score=max(most, 0) / max(found, 1))
         return PASS
 
-    return exact(f"Use {relation} {wanted} {things}.", check)
+    return exact(f"Use {relation} {wanted} {things}.", check, reform)
 
 
 def _matches(pattern: str, flags: int = 0) -> Callable[[str], int]:
@@ -45,8 +51,9 @@ def _holds(
     test: Callable[[str], object],
     complaint: str,
     reform: Callable[[str], str] | None = None,
+    kind: str = "form",
 ) -> Critic:
-    return exact(requirement, lambda text: PASS if test(text) else fail("form", complaint), reform)
+    return exact(requirement, lambda text: PASS if test(text) else fail(kind, complaint), reform)
 
 
 def _keywords(words: Sequence[str], *, wanted: bool) -> Critic:
@@ -58,9 +65,13 @@ def _keywords(words: Sequence[str], *, wanted: bool) -> Critic:
         wrong = [
             w for w in words if bool(re.search(edge + re.escape(w) + edge, text, re.I)) != wanted
         ]
-        kind, problem = ("missing", "missing") if wanted else ("forbidden", "not allowed")
-        message = f"These words are {problem}: {', '.join(wrong)}."
-        return fail(kind, message, score=1 - len(wrong) / len(words)) if wrong else PASS
+        if not wrong:
+            return PASS
+        score = 1 - len(wrong) / len(words)
+        if wanted:
+            return fail("missing", f"These words are missing: {', '.join(wrong)}.", score=score)
+        places = [found for w in wrong for found in forbidden(rf"\b{re.escape(w)}\b", text)]
+        return Feedback("fail", score, places)
 
     return exact(f"{'Include' if wanted else 'Do not use'} the words: {', '.join(words)}.", check)
 
@@ -132,6 +143,7 @@ def _postscript(postscript_marker: str) -> Critic:
         f"End with a postscript that starts with {postscript_marker}",
         re.compile(pattern, re.IGNORECASE).search,
         f"It has no postscript that starts with {postscript_marker}",
+        kind="no-postscript",
     )
 
 
@@ -178,7 +190,11 @@ KINDS: dict[str, Callable[..., Critic]] = {
         "words", _matches(r"\w+"), relation, num_words
     ),
     "length_constraints:number_paragraphs": lambda num_paragraphs: _counted(
-        "paragraphs, divided by ***", lambda t: len(_divided(t, "***")), "exactly", num_paragraphs
+        "paragraphs, divided by ***",
+        lambda text: len(_divided(text, "***")),
+        "exactly",
+        num_paragraphs,
+        lambda text: reforms.divided(text, "***"),
     ),
     "length_constraints:nth_paragraph_first_word": _first_word,
     "detectable_content:number_placeholders": lambda num_placeholders: _counted(
@@ -212,27 +228,32 @@ KINDS: dict[str, Callable[..., Critic]] = {
         "Give it a title in double angle brackets, <<like this>>.",
         re.compile(r"<<[ <]*+[^\s<>][^\n]{0,1000}>>").search,
         "It has no title in double angle brackets.",
+        reforms.with_bracketed_title,
+        "no-title",
     ),
     "combination:two_responses": lambda: _holds(
         "Give two different responses, divided by ******",
         lambda text: len(parts := _divided(text, "******")) == len(set(parts)) == 2,
         "It is not two different responses with ****** between them.",
+        lambda text: reforms.divided(text, "******"),
     ),
     "combination:repeat_prompt": lambda prompt_to_repeat: _holds(
         "First repeat the request word for word, then answer it.",
         lambda text: text.strip().lower().startswith(prompt_to_repeat.strip().lower()),
         f"It must start with exactly this: {prompt_to_repeat}",
+        kind="wrong-start",
     ),
     "startend:end_checker": lambda end_phrase: _holds(
         f"End with exactly: {end_phrase}",
         lambda text: text.strip().strip('"').lower().endswith(end_phrase.strip().lower()),
         f'It does not end with "{end_phrase}".',
+        kind="wrong-end",
     ),
     "startend:quotation": lambda: _holds(
         "Wrap the whole reply in double quotation marks.",
         lambda text: re.fullmatch(r'".*"', text.strip(), re.DOTALL),
         "It does not start and end with a double quotation mark.",
-        lambda text: '"' + text.strip().strip('"“”') + '"',
+        reforms.quoted,
     ),
     "change_case:capital_word_frequency": lambda capital_relation, capital_frequency: _counted(
         "words in ALL CAPITALS", _capital_words, capital_relation, capital_frequency
@@ -240,6 +261,9 @@ KINDS: dict[str, Callable[..., Critic]] = {
     "change_case:english_capital": lambda: _english_in("CAPITAL", str.isupper, str.upper),
     "change_case:english_lowercase": lambda: _english_in("lowercase", str.islower, str.lower),
     "punctuation:no_comma": lambda: _holds(
-        "Use no commas.", lambda text: "," not in text, "It has commas, which are not allowed."
+        "Use no commas.",
+        lambda text: "," not in text,
+        "It has commas, which are not allowed.",
+        reforms.without_commas,
     ),
 }

@@ -45,7 +45,7 @@ def _calculates(statement: str) -> bool:
 
 
 def solution(_: Inputs) -> Critic:
-    return Critic("solution", lambda case: solve(case.text))
+    return Critic("solution", lambda case: solve(case.text), computes=True)
 
 
 def steps(_: Inputs) -> Critic:

@@ -1,0 +1,159 @@
+"""What `auto` does that the fixed strategies do not."""
+
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import redraft
+from redraft.core.calls import Reply
+from redraft.critics import reforms
+
+from support import Script, no_model
+
+OPENING = "Thank you for your order of the blue teapot, which we packed with care this morning."
+MIDDLE = "It is a really nice pot."
+CLOSING = "It will reach you within three working days, and you may send it back for a month."
+LETTER = f"Dear customer,\n\n{OPENING} {MIDDLE} {CLOSING}\n\nKind regards,\nThe shop"
+
+SUMS = """version = 1
+[inputs.prompt]
+[prompts]
+draft = "{{ prompt }}"
+[answer]
+extract = "number"
+"""
+
+
+def follow(kinds, draft, model):
+    return redraft.refine(
+        "Write.",
+        task="instructions",
+        instruction_id_list=list(kinds),
+        kwargs=list(kinds.values()),
+        draft=draft,
+        model=model,
+    )
+
+
+def test_only_the_sentence_at_fault_is_rewritten():
+    model = Script("It is a fine pot.")
+    run = redraft.refine("Write.", draft=LETTER, require="excludes=really", model=model)
+    assert (run.text, run.passed) == (LETTER.replace(MIDDLE, "It is a fine pot."), True)
+    assert LETTER in model.sent(0)
+    assert model.requests[0][-1]["content"].endswith(f"\n{MIDDLE}")
+
+
+def test_a_function_critic_can_name_the_line_to_edit():
+    def signed(draft):
+        fault = redraft.Finding(where="line 6", message="Name the shop.")
+        return "Tea & Co" in draft or redraft.Feedback("fail", findings=[fault])
+
+    run = redraft.refine("Write.", draft=LETTER, critics=[signed], model=Script("Tea & Co"))
+    assert run.text == LETTER.replace("The shop", "Tea & Co")
+
+
+def test_what_is_missing_is_added_before_the_sign_off():
+    model = Script("Your order number is A-17.")
+    run = redraft.refine("Write.", draft=LETTER, require="contains=A-17", model=model)
+    assert run.text == LETTER.replace(CLOSING, f"{CLOSING} Your order number is A-17.")
+
+
+@pytest.mark.parametrize("rule", ["excludes=really", "contains=fine"])
+def test_a_model_that_rewrites_everything_is_taken_at_its_word(rule):
+    whole = LETTER.replace("really nice", "fine")
+    assert redraft.refine("Write.", draft=LETTER, require=rule, model=Script(whole)).text == whole
+
+
+def test_faults_all_over_the_text_get_a_whole_rewrite():
+    run = redraft.refine("Write.", draft=LETTER, require="excludes=you", model=Script("Thanks."))
+    assert run.text == "Thanks."
+
+
+def test_a_patch_that_fails_is_followed_by_a_fresh_draft():
+    model = Script(LETTER, "More words.", "Order A-17 is on its way.")
+    run = redraft.refine("Write.", require="contains=A-17", model=model)
+    assert (run.text, model.requests[2]) == ("Order A-17 is on its way.", model.requests[0])
+
+
+def test_a_new_part_is_given_its_form_with_no_further_call():
+    kinds = {"detectable_format:title": {}, "change_case:english_capital": {}}
+    run = follow(kinds, LETTER, Script("Your teapot"))
+    assert (run.text, run.usage.calls) == (f"<<YOUR TEAPOT>>\n\n{LETTER.upper()}", 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "draft", "mended"),
+    [
+        ("punctuation:no_comma", {}, "Hot, fresh bread.", "Hot fresh bread."),
+        ("detectable_format:title", {}, "# Bread\nIt is hot.", "<<Bread>>\nIt is hot."),
+        ("startend:quotation", {}, '"Hot bread.', '"Hot bread."'),
+        ("length_constraints:number_paragraphs", {"num_paragraphs": 2}, "One.\n\nTwo.", "One.\n\n***\n\nTwo."),
+    ],
+)  # fmt: skip
+def test_form_is_mended_without_a_call(kind, arguments, draft, mended):
+    run = follow({kind: arguments}, draft, no_model)
+    assert (run.text, run.passed) == (mended, True)
+
+
+def test_a_comma_inside_a_number_is_left_to_the_model():
+    run = follow({"punctuation:no_comma": {}}, "It costs 1,50.", Script("It costs 1.50."))
+    assert (run.text, run.usage.calls) == ("It costs 1.50.", 1)
+
+
+@given(st.text('ab1 ,.\n*#<>"“”'))
+def test_a_mend_keeps_every_word_in_its_place(text):
+    mends = [reforms.quoted, reforms.without_commas, reforms.with_bracketed_title]
+    for mended in (reforms.divided(text, "***"), *(mend(text) for mend in mends)):
+        assert re.findall(r"\w+", mended) == re.findall(r"\w+", text)
+
+
+def test_code_is_drafted_afresh_once_a_repair_has_copied_it(sandbox):
+    wrong = [f"def f(x):\n    return {body}" for body in ("0", "0", "x", "-x", "x + x")]
+    model = Script(*wrong)
+    run = redraft.refine("Double it.", task="code", tests="assert f(2) == 4", rounds=5, model=model)
+    assert run.passed
+    assert [len(request) for request in model.requests] == [1, 3, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("replies", "answer", "calls", "reason"),
+    [
+        (["It is 4.", "I get 4", "9"], "4", 2, "confident"),
+        (["It is 3.", "I get 4", "5", "So, 4.0", "9"], "4", 4, "confident"),
+        (["1", "2", "3", "4", "5", "6"], "1", 5, "rounds"),
+    ],
+)
+def test_effort_follows_agreement_where_nothing_checks_the_answer(replies, answer, calls, reason):
+    Path("sums.toml").write_text(SUMS)
+    run = redraft.refine("2 + 2?", task="sums.toml", rounds=4, model=Script(*replies))
+    assert (run.answer, run.usage.calls, run.stop_reason) == (answer, calls, reason)
+    assert run.status == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("replies", "answer", "calls"),
+    [
+        (["2 * 3", "Two threes make 6."], "6", 2),
+        (["2 + 3", "Two threes make 6.", "3 + 3"], "6", 3),
+    ],
+)
+def test_a_small_models_program_is_checked_against_its_working_in_words(
+    sandbox, monkeypatch, replies, answer, calls
+):
+    model = Script(
+        *(text if "." in text else f"def solution():\n    return {text}" for text in replies)
+    )
+
+    async def complete(self, request, watch):
+        if request.choices:
+            return Reply("yes", odds={"yes": 1.0, "no": 0.0})
+        return Reply(model(request.messages))
+
+    monkeypatch.setattr("redraft.models.local.LocalModel.complete", complete)
+    run = redraft.refine("What are two threes?", task="math")
+    assert (run.answer, run.status, run.stop_reason) == (answer, "passed", "confident")
+    assert (len(model.requests), model.sent(1)) == (calls, "What are two threes?")
+    assert len(run.drafts[0].feedback) == (2 if calls == 2 else 1)  # no opinion of a loser
