@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     help="The table to write.",
 )
 @shared.table_options
+@shared.cluster_option
 @shared.option("--raw", help="In CSV and TSV, put no ' before text that looks like a formula.")
 @shared.common_options
 def batch(table: Path, output: Path, **options: Any) -> None:
@@ -39,13 +40,14 @@ def batch(table: Path, output: Path, **options: Any) -> None:
     Exit status: 0 all passed, 2 bad input, 3 a row had an error, 4 one is waiting, else 1.
     """
     from redraft.cli.progress import JobProgress
+    from redraft.cluster.coordinator import machines
     from redraft.jobs.rows import RowReader
-    from redraft.recipe.recipe import Recipe
     from redraft.tables.batch import Batch
     from redraft.tables.source import Source
     from redraft.tables.table import Table
 
-    recipe = Recipe(shared.read_settings(options))
+    place = machines(options["cluster"])
+    recipe = place.recipe(shared.read_settings(options))
     reader = RowReader(recipe, shared.read_row_settings(options))
     source = Source(
         table, reader.needed_columns, options["encoding"], options["sheet"], terminal.note
@@ -53,7 +55,8 @@ def batch(table: Path, output: Path, **options: Any) -> None:
     work = Batch(recipe, reader, Table(source, options["limit"]), output, options["raw"])
     settings, store = shared.read_job_settings(options), shared.open_store(options)
     progress = JobProgress(work.table.count)
-    tally = progress.follow(work.run(store, settings, progress.watch), resumable=store is not None)
+    job = place.during(work.run(store, settings, progress.watch))
+    tally = progress.follow(job, resumable=store is not None)
     if options["as_json"]:
         terminal.say_json(tally.to_dict())
     _summarise(tally, output)

@@ -33,6 +33,7 @@ _LISTED_ERRORS = 5
 @shared.option("--no-measures", help="Skip the independent measures from small models.")
 @shared.option("--report", value="FILE.html", help="Also write a page with plots and changed rows.")
 @shared.table_options
+@shared.cluster_option
 @shared.common_options
 def evaluate(table: Path, **options: Any) -> None:
     """Compare strategies on the same rows at the same cost. Running it again resumes.
@@ -43,21 +44,22 @@ def evaluate(table: Path, **options: Any) -> None:
       redraft eval mbpp.jsonl --task code --limit 30 --report report.html
     """
     from redraft.cli.progress import JobProgress
+    from redraft.cluster.coordinator import machines
     from redraft.evaluation.comparison import Comparison, Design
     from redraft.evaluation.page import require_writable
-    from redraft.recipe.recipe import Recipe
 
     if options["strategy"]:
         raise click.UsageError("An evaluation takes its strategies from --arms.")
     options["measures"] = not options["no_measures"]
     design = Design(**{each.name: options[each.name] for each in dataclasses.fields(Design)})
-    recipe = Recipe(shared.read_settings(options))
+    place = machines(options["cluster"])
+    recipe = place.recipe(shared.read_settings(options))
     comparison = Comparison(table, recipe, shared.read_row_settings(options), design)
     if options["report"]:
         require_writable(options["report"])
     settings, store = shared.read_job_settings(options), shared.open_store(options)
     progress = JobProgress(len(comparison.data.rows))
-    work = comparison.run(store, settings, progress.watch)
+    work = place.during(comparison.run(store, settings, progress.watch))
     evaluation = progress.follow(work, resumable=store is not None)
 
     if options["as_json"]:

@@ -114,6 +114,11 @@ table_options = several(
 )
 
 
+cluster_option = option(
+    "--cluster", value="ADDRESS", help="Make calls and run checks on a Dask cluster, or on: local."
+)
+
+
 def read_row_settings(options: dict[str, Any]) -> RowSettings:
     from redraft.jobs.rows import RowSettings
 

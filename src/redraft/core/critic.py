@@ -48,6 +48,8 @@ class Critic:
     """The text made to pass by a change of form alone, or None if that is not enough."""
     computes: bool = False
     """Whether its feedback holds an answer that it works out from the draft."""
+    is_instant: bool = False
+    """Whether it costs less to run than to send to another machine."""
 
 
 # A critic's settings may name inputs, so each run binds its own. Bad values raise InputError.

@@ -8,7 +8,16 @@ if TYPE_CHECKING:
     from redraft.core.results import Run, Usage
 
 Cause = Literal[
-    "auth", "quota", "unknown-model", "context", "request", "refused", "busy", "transient", "other"
+    "auth",
+    "quota",
+    "unknown-model",
+    "context",
+    "request",
+    "refused",
+    "busy",
+    "transient",
+    "cluster",
+    "other",
 ]
 
 

@@ -19,7 +19,6 @@ from redraft.jobs.order import in_order
 from redraft.jobs.rows import Row, RowReader, RowSettings, find_column, no_column
 from redraft.models.providers import ModelChoice
 from redraft.recipe.recipe import Recipe
-from redraft.recipe.roles import connect_beside
 from redraft.recipe.settings import require_number
 from redraft.store.runs import Store
 from redraft.tables.header import is_blank
@@ -76,9 +75,7 @@ class Comparison:
                 )
             if "oracle" in self.arms:
                 raise InputError("The oracle arm needs a right answer, and a preference has none.")
-            self._judge = connect_beside(
-                recipe.settings, recipe.drafter, design.judge_model, design.judge_base_url
-            )
+            self._judge = recipe.roles.beside(design.judge_model, design.judge_base_url)
         if recipe.asks_person:
             raise InputError("An evaluation cannot wait for the human critic. Leave it out.")
         self._measured = design.measures and bool(self._grader.measure)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from redraft.cluster.coordinator import machines
 from redraft.core.errors import InputError
 from redraft.core.threads import wait_for
 from redraft.evaluation.auditing import Audit, Auditor
@@ -28,6 +29,7 @@ def evaluate(
     *,
     store: File | None = None,
     report: File | None = None,
+    cluster: str | None = None,
     **options: Any,
 ) -> Evaluation:
     """Compare strategies on a table, or on a list of rows. The keywords follow `redraft eval`."""
@@ -38,10 +40,11 @@ def evaluate(
     )
     if options.get("strategy"):
         raise InputError("An evaluation takes its strategies from arms=.")
-    comparison = Comparison(rows, Recipe(Settings.of(options)), reading, design)
+    place = machines(cluster)
+    comparison = Comparison(rows, place.recipe(Settings.of(options)), reading, design)
     if report:
         require_writable(report)
-    evaluation = wait_for(comparison.run(Store(store) if store else None, caps))
+    evaluation = wait_for(place.during(comparison.run(Store(store) if store else None, caps)))
     if report:
         evaluation.write_report(report)
     return evaluation

@@ -23,7 +23,7 @@ from redraft.store import jobs
 from redraft.store.records import Entry, Membership, Start
 from redraft.store.runs import Store
 
-_STOPS_THE_JOB = ("auth", "quota", "unknown-model")
+_STOPS_THE_JOB = ("auth", "quota", "unknown-model", "cluster")
 _ONE_ROWS_FAULT = ("context", "refused", "other")
 _MOST_FAILURES_IN_A_ROW = 25
 

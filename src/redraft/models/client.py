@@ -76,7 +76,7 @@ class Client:
                 reply = await self.adapter.complete(request, watch)
             return self._settle(request, reply)
         except ModelError as error:
-            error.args = (f"{self.name}: {self._without_secrets(str(error))}",)
+            error.args = (f"{self.name}: {self.without_secrets(str(error))}",)
             raise
 
     def _settle(self, request: Request, reply: Reply) -> Reply:
@@ -102,7 +102,7 @@ class Client:
                     raise
                 backoff = _FIRST_WAIT_SECONDS * 2 ** min(attempt - 1, 8) * random.uniform(0.5, 1.5)
                 wait = min(max(error.retry_after or 0, backoff), _LONGEST_WAIT_SECONDS)
-                reason = self._without_secrets(str(error))
+                reason = self.without_secrets(str(error))
                 watch.on_event(Event("notice", text=f"{reason} Trying again in {wait:.1f} s."))
                 await asyncio.sleep(wait)
         raise AssertionError("unreachable")
@@ -120,7 +120,7 @@ class Client:
             pacer.tokens.correct(reply.usage.tokens - expected_tokens)
         return reply
 
-    def _without_secrets(self, text: str) -> str:
+    def without_secrets(self, text: str) -> str:
         for secret in self.secrets:
             text = text.replace(secret, "[hidden]")
         return text

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from redraft.core.errors import InputError, unknown
-from redraft.models.adapter import Endpoint
+from redraft.models.adapter import Adapter, Endpoint
 from redraft.models.client import Client
 from redraft.models.connections import require_sdk
 from redraft.models.function import FunctionModel
@@ -39,6 +39,8 @@ class Access:
     params: Mapping[str, Any] = field(default_factory=dict)
     price: tuple[float, float] | None = None
     pacer: Pacer = field(default_factory=lambda: Pacer(None, None))
+    remote: "Callable[[ModelChoice, Access], Adapter] | None" = None
+    """Gives an adapter that has the calls made on other machines, which hold the key."""
 
 
 def provider_of(model: ModelChoice) -> str:
@@ -52,17 +54,20 @@ def connect(model: ModelChoice, access: Access) -> Client:
     def find_price() -> Price | None:
         return flat_price(*access.price) if access.price else listed_price(provider, name)
 
+    def here_or_there(build: Callable[[], Adapter]) -> Adapter:
+        return access.remote(model, access) if access.remote else build()
+
     if isinstance(model, str) and provider not in ("local", *_HOSTED):
         raise unknown("model", model, ["local", *(f"{each}:NAME" for each in _HOSTED)])
     if access.base_url and provider not in _HOSTED:
         raise InputError("A base URL needs a model on that server, such as --model openai:NAME.")
     if not isinstance(model, str):
         label = getattr(model, "__name__", type(model).__name__)
-        return Client(f"function {label}", FunctionModel(model), find_price)
+        return Client(f"function {label}", here_or_there(lambda: FunctionModel(model)), find_price)
     if provider == "local":
         return Client(
             model,
-            LocalModel(name),
+            here_or_there(lambda: LocalModel(name)),
             find_price,
             access.params,
             is_embedded=True,
@@ -72,13 +77,20 @@ def connect(model: ModelChoice, access: Access) -> Client:
     if not name.strip():
         raise InputError(f"Name the model, as in --model {provider}:NAME. There is no default.")
     _validate(access)
+    adapter = here_or_there(lambda: _hosted(provider, name, access))
+    words = [word for value in access.headers.values() for word in value.split()]
+    key = getattr(adapter, "key", None) or ""
+    secrets = [text for text in (key, *words) if len(text) >= _SHORTEST_SECRET]
+    sdk = _HOSTED[provider][1]
+    return Client(model, adapter, find_price, access.params, access.pacer, sdk=sdk, secrets=secrets)
+
+
+def _hosted(provider: str, name: str, access: Access) -> Adapter:
     adapter_name, sdk = _HOSTED[provider]
     require_sdk(sdk, extra=provider)
     adapter_type = getattr(importlib.import_module(f"redraft.models.{provider}"), adapter_name)
-    adapter = adapter_type(Endpoint(name, access.base_url, access.headers))
-    words = [word for value in access.headers.values() for word in value.split()]
-    secrets = [text for text in (adapter.key or "", *words) if len(text) >= _SHORTEST_SECRET]
-    return Client(model, adapter, find_price, access.params, access.pacer, sdk=sdk, secrets=secrets)
+    adapter: Adapter = adapter_type(Endpoint(name, access.base_url, access.headers))
+    return adapter
 
 
 def _validate(access: Access) -> None:

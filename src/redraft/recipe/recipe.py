@@ -1,22 +1,26 @@
 """Settings made ready to use: the task loaded, the critics built, the models connected."""
 
 import copy
+import itertools
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from redraft.core import limits
 from redraft.core.calls import Message, Request, text_of, user
+from redraft.core.critic import Critic
 from redraft.core.errors import InputError, unknown
 from redraft.core.results import Run
 from redraft.engine.execution import Context, execute
 from redraft.engine.plan import Plan
+from redraft.models.adapter import Adapter
 from redraft.models.client import Client
+from redraft.models.providers import Access, ModelChoice
 from redraft.recipe.conversation import last_question, reworded
 from redraft.recipe.panel import assemble
-from redraft.recipe.roles import drafter_and_critic
+from redraft.recipe.roles import Roles
 from redraft.recipe.settings import Options, Settings
 from redraft.store.records import Start
 from redraft.store.runs import Store
@@ -38,17 +42,29 @@ def new_run_id() -> str:
     return secrets.token_hex(8)
 
 
+class Workers(Protocol):
+    """Other machines, which make a recipe's calls and run its checks."""
+
+    def adapter(self, model: ModelChoice, access: Access) -> Adapter: ...
+
+    def checks_of(self, recipe: "Recipe") -> Callable[[int, Critic], Critic]: ...
+
+
 class Recipe:
     """Holds nothing of any one run, so runs on any thread may share it."""
 
-    def __init__(self, settings: Settings, sources: Sources | None = None) -> None:
+    def __init__(
+        self, settings: Settings, sources: Sources | None = None, workers: Workers | None = None
+    ) -> None:
         self.sources = sources or Sources()
         self.task = (
             PLAIN_PROMPT if settings.task is None else load_task(settings.task, self.sources)
         )
         self.settings = _with_defaults(settings, self.task)
         self.panel = assemble(self.task, self.settings, self.sources)
-        self.drafter, self.judge = drafter_and_critic(self.settings)
+        self.roles = Roles(self.settings, workers.adapter if workers else None)
+        self.drafter, self.judge = self.roles.drafter, self.roles.critic
+        self._sent_out = workers.checks_of(self) if workers else None
         self._saved_in: dict[Store, str] = {}
         if settings.budget_usd is not None:
             self.require_prices("--budget-usd")
@@ -131,6 +147,8 @@ class Recipe:
             given["prompt"] = f"{_PROMPT_FOR_A_DRAFT}{start.draft}"
         inputs = self.task.read_inputs(given)
         prompts, critics = self.task.prompts, self.panel.bind(inputs)
+        if self._sent_out:
+            critics = tuple(itertools.starmap(self._sent_out, enumerate(critics)))
         schemas = [critic.schema for critic in critics if critic.schema is not None]
         return Plan(
             inputs=inputs,

@@ -1,28 +1,38 @@
 """Connects the model for each role: the drafter, the critic, a judge."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
+from redraft.models.adapter import Adapter
 from redraft.models.client import Client
 from redraft.models.pacing import Pacer
 from redraft.models.providers import Access, ModelChoice, connect, provider_of
 from redraft.recipe.settings import Settings
 
 
-def drafter_and_critic(settings: Settings) -> tuple[Client, Client]:
-    pacer = Pacer(settings.requests_per_minute, settings.tokens_per_minute)
-    drafter = connect(settings.model, _access(settings, pacer))
-    if settings.critic_model is None and settings.critic_base_url is None:
-        return drafter, drafter
-    model = settings.critic_model or settings.model
-    return drafter, connect_beside(settings, drafter, model, settings.critic_base_url)
+class Roles:
+    def __init__(
+        self, settings: Settings, remote: Callable[[ModelChoice, Access], Adapter] | None
+    ) -> None:
+        self._model = settings.model
+        pacer = Pacer(settings.requests_per_minute, settings.tokens_per_minute)
+        self._access = Access(
+            settings.base_url, settings.header, settings.param, settings.price, pacer, remote
+        )
+        self.drafter = self.critic = connect(settings.model, self._access)
+        if settings.critic_model is not None or settings.critic_base_url is not None:
+            self.critic = self.beside(
+                settings.critic_model or self._model, settings.critic_base_url
+            )
 
-
-def connect_beside(
-    settings: Settings, drafter: Client, model: ModelChoice, base_url: str | None
-) -> Client:
-    """A second model. Headers may hold a key, so settings follow it to no other server."""
-    if provider_of(model) == provider_of(settings.model) and base_url in (None, settings.base_url):
-        return connect(model, _access(settings, drafter.pacer or Pacer(None, None)))
-    return connect(model, Access(base_url, price=settings.price))
-
-
-def _access(settings: Settings, pacer: Pacer) -> Access:
-    return Access(settings.base_url, settings.header, settings.param, settings.price, pacer)
+    def beside(self, model: ModelChoice, base_url: str | None) -> Client:
+        """A further model. Headers may hold a key, so settings follow it to no other server."""
+        access = self._access
+        if provider_of(model) != provider_of(self._model) or base_url not in (
+            None,
+            access.base_url,
+        ):
+            access = replace(
+                access, base_url=base_url, headers={}, params={}, pacer=Pacer(None, None)
+            )
+        return connect(model, access)

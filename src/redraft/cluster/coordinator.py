@@ -1,0 +1,196 @@
+"""The coordinator's side: it keeps the loop, the caps and the store, and sends out the work.
+
+Every call still goes through a run's journal, so caps, resuming and results are as on one machine.
+"""
+
+import contextlib
+import importlib.util
+import logging
+import os
+import re
+import secrets
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import redraft
+from redraft.cluster import worker
+from redraft.cluster.worker import ModelOrder, Order, PanelOrder
+from redraft.core.calls import Reply, Request, fingerprint
+from redraft.core.critic import Case, Critic
+from redraft.core.errors import InputError, ModelError, missing_extra
+from redraft.core.feedback import Feedback
+from redraft.models.adapter import Adapter, Watch
+from redraft.models.providers import Access, ModelChoice, provider_of
+from redraft.recipe.recipe import Recipe
+from redraft.recipe.settings import Settings
+
+T = TypeVar("T")
+
+_WAIT_SECONDS = 15
+_MOST_LOCAL_WORKERS = 4
+_ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+
+
+class OneMachine:
+    """Stands in for a cluster when none is asked for."""
+
+    def recipe(self, settings: Settings) -> Recipe:
+        return Recipe(settings)
+
+    async def during(self, job: Coroutine[Any, Any, T]) -> T:
+        return await job
+
+
+def machines(address: str | None) -> "Cluster | OneMachine":
+    return OneMachine() if address is None else Cluster(address)
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        if address != "local" and not _ADDRESS.fullmatch(str(address)):
+            raise InputError(
+                '--cluster takes "local", or a Dask scheduler\'s address such as tls://HOST:8786.'
+            )
+        if not importlib.util.find_spec("distributed"):
+            raise missing_extra("--cluster", "cluster")
+        self._address = address
+        self._concurrency = 1
+        self._orders: list[Order] = []
+        self._client: Any = None
+        self._workers: list[str] = []
+
+    def recipe(self, settings: Settings) -> Recipe:
+        self._concurrency = settings.concurrency
+        return Recipe(settings, workers=self)
+
+    def adapter(self, model: ModelChoice, access: Access) -> Adapter:
+        order = ModelOrder(secrets.token_hex(8), model, access.base_url, dict(access.headers))
+        self._orders.append(order)
+        return _RemoteModel(self, order)
+
+    def checks_of(self, recipe: Recipe) -> Callable[[int, Critic], Critic]:
+        # The models' own settings travel with their calls, and a check has no use for them.
+        settings = replace(recipe.settings, model="local", critic_model=None, header={}, param={})
+        order = PanelOrder(secrets.token_hex(8), recipe.task, settings, recipe.sources.texts)
+        self._orders.append(order)
+
+        def sent_out(seat: int, critic: Critic) -> Critic:
+            async def judge(case: Case) -> Feedback:
+                arguments = order, seat, case.text, case.inputs, case.messages
+                feedback: Feedback = await self.work(worker.check, *arguments)
+                return feedback
+
+            is_worth_sending = critic.basis == "exact" and not critic.is_instant
+            return replace(critic, judge=judge) if is_worth_sending else critic
+
+        return sent_out
+
+    async def during(self, job: Coroutine[Any, Any, T]) -> T:
+        """Runs the job, once every worker has shown that it can serve it."""
+        with contextlib.closing(job):
+            async with self._connected() as self._client:
+                await self._require_fit_workers()
+                try:
+                    return await job
+                finally:
+                    if self._client.status == "running":
+                        keys = [order.key for order in self._orders]
+                        with contextlib.suppress(OSError):
+                            await self._client.run(worker.forget, keys, on_error="ignore")
+
+    async def work(self, function: Callable[..., Any], *arguments: Any, near: object = None) -> Any:
+        """Work with the same `near` goes to the same worker, while that one lives."""
+        from distributed import KilledWorker
+
+        place = {}
+        if near is not None:
+            home = self._workers[int(fingerprint(near), 16) % len(self._workers)]
+            place = {"workers": [home], "allow_other_workers": True}
+        try:
+            future = self._client.submit(_Sealed(function, arguments), pure=False, **place)
+            try:
+                result = await future
+            finally:
+                future.release()
+        except KilledWorker:
+            raise ModelError("Each worker that took this row died. It may be too large.") from None
+        except Exception as error:
+            reason = str(error).partition("\n")[0] or type(error).__name__
+            raise ModelError(f"The cluster failed: {reason}", "cluster") from None
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    @contextlib.asynccontextmanager
+    async def _connected(self) -> AsyncIterator[Any]:
+        import distributed
+
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                scheduler = self._address
+                if scheduler == "local":
+                    scheduler = await stack.enter_async_context(self._local_cluster())
+                client = distributed.Client(
+                    scheduler, asynchronous=True, timeout=_WAIT_SECONDS, set_as_default=False
+                )
+                await stack.enter_async_context(client)
+                await client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+            except (OSError, RuntimeError, TypeError) as error:
+                raise InputError(
+                    f"No worker was reached at {self._address}. Check that the scheduler and a "
+                    f"worker are running, and the TLS settings. ({str(error)[:200]})"
+                ) from None
+            yield client
+
+    def _local_cluster(self) -> Any:
+        import distributed
+
+        return distributed.LocalCluster(
+            n_workers=min(max(os.cpu_count() or 1, 2), _MOST_LOCAL_WORKERS),
+            threads_per_worker=self._concurrency,  # a thread mostly waits for a model
+            host="127.0.0.1",
+            dashboard_address=None,
+            security=True,  # certificates made for this job keep other users of the machine out
+            memory_limit=None,
+            silence_logs=logging.CRITICAL,
+            asynchronous=True,
+        )
+
+    async def _require_fit_workers(self) -> None:
+        try:
+            said = await self._client.run(worker.unfitness, self._orders, redraft.__version__)
+        except Exception as error:  # it could not be sent, or not be loaded there
+            raise InputError(
+                "The job could not be sent to the workers. Each needs this version of redraft, "
+                f"and the modules of any Python critic. ({str(error)[:200]})"
+            ) from None
+        for address, problem in said.items():
+            if problem:
+                raise InputError(f"The worker at {address} cannot serve this job. {problem}")
+        self._workers = sorted(said)
+
+
+@dataclass(frozen=True, repr=False)
+class _Sealed:
+    """A call whose arguments Dask does not look into: it would take some text for task names."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    __name__ = "redraft"
+
+    def __call__(self) -> Any:
+        return self.function(*self.arguments)
+
+
+@dataclass(frozen=True)
+class _RemoteModel:
+    cluster: Cluster
+    order: ModelOrder
+
+    async def complete(self, request: Request, watch: Watch) -> Reply:
+        # A conversation stays with the worker whose embedded model has its prefix cached.
+        near = request.messages[0] if provider_of(self.order.model) == "local" else None
+        reply: Reply = await self.cluster.work(worker.call, self.order, request, near=near)
+        return reply
