@@ -56,7 +56,7 @@ async def execute(plan: Plan, context: Context) -> Run:
         Budget(plan.budget_tokens, plan.budget_usd),
         context.commons,
     )
-    active = ActiveRun(plan, journal, context.emit, stream=context.stream)
+    active = ActiveRun(plan, journal, context.on_event and context.emit, stream=context.stream)
     failure: BaseException | None = None
     capped, tool_reply = False, None
     reason: StopReason

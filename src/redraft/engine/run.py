@@ -41,7 +41,9 @@ class ToolCalledError(Exception):
 
 
 class ActiveRun:
-    def __init__(self, plan: Plan, journal: Journal, listener: Listener, *, stream: bool) -> None:
+    def __init__(
+        self, plan: Plan, journal: Journal, listener: Listener | None, *, stream: bool
+    ) -> None:
         self.drafts: list[Candidate] = []
         self._plan = plan
         self._journal = journal
@@ -215,13 +217,9 @@ class ActiveRun:
         sample = self._times_asked[question]
         self._times_asked[question] += 1
         seed = self._plan.sampling.seed
-        request = replace(
-            self._plan.sampling,
-            messages=messages,
-            seed=None if seed is None else seed + sample,
-            varied=self._times_asked.total() > 1,
-        )
-        request = replace(request, **hints)
+        hints.setdefault("varied", self._times_asked.total() > 1)
+        seed = None if seed is None else seed + sample
+        request = replace(self._plan.sampling, messages=messages, seed=seed, **hints)
         place = f"{verb}/{sample}"
         reply = await self._journal.call(place, self._plan.drafter, request, self._watch)
         if reply.tool_calls:
@@ -260,7 +258,8 @@ class ActiveRun:
         return drift(parent.text, text, parent.findings)
 
     def _emit(self, event: Event) -> None:
-        self._listener(replace(event, round=self._journal.round))
+        if self._listener:
+            self._listener(replace(event, round=self._journal.round))
 
 
 def _mended(text: str, critics: Sequence[Critic]) -> str | None:

@@ -40,6 +40,12 @@ class OpenAIModel:
             http_client=shared_connection(openai.DefaultAioHttpClient),
         )
 
+    @functools.cached_property
+    def _url(self) -> str:
+        """In full, so that the SDK need not join it to its base for every call."""
+        base = self._client.base_url
+        return str(base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions"))
+
     async def complete(self, request: Request, watch: Watch) -> Reply:
         body = {
             **request_body(request, limit_field=self._limit_field),
@@ -67,7 +73,7 @@ class OpenAIModel:
             try:
                 # The SDK's plain `post` passes every parameter on as given, with far less CPU.
                 response = await self._client.post(
-                    "/chat/completions",
+                    self._url,
                     cast_to=httpx2.Response,
                     body=body,
                     options={"headers": {**no_key, **self._endpoint.headers}},
