@@ -8,6 +8,9 @@ import redraft
 from support import lacking
 from support.server import ModelServer
 
+# Test files run side by side, and threads that spin while they wait would starve each other.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 settings.register_profile(
     "seeded",
     derandomize=True,

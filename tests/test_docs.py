@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,8 +14,15 @@ import pytest
 
 from support import ROOT, serving
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-SETS_UP_OR_MEASURES = re.compile(r"make |pip |\. |python benchmarks|.*\$DATA")
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted(ROOT.glob("docs/*.md")),
+    ROOT / "examples" / "README.md",
+]
+LOCAL_URL = re.compile(r"http://(?:localhost|127\.0\.0\.1):\d+/v1")
+SETS_UP_OR_MEASURES = re.compile(
+    r"make |pip |\. |dask |python benchmarks|.*\$(?:DATA|SCHEDULER)|.* trained:"
+)
 
 
 def commands(language, block):
@@ -32,18 +40,22 @@ def test_the_examples_run(page, server, monkeypatch, request):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     text = page.read_text(encoding="utf-8")
+    if page.parent.name == "examples":
+        shutil.copytree(page.parent, ".", dirs_exist_ok=True)
     if "--task code" in text:
         request.getfixturevalue("sandbox")
     address = server.url
     with contextlib.ExitStack() as servers:
         for language, block in re.findall(r"^```(\w+)\n(.*?)^```$", text, re.DOTALL | re.MULTILINE):
-            block = re.sub(r"http://(?:localhost|127\.0\.0\.1):\d+/v1", address, block)
+            if language == "python":
+                block = LOCAL_URL.sub(address, block)
             if language in ("toml", "csv"):
                 name, _, content = block.partition("\n")
                 Path(name.removeprefix("# ")).write_text(content, encoding="utf-8")
             elif language == "python":
                 exec(compile(block, str(page), "exec"), {"__name__": "example"})
             for line in commands(language, block) if language in ("sh", "console") else ():
+                line = LOCAL_URL.sub(address, line)
                 if line.startswith(("redraft serve", "redraft view")):
                     _, address = servers.enter_context(serving(*shlex.split(line)[1:]))
                     continue

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import subprocess
@@ -120,3 +121,30 @@ def test_show_and_export_give_back_every_call(server, tmp_path):
 
 def test_version():
     assert cli("--version").stdout == f"redraft {redraft.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("ev", "plain,eval"), ("run --task sum", "plain,summary"), ("run --strategy v", "plain,vote"), ("run --critic hu", "plain,human"), ("run --store x", "file,x")],
+)  # fmt: skip
+def test_the_shell_completes_commands_and_values(typed, offered):
+    words = {"COMP_WORDS": f"redraft {typed}", "COMP_CWORD": str(len(typed.split()))}
+    done = cli(env={**os.environ, **words, "_REDRAFT_COMPLETE": "bash_complete"})
+    assert done.stdout.split() == [offered]
+
+
+@pytest.mark.parametrize("name", ["run", "batch", "eval", "audit", "train", "serve", "view", "review", "show", "export", "tasks"])  # fmt: skip
+def test_each_help_has_an_example(name):
+    assert re.search(rf"Examples?:\n +redraft {name}", cli(name, "--help").stdout)
+
+
+def test_a_narrow_terminal_without_colour_shows_everything(server, monkeypatch):
+    server.script("one two three four five six seven eight nine ten eleven", "one two")
+    arguments = ["run", "Count.", "--require", "max-words=3", *server.flags]
+    colour = re.compile(r"\x1b\[(?:\d+;)*(?:3|9)\d")
+    monkeypatch.setenv("NO_COLOR", "1")
+    code, screen = on_terminal(*arguments, columns=24)
+    assert (code, colour.search(screen)) == (0, None)
+    assert all(word in screen for word in ("eleven", "limit", "passed"))
+    monkeypatch.delenv("NO_COLOR")
+    assert colour.search(on_terminal(*arguments)[1])

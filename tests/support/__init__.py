@@ -69,11 +69,11 @@ def wait_until(condition, seconds=60):
         time.sleep(0.01)
 
 
-def on_terminal(*arguments, typed=b""):
+def on_terminal(*arguments, typed=b"", columns=120):
     """All that the command writes to a real pseudo-terminal."""
     ours, theirs = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": str(columns)}
     process = subprocess.Popen(command(*arguments), env=environment, **streams)
     os.close(theirs)
     os.write(ours, typed)

@@ -17,6 +17,7 @@ from redraft.cli.serve import serve
 from redraft.cli.show import show
 from redraft.cli.tasks import tasks
 from redraft.cli.terminal import EXIT_ERROR, EXIT_INTERRUPTED, EXIT_USAGE, complain
+from redraft.cli.train import train
 from redraft.cli.view import view
 
 
@@ -33,7 +34,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, batch, evaluate, audit, serve, view, review, show, export, tasks],
+    commands=[run, batch, evaluate, audit, train, serve, view, review, show, export, tasks],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(redraft.__version__, prog_name="redraft", message="%(prog)s %(version)s")
@@ -43,6 +44,10 @@ def cli() -> None:
     \b
     Try it, with no key and no server:
       redraft run "Write a slogan for a bakery." --require max-words=8
+
+    \b
+    For Tab completion in bash (or zsh_source, or fish_source):
+      eval "$(_REDRAFT_COMPLETE=bash_source redraft)"
     """
 
 

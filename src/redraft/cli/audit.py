@@ -1,3 +1,4 @@
+import functools
 import sys
 from pathlib import Path
 from typing import Any
@@ -27,11 +28,8 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
     from redraft.core.summary import spending
     from redraft.evaluation.auditing import Auditor
     from redraft.recipe.recipe import Recipe
-    from redraft.tables.source import Source
 
-    def source_at(path: Path, needed: Any) -> Source:
-        return Source(path, needed, options["encoding"], options["sheet"], terminal.note)
-
+    source_at = functools.partial(shared.table_source, options)
     recipe, reading = Recipe(shared.read_settings(options)), shared.read_row_settings(options)
     auditor = Auditor(table, recipe, reading, label, options["limit"], source_at)
     settings, store = shared.read_job_settings(options), shared.open_store(options)

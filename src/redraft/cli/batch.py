@@ -43,15 +43,12 @@ def batch(table: Path, output: Path, **options: Any) -> None:
     from redraft.cluster.coordinator import machines
     from redraft.jobs.rows import RowReader
     from redraft.tables.batch import Batch
-    from redraft.tables.source import Source
     from redraft.tables.table import Table
 
     place = machines(options["cluster"])
     recipe = place.recipe(shared.read_settings(options))
     reader = RowReader(recipe, shared.read_row_settings(options))
-    source = Source(
-        table, reader.needed_columns, options["encoding"], options["sheet"], terminal.note
-    )
+    source = shared.table_source(options, table, reader.needed_columns)
     work = Batch(recipe, reader, Table(source, options["limit"]), output, options["raw"])
     settings, store = shared.read_job_settings(options), shared.open_store(options)
     progress = JobProgress(work.table.count)

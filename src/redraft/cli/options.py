@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from redraft.cli import terminal
+from redraft.cli.completion import completer
 
 if TYPE_CHECKING:
     from redraft.jobs.job import JobSettings
     from redraft.jobs.rows import RowSettings
     from redraft.recipe.settings import Settings
     from redraft.store.runs import Store
+    from redraft.tables.source import Source
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -21,7 +26,7 @@ def option(*names: str, value: str | None = None, **details: Any) -> Callable[[C
     """An option whose value has the name `value`; without that, a flag."""
     kind = {"N": int, "X": float, "SECONDS": float}.get(value or "")
     details = {"type": kind, "metavar": value, **details} if value else {"is_flag": True, **details}
-    return click.option(*names, **details)
+    return click.option(*names, shell_complete=completer(names[-1], value), **details)
 
 
 def several(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -65,7 +70,8 @@ common_options = several(
         value="NAME",
         multiple=True,
         help='perspectives, perspectives:"legal risk,tone", rubric:"clarity,depth", '
-        "verify, human or FILE.py:FUNCTION. [default, with no other critic: perspectives]",
+        "verify, human, trained:DIR or FILE.py:FUNCTION. "
+        "[default, with no other critic: perspectives]",
     ),
     option(
         "--strategy", value="NAME", help="auto, refine, resample, vote or direct. [default: auto]"
@@ -74,8 +80,8 @@ common_options = several(
     option(
         "--model",
         value="MODEL",
-        help="local, local:FILE_OR_REPO, openai:NAME, anthropic:NAME, gemini:NAME, mistral:NAME "
-        "or ollama:NAME. [default: $REDRAFT_MODEL, else local]",
+        help="local, local:FILE_OR_REPO, openai:NAME, anthropic:NAME, gemini:NAME, mistral:NAME, "
+        "ollama:NAME or trained:DIR. [default: $REDRAFT_MODEL, else local]",
     ),
     option("--critic-model", value="MODEL", help="The model that judges. [default: --model]"),
     option("--base-url", value="URL", help="Another server for the model's provider."),
@@ -99,15 +105,18 @@ common_options = several(
 )
 
 
-table_options = several(
+reading_options = several(
     option("--map", value="INPUT=COLUMN", multiple=True, help="Fill an input from this column."),
+    option("--limit", value="N", type=click.IntRange(min=0), help="Take only the first N rows."),
+    option("--encoding", value="NAME", help="The table's text encoding, if it is not found."),
+    option("--sheet", value="NAME", help="The sheet of a workbook."),
+)
+table_options = several(
+    reading_options,
     option(
         "--template", value="TEXT", help='Build the prompt from columns: "Describe {{ name }}."'
     ),
     option("--draft-column", value="COLUMN", help="Start each row from the text in this column."),
-    option("--limit", value="N", type=click.IntRange(min=0), help="Take only the first N rows."),
-    option("--encoding", value="NAME", help="The table's text encoding, if it is not found."),
-    option("--sheet", value="NAME", help="The sheet of a workbook."),
     option("--total-tokens", value="N", help="Tokens for the whole job, across restarts."),
     option("--total-usd", value="X", help="Dollars for the whole job, across restarts."),
     option("--fresh", help="Start over, and reuse no recorded call."),
@@ -117,6 +126,12 @@ table_options = several(
 cluster_option = option(
     "--cluster", value="ADDRESS", help="Make calls and run checks on a Dask cluster, or on: local."
 )
+
+
+def table_source(options: dict[str, Any], path: Path, needed: Sequence[str]) -> Source:
+    from redraft.tables.source import Source
+
+    return Source(path, needed, options["encoding"], options["sheet"], terminal.note)
 
 
 def read_row_settings(options: dict[str, Any]) -> RowSettings:

@@ -16,7 +16,13 @@ _USUAL_CONCURRENCY = 256
 
 
 @click.command()
-@shared.option("--port", value="N", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@shared.option(
+    "--port",
+    value="N",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    help="[default: 8000; 0 takes a free one]",
+)
 @shared.option("--host", value="ADDRESS", default="127.0.0.1", help="Any but loopback needs a key.")
 @shared.option("--api-key", value="KEY", help="What clients must send. [default: $REDRAFT_API_KEY]")
 @shared.option(

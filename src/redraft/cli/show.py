@@ -25,6 +25,11 @@ def show(run_id: str | None, calls: bool, store: str | None, as_json: bool) -> N
     """Show a stored run, or list the newest.
 
     ID is the start of a run's id, or the word "last".
+
+    \b
+    Examples:
+      redraft show
+      redraft show last --calls
     """
     opened = shared.existing_store(store)
     if run_id is None:

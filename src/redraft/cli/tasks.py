@@ -1,3 +1,5 @@
+import shutil
+import textwrap
 from pathlib import Path
 
 import click
@@ -26,10 +28,13 @@ def list_tasks() -> None:
     from redraft.tasks.files import Sources
     from redraft.tasks.loading import built_in_tasks, load_task
 
+    width = max(shutil.get_terminal_size((100, 0)).columns, 20)
     for name in built_in_tasks():
         task = load_task(name, Sources())
         inputs = (key if spec.required else f"[{key}]" for key, spec in task.inputs.items())
-        terminal.say(f"{name:<18}{task.description}\n{'':<18}Inputs: {', '.join(inputs)}")
+        terminal.say(name)
+        for line in (task.description, f"Inputs: {', '.join(inputs)}"):
+            terminal.say(textwrap.indent(textwrap.fill(line, width - 2), "  "))
 
 
 @tasks.command()

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 import sys
 from typing import TYPE_CHECKING
+
+from redraft.core.files import json_line
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -35,9 +36,7 @@ def say(text: str) -> None:
 
 
 def say_json(data: object) -> None:
-    line = json.dumps(data, ensure_ascii=False)
-    # Some readers break lines at these, and terminals obey the rest.
-    say(re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line))
+    say(json_line(data))
 
 
 def note(text: str) -> None:

@@ -5,10 +5,21 @@ from redraft.cli import terminal
 
 
 @click.command()
-@shared.option("--port", value="N", type=click.IntRange(0, 65535), default=8001, show_default=True)
+@shared.option(
+    "--port",
+    value="N",
+    type=click.IntRange(0, 65535),
+    default=8001,
+    help="[default: 8001; 0 takes a free one]",
+)
 @shared.store_option
 def view(port: int, store: str | None) -> None:
-    """Browse runs and jobs, and review waiting runs, on a page served to this machine only."""
+    """Browse runs and jobs, and review waiting runs, on a page served to this machine only.
+
+    \b
+    Example:
+      redraft view --port 8001
+    """
     from redraft.serving.listening import listen, serve_until_stopped
     from redraft.viewer.app import viewer
 

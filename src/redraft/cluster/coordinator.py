@@ -65,7 +65,9 @@ class Cluster:
         return Recipe(settings, workers=self)
 
     def adapter(self, model: ModelChoice, access: Access) -> Adapter:
-        order = ModelOrder(secrets.token_hex(8), model, access.base_url, dict(access.headers))
+        order = ModelOrder(
+            secrets.token_hex(8), model, access.base_url, dict(access.headers), access.trained_as
+        )
         self._orders.append(order)
         return _RemoteModel(self, order)
 
@@ -81,7 +83,7 @@ class Cluster:
                 feedback: Feedback = await self.work(worker.check, *arguments)
                 return feedback
 
-            is_worth_sending = critic.basis == "exact" and not critic.is_instant
+            is_worth_sending = critic.basis == "exact" and critic.is_portable
             return replace(critic, judge=judge) if is_worth_sending else critic
 
         return sent_out

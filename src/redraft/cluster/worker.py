@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import redraft
 from redraft.core.calls import Message, Reply, Request
@@ -15,6 +15,7 @@ from redraft.models.adapter import Watch
 from redraft.models.client import Client
 from redraft.models.providers import Access, ModelChoice, connect
 from redraft.recipe.panel import Panel, assemble
+from redraft.recipe.roles import Roles
 from redraft.recipe.settings import Settings
 from redraft.tasks.files import Sources
 from redraft.tasks.task import Task
@@ -30,9 +31,10 @@ class ModelOrder:
     model: ModelChoice
     base_url: str | None
     headers: dict[str, str] = field(repr=False)
+    trained_as: Literal["critic", "generator"]
 
     def build(self) -> Client:
-        return connect(self.model, Access(self.base_url, self.headers))
+        return connect(self.model, Access(self.base_url, self.headers, trained_as=self.trained_as))
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class PanelOrder:
     files: dict[str, str] = field(repr=False)
 
     def build(self) -> Panel:
-        return assemble(self.task, self.settings, Sources(self.files))
+        return assemble(self.task, self.settings, Sources(self.files), Roles(self.settings, None))
 
 
 Order = ModelOrder | PanelOrder

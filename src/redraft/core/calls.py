@@ -34,6 +34,8 @@ class Request:
     """The reply should fit this grammar, in llama.cpp's notation."""
     choices: tuple[str, ...] = ()
     """The reply should be one of these words, and their odds are wanted."""
+    case: Mapping[str, Any] | None = None
+    """The inputs, draft and findings themselves, which a trained model puts in its own words."""
     length: Literal["sentence", "list"] | None = None
     """How much is enough, for a model that would ramble on."""
 

@@ -48,8 +48,10 @@ class Critic:
     """The text made to pass by a change of form alone, or None if that is not enough."""
     computes: bool = False
     """Whether its feedback holds an answer that it works out from the draft."""
-    is_instant: bool = False
-    """Whether it costs less to run than to send to another machine."""
+    model: Any = None
+    """A model of its own, which `ask` then reaches in place of the run's critic model."""
+    is_portable: bool = True
+    """False for an exact check that asks a model, or is too quick to send to a worker."""
 
 
 # A critic's settings may name inputs, so each run binds its own. Bad values raise InputError.

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+WORTH_TO_A = {"a": 1.0, "tie": 0.5, "b": 0.0}
+"""What each choice in an A/B comparison scores for A."""
+
 _Z = 1.96
 _Z_FOR_POWER = 0.8416  # an 80% chance of seeing a real difference
 _SMALL_DIFFERENCE = 0.02

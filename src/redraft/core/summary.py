@@ -9,6 +9,7 @@ _STOPS = {
     "stall": "no progress",
     "budget": "budget spent",
     "deadline": "deadline reached",
+    "confident": "its answers agree",
     "no-finding": "nothing to revise for",
     "interrupted": "interrupted",
     "tool-call": "the model called a tool",
@@ -28,7 +29,7 @@ def summary_line(run: Run, seconds: float | None = None, *, with_id: bool = True
     status: str = run.status
     if run.status in ("passed", "failed"):
         status += f" {_BASES[run.basis]}"
-    if not run.passed and run.stop_reason in _STOPS:
+    if run.stop_reason in _STOPS and (not run.passed or run.stop_reason == "confident"):
         status += f" ({_STOPS[run.stop_reason]})"
     parts = [status, plural(max(len(run.drafts) - 1, 0), "round")]
     if run.best is not None and run.best != len(run.drafts) - 1:

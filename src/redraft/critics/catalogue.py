@@ -34,9 +34,16 @@ _CRITICS = {
     ),
     "faster": _Entry("python.speed:faster", ("code",), ("tests", "stdin"), runs_code=True),
     "readable": _Entry("python.readability:readable"),
+    "equation-steps": _Entry("steps:equation_steps", ("prompt",)),
+    "rule-steps": _Entry("steps:rule_steps", ("fact", "rules")),
+    "norm-steps": _Entry("steps:norm_steps", ("action",)),
     "solution": _Entry("python.solution:solution", runs_code=True),
     "steps": _Entry("python.solution:steps", runs_code=True),
 }
+
+
+def critic_names() -> list[str]:
+    return [*_WITH_NAMES, *_CRITICS]
 
 
 def named_critic(typed: str) -> tuple[Binder, tuple[str, ...]]:
@@ -45,7 +52,7 @@ def named_critic(typed: str) -> tuple[Binder, tuple[str, ...]]:
     if name in _WITH_NAMES:
         return _WITH_NAMES[name](typed, argument), ()
     if typed not in _CRITICS:
-        raise unknown("critic", typed, [*_WITH_NAMES, *_CRITICS, "FILE.py:FUNCTION"])
+        raise unknown("critic", typed, [*critic_names(), "trained:DIR", "FILE.py:FUNCTION"])
     entry = _CRITICS[typed]
     if entry.runs_code:
         from redraft.sandbox.python import require_sandbox

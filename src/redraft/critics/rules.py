@@ -87,7 +87,7 @@ def exact(
     async def judge(case: Case) -> Feedback:
         return check(case.text)
 
-    return Critic("", judge, requirement=requirement, mend=mend, is_instant=True)
+    return Critic("", judge, requirement=requirement, mend=mend, is_portable=False)
 
 
 def _count(bound: str, unit: str, value: str) -> Critic:

@@ -27,6 +27,8 @@ class Candidate:
     is_repeat: bool = False
     parent: "Candidate | None" = None
     """The draft that this one revises."""
+    failed_patches: int = 0
+    """How many patches in a row, down to this one, have gained nothing."""
     is_worked_out: bool = False
     """Whether it was written from a working in words."""
     is_confirmed: bool = False
@@ -95,10 +97,14 @@ class Candidate:
         return "opinion" if "opinion" in bases else "person" if "person" in bases else "exact"
 
     @cached_property
-    def rank(self) -> tuple[bool, bool, float, float, int]:
+    def merits(self) -> tuple[bool, bool, float, float]:
         exact = [v for c, v in zip(self.critics, self.verdicts, strict=True) if c.basis == "exact"]
         passed = self.status == "passed"
-        return passed, not self.defect, _mean(exact), self.draft.score, -len(self.drift)
+        return passed, not self.defect, _mean(exact), self.draft.score
+
+    @property
+    def rank(self) -> tuple[tuple[bool, bool, float, float], int]:
+        return self.merits, -len(self.drift)
 
 
 def _mean(feedback: Sequence[Feedback | None]) -> float:
@@ -116,8 +122,8 @@ def best_agreed(candidates: Sequence[Candidate]) -> int:
 
     def standing(index: int) -> tuple[object, ...]:
         draft = candidates[index]
-        *merits, drift = draft.rank
-        return *merits, max(votes[draft.ballot], 1) + draft.is_confirmed, draft.is_worked_out, drift
+        support = max(votes[draft.ballot], 1) + draft.is_confirmed
+        return draft.merits, support, draft.is_worked_out, draft.rank
 
     return max(range(len(candidates)), key=standing)
 

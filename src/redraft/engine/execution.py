@@ -45,17 +45,7 @@ class Context:
 async def execute(plan: Plan, context: Context) -> Run:
     """Raises ModelError or StoreError with the run so far; a cancelled run is stored first."""
     store, run_id = context.store, context.run_id
-    recorded = store.entries(run_id) if store else []
-    if context.membership.job:
-        # The job bears the calls that its own stopping lost. Charged to the row, they would use up
-        # its budget, and a row's answer would depend on when someone pressed Ctrl-C.
-        recorded = [entry for entry in recorded if entry.kind != "lost"]
-    journal = Journal(
-        recorded,
-        lambda entry: store and store.record(run_id, entry),
-        Budget(plan.budget_tokens, plan.budget_usd),
-        context.commons,
-    )
+    journal = Journal(run_id, store, Budget(plan.budget_tokens, plan.budget_usd), context.commons)
     active = ActiveRun(plan, journal, context.on_event and context.emit, stream=context.stream)
     failure: BaseException | None = None
     capped, tool_reply = False, None

@@ -7,7 +7,7 @@ journal retraces its steps. That is how a run resumes, and how evaluation arms s
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterable, MutableMapping
+from collections.abc import AsyncIterator, MutableMapping
 from dataclasses import dataclass, replace
 
 from redraft.core.calls import Reply, Request, fingerprint
@@ -19,6 +19,7 @@ from redraft.engine.budget import Budget, JobCapError
 from redraft.models.adapter import Watch
 from redraft.models.client import Client
 from redraft.store.records import Entry
+from redraft.store.runs import Store
 
 PERSON = "person"
 
@@ -43,14 +44,19 @@ def verdict_key(place: str, text: str) -> str:
 class Journal:
     def __init__(
         self,
-        recorded: Iterable[Entry],
-        save: Callable[[Entry], object],
+        name: str,
+        store: Store | None,
         budget: Budget,
         commons: Commons,
     ) -> None:
-        self._entries = {entry.key: entry for entry in recorded}
+        recorded = store.entries(name) if store else []
+        # A job bears the calls that its own stopping lost. Charged to a row, they would use up its
+        # budget, and its answer would depend on when someone pressed Ctrl-C.
+        kept = (entry for entry in recorded if entry.kind != "lost" or commons.cap is None)
+        self._entries = {entry.key: entry for entry in kept}
         self.round = 0
-        self._save = save
+        self._name = name
+        self._store = store
         self._budget = budget
         self._cap = commons.cap or Budget()
         self._shared = commons.calls
@@ -129,7 +135,8 @@ class Journal:
         self._budget.spent += entry.usage
         if entry.kind != "shared":
             self._cap.spent += entry.usage
-        self._save(entry)
+        if self._store:
+            self._store.record(self._name, entry)
 
 
 @contextlib.asynccontextmanager

@@ -76,9 +76,10 @@ class Judges:
         if recorded := self.journal.recorded_verdict(place, text):
             return recorded
         try:
-            plan = self.plan
+            plan = replace(self.plan, judge=critic.model) if critic.model else self.plan
+            ask = Judges(plan, self.journal, self.emit)
             feedback = await critic.judge(
-                Case(text, plan.inputs, plan.messages, self, plan.wants_reasons)
+                Case(text, plan.inputs, plan.messages, ask, plan.wants_reasons)
             )
         except (ModelError, BudgetSpentError, StoreError):
             raise

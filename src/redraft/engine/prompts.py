@@ -1,6 +1,7 @@
 """What the drafter is told. A revision continues the first conversation, so they share a prefix."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from redraft.core.calls import Message, assistant, text_of, user
 from redraft.core.critic import Critic
@@ -51,6 +52,20 @@ def revision_messages(plan: Plan, history: Sequence[Candidate]) -> tuple[Message
         shown = f"```\n{candidate.text}\n```" if plan.form == "code" else candidate.text
         messages += [assistant(shown or "(empty)"), user("\n".join(filter(None, lines)))]
     return tuple(messages)
+
+
+def case(
+    plan: Plan, history: Sequence[Candidate], earlier: Sequence[Candidate]
+) -> dict[str, Any] | None:
+    """What a trained generator is given in place of messages."""
+    if not (manifest := plan.drafter.manifest):
+        return None
+    return {
+        "inputs": {name: plan.inputs.get(name) for name in manifest.inputs},
+        "draft": history[-1].text if history else None,
+        "findings": [str(finding) for draft in history[-1:] for finding in draft.findings],
+        "earlier": [draft.text for draft in earlier],
+    }
 
 
 def patch_messages(plan: Plan, candidate: Candidate, patch: Patch) -> tuple[Message, ...]:

@@ -3,18 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from redraft.core.calls import Message, Reply, fingerprint
 from redraft.core.critic import Critic
 from redraft.core.events import Event, Listener
-from redraft.core.feedback import Finding
 from redraft.core.results import StopReason
 from redraft.engine import prompts
 from redraft.engine.candidates import Candidate
-from redraft.engine.drift import drift
+from redraft.engine.drafts import DraftLog
 from redraft.engine.journal import Journal
-from redraft.engine.judging import Judges, unjudged
 from redraft.engine.patches import Part, patch_for, whole_sentences
 from redraft.engine.plan import Plan
 from redraft.models.adapter import Watch
@@ -44,16 +42,15 @@ class ActiveRun:
     def __init__(
         self, plan: Plan, journal: Journal, listener: Listener | None, *, stream: bool
     ) -> None:
-        self.drafts: list[Candidate] = []
         self._plan = plan
         self._journal = journal
-        self._listener = listener
-        self._judges = Judges(plan, journal, self._emit)
-        on_text = (lambda piece: self._emit(Event("text", text=piece))) if stream else None
-        self._watch = Watch(on_text, self._emit)
-        self._unwatched = Watch(None, self._emit)
+        self._log = DraftLog(plan, journal, listener)
+        self.drafts = self._log.drafts
+        emit = self._log.emit
+        self._watch = Watch(
+            (lambda piece: emit(Event("text", text=piece))) if stream else None, emit
+        )
         self._times_asked: Counter[str] = Counter()
-        self._failed_patches = 0
 
     @property
     def latest(self) -> Candidate:
@@ -87,7 +84,10 @@ class ActiveRun:
             return False
         bases = {critic.basis for critic in plan.critics} - {"exact"}
         judges_itself = plan.judge is plan.drafter and plan.judge.is_embedded
-        return not plan.critics or (bases == {"opinion"} and judges_itself)
+        judges_itself &= not any(critic.model for critic in plan.critics)
+        return not plan.drafter.manifest and (
+            not plan.critics or (bases == {"opinion"} and judges_itself)
+        )
 
     def reason_to_stop(self) -> StopReason | None:
         """The reasons that hold under every strategy."""
@@ -103,7 +103,7 @@ class ActiveRun:
         """Begin, or begin again. A run that was given a draft always goes back to that."""
         given = self._plan.draft
         if given is not None and not self.drafts:
-            await self._add(given)
+            await self._log.add(given)
         else:
             history = self.drafts[:1] if given is not None and self.drafts[0].findings else []
             await self._write(history, mended=mended, opinions=opinions)
@@ -117,28 +117,29 @@ class ActiveRun:
     async def patch(self) -> bool:
         """Keep the latest draft, and have one span rewritten or only what it lacks added."""
         parent = self.latest
-        if parent.defect or self._plan.form != "text":
+        if parent.defect or self._plan.form != "text" or self._plan.drafter.manifest:
             return False
         # Faults of form are mended afterwards, with no call.
         faults = [said for critic, said in parent.judged if not _mended(parent.text, [critic])]
         findings = [each for said in faults if said.verdict == "fail" for each in said.findings]
         patch = patch_for(parent.text, findings)
         # Each missing word is a small step of its own, so one miss is no reason to give up.
-        if patch is None or (self._failed_patches >= (2 if patch.part == "words" else 1)):
+        if patch is None or (parent.failed_patches >= (2 if patch.part == "words" else 1)):
             return False
         least = _FEWEST_WORDS_TO_PATCH if parent.parent else _LONG_WORDS
         if patch.part != "words" and len(parent.text.split()) < least:
             return False
-        self._begin("revising")
+        self._log.begin("revising")
         messages = prompts.patch_messages(self._plan, parent, patch)
         hints = _PATCH_HINTS.get(patch.part, {"novel": True})
         reply = await self._ask("extend", messages, **hints)
         new, cut_off = draft_in(reply.text, "text", is_revision=True), reply.cut_off
         if cut_off and patch.part == "words" and (whole := whole_sentences(new)):
             new, cut_off = whole, False  # each sentence stands alone, so the finished ones count
-        text, failed = patch.applied(new), self._failed_patches
-        await self._add(_mended(text, self._plan.critics) or text, parent, cut_off=cut_off)
-        self._failed_patches = failed + 1 if self.latest.rank[:4] <= parent.rank[:4] else 0
+        text = patch.applied(new)
+        await self._log.add(_mended(text, self._plan.critics) or text, parent, cut_off=cut_off)
+        if self.latest.merits <= parent.merits:
+            self.drafts[-1] = replace(self.latest, failed_patches=parent.failed_patches + 1)
         await self._heed_person()
         return True
 
@@ -150,7 +151,7 @@ class ActiveRun:
         text = _mended(latest.text, failed)
         if text is None or any(text == draft.text for draft in self.drafts):
             return False
-        await self._add(text, latest)
+        await self._log.add(text, latest)
         await self._heed_person()
         return True
 
@@ -162,27 +163,26 @@ class ActiveRun:
         plan = self._plan
         if not (plan.is_computed and plan.question):
             return
-        self._emit(Event("judging", text="opinion"))
+        self._log.emit(Event("judging", text="opinion"))
         request = replace(plan.sampling, messages=prompts.working_messages(plan))
-        working = await self._journal.call("working", plan.drafter, request, self._unwatched)
+        working = await self._journal.call(
+            "working", plan.drafter, request, Watch(None, self._log.emit)
+        )
         if working.cut_off or (answer := final_number(working.text)) is None:
             return
         if not (self.latest.is_sound and self.latest.ballot == answer):
-            self._begin("drafting")
+            self._log.begin("drafting")
             reply = await self._ask(
                 "draft", prompts.worked_messages(plan, working.text), varied=False
             )
             text = draft_in(reply.text, plan.form, is_revision=False)
-            await self._add(text, cut_off=reply.cut_off, opinions=False)
+            await self._log.add(text, cut_off=reply.cut_off, opinions=False)
             self.drafts[-1] = replace(self.latest, is_worked_out=True)
         self.drafts[-1] = replace(self.latest, is_confirmed=self.latest.ballot == answer)
 
     async def consult(self, index: int) -> None:
         """Buy the opinions that were held back when this draft was written."""
-        self._journal.round = len(self.drafts) - 1
-        await self._judges.check(
-            self.drafts[index], lambda judged: self.drafts.__setitem__(index, judged)
-        )
+        await self._log.judge(index)
 
     async def _heed_person(self) -> None:
         """A person's feedback always leads to a revision, whatever the strategy and the rounds."""
@@ -193,24 +193,23 @@ class ActiveRun:
             if said[0].answer is None:
                 await self._write([self.latest])
             else:
-                await self._add(said[0].answer)  # their own edit
+                await self._log.add(said[0].answer)  # their own edit
 
     async def _write(
         self, history: Sequence[Candidate], *, mended: bool = False, opinions: bool = True
     ) -> None:
-        self._begin("revising" if history else "drafting")
+        self._log.begin("revising" if history else "drafting")
+        case = prompts.case(self._plan, history, self.drafts)
         if history:
-            reply = await self._ask("revise", prompts.revision_messages(self._plan, history))
+            reply = await self._ask(
+                "revise", prompts.revision_messages(self._plan, history), case=case
+            )
         else:
-            reply = await self._ask("draft", prompts.first_messages(self._plan))
+            reply = await self._ask("draft", prompts.first_messages(self._plan), case=case)
         text = draft_in(reply.text, self._plan.form, is_revision=bool(history))
         text = (mended and _mended(text, self._plan.critics)) or text
         parent = history[-1] if history else None
-        await self._add(text, parent, cut_off=reply.cut_off, opinions=opinions)
-
-    def _begin(self, activity: Literal["drafting", "revising"]) -> None:
-        self._journal.round = len(self.drafts)
-        self._emit(Event(activity))
+        await self._log.add(text, parent, cut_off=reply.cut_off, opinions=opinions)
 
     async def _ask(self, verb: str, messages: tuple[Message, ...], **hints: Any) -> Reply:
         question = fingerprint(messages)
@@ -225,41 +224,6 @@ class ActiveRun:
         if reply.tool_calls:
             raise ToolCalledError(reply)
         return reply
-
-    async def _add(
-        self,
-        text: str,
-        parent: Candidate | None = None,
-        *,
-        cut_off: bool = False,
-        opinions: bool = True,
-    ) -> None:
-        self._failed_patches = 0
-        index = self._journal.round = len(self.drafts)
-        candidate = unjudged(self._plan, text, cut_off=cut_off)
-        same = [old for old in self.drafts if (old.text, old.defect) == (text, candidate.defect)]
-        if same:
-            candidate = replace(same[0], is_repeat=True, parent=parent)
-        elif parent:
-            candidate = replace(candidate, drift=self._drift(parent, text), parent=parent)
-        self.drafts.append(candidate)
-        self._emit(Event("draft", text=text))
-        if same:
-            self._emit(Event("notice", text=f"The same as draft {self.drafts.index(same[0]) + 1}."))
-        else:
-            await self._judges.check(
-                candidate, lambda judged: self.drafts.__setitem__(index, judged), opinions=opinions
-            )
-        self._emit(Event("checked", draft=self.latest.draft))
-
-    def _drift(self, parent: Candidate, text: str) -> tuple[Finding, ...]:
-        if parent.defect or self._plan.form == "code":  # a fix may change any number or name
-            return ()
-        return drift(parent.text, text, parent.findings)
-
-    def _emit(self, event: Event) -> None:
-        if self._listener:
-            self._listener(replace(event, round=self._journal.round))
 
 
 def _mended(text: str, critics: Sequence[Critic]) -> str | None:

@@ -13,30 +13,25 @@ ARMS = (*STRATEGIES, "self", "oracle")
 USUAL_ARMS = ("direct", "resample", "refine", "auto")
 
 
-def plan_for(arm: str, plan: Plan, true_score: Callable[[str], Awaitable[float]]) -> Plan:
-    """`true_score` knows the gold answer. Only the oracle is given it."""
+def plan_for(arm: str, plan: Plan, oracle: Callable[[Case], Awaitable[Feedback]]) -> Plan:
+    """`oracle` knows the gold answer. Only its own arm is given it."""
     if arm == "self":
         return replace(plan, strategy="refine", critics=_own_feedback(plan))
     if arm == "oracle":
-        return replace(plan, strategy="refine", critics=(_oracle(true_score),))
+        return replace(plan, strategy="refine", critics=(Critic("oracle", oracle),))
     return replace(plan, strategy=arm)
 
 
 def _own_feedback(plan: Plan) -> tuple[Critic, ...]:
     """The model judges all that it was told, with no exact check to lean on."""
-    critics = [critic for critic in plan.critics if critic.basis == "opinion"]
+    critics = [critic for critic in plan.critics if critic.basis == "opinion" and not critic.model]
     told = {c.name: c.requirement for c in plan.critics if c.basis == "exact" and c.requirement}
     if not critics:
         critics.append(aspects.default_perspectives())
     return (*critics, *([aspects.panel("self", told, None)] if told else []))
 
 
-def _oracle(true_score: Callable[[str], Awaitable[float]]) -> Critic:
-    async def judge(case: Case) -> Feedback:
-        score = await true_score(case.text)
-        message = (
-            f"It is not fully right: it scores {score:.2f} out of 1." if score else "It is wrong."
-        )
-        return PASS if score == 1 else fail("oracle", message, score=score)
-
-    return Critic("oracle", judge)
+def verdict_from(true_score: float) -> Feedback:
+    partly = f"It is not fully right: it scores {true_score:.2f} out of 1."
+    message = partly if true_score else "It is wrong."
+    return PASS if true_score == 1 else fail("oracle", message, score=true_score)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from redraft.jobs.rows import Row
+from redraft.reasoning.equations import from_svamp
 
 _SOLVERS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
 _GOOD_FED_RATING = 3  # FED's overall rating runs from 0 to 4
@@ -18,9 +19,7 @@ def for_comparison(row: Row) -> Row:
     if {"entry_point", "test"} <= row.keys():  # HumanEval
         return {**row, "hidden_tests": f"{row['test']}\ncheck({row['entry_point']})"}
     if {"Question", "Numbers"} <= row.keys():  # SVAMP, whose numbers are masked
-        numbers = {f"number{i}": number for i, number in enumerate(str(row["Numbers"]).split())}
-        question = re.sub(r"number\d+", lambda mask: numbers.get(mask[0], mask[0]), row["Question"])
-        return {**row, "Question": question}
+        return {**row, **from_svamp(row)}
     return row
 
 

@@ -25,6 +25,8 @@ from redraft.critics.python.syntax import parsed
 from redraft.critics.python.tests import run_tests
 from redraft.evaluation.grading import CannotGradeError, Grader, Grades, Sample
 from redraft.evaluation.preference import prefer
+from redraft.evaluation.steps import steps_grader
+from redraft.reasoning.catalogue import CRITICS, NOTATIONS
 from redraft.sandbox.python import require_sandbox
 from redraft.tasks.extraction import final_number
 from redraft.tasks.task import as_text
@@ -153,6 +155,7 @@ _GRADERS = {
         Grader("overlap", _overlap, ("target", "summary", "reference"), measure="entailment"),
         Grader("speed-up", _speed_up),
         Grader("readability", _readability),
+        *(steps_grader(NOTATIONS[name]) for name in CRITICS.values()),
     )
 }
 

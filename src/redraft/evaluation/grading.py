@@ -6,6 +6,7 @@ from typing import Any
 
 from redraft.core.calls import Message, Reply, Request
 from redraft.core.critic import Inputs
+from redraft.core.feedback import Feedback
 from redraft.jobs.rows import Row
 
 Grades = Mapping[str, float]
@@ -39,6 +40,8 @@ class Grader:
     is_cached: bool = True
     measure: str | None = None
     """An independent measure to report beside it."""
+    oracle: Callable[[Sample], Feedback] | None = None
+    """Names the fault for the oracle arm, which otherwise learns only the score."""
 
 
 class CannotGradeError(Exception):

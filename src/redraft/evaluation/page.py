@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from redraft.core.errors import InputError, RedraftError, missing_extra
+from redraft.core.files import replacing
 from redraft.evaluation.plots import plots
 from redraft.evaluation.results import Evaluation
 
@@ -46,10 +47,8 @@ def write_page(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
         changed=changed,
         listed=_LISTED_ROWS,
     )
-    partial = Path(f"{path}.partial")
     try:
-        partial.write_text(page, encoding="utf-8", errors="replace")
-        partial.replace(path)
+        with replacing(Path(path)) as partial:
+            partial.write_text(page, encoding="utf-8", errors="replace")
     except OSError as error:
-        partial.unlink(missing_ok=True)
         raise RedraftError(f"Cannot write the report {path}: {error.strerror}.") from None

@@ -3,6 +3,7 @@
 import re
 
 from redraft.core.calls import Request, assistant, text_of, user
+from redraft.core.statistics import WORTH_TO_A
 from redraft.core.threads import gather
 from redraft.critics.opinions import fence_for
 from redraft.evaluation.grading import CannotGradeError, Grades, Judge, Sample
@@ -11,7 +12,6 @@ _CHOICE = re.compile(
     r"\W*(?i:(?:verdict|answer|reply|response)\W+)?(A|B|(?i:tie))"
     r"(?:[*\"']*\s*(?:[.,:;)\n]|\Z)| is )"
 )
-_WORTH_TO_A = {"a": 1.0, "b": 0.0, "tie": 0.5}
 
 
 async def prefer(sample: Sample) -> Grades:
@@ -46,4 +46,4 @@ async def _first_is_better(judge: Judge, task: str, first: str, second: str) -> 
         )
         if not (choice := _CHOICE.match(reply.text)):
             raise CannotGradeError("the judge named neither reply")
-    return _WORTH_TO_A[choice[1].lower()]
+    return WORTH_TO_A[choice[1].lower()]

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from redraft.core.calls import Reply, Request, fingerprint, text_of
+from redraft.core.critic import Case
 from redraft.core.errors import ModelError, StoreError
 from redraft.core.feedback import Feedback
 from redraft.core.results import Run
@@ -12,7 +13,7 @@ from redraft.engine.budget import Budget, JobCapError
 from redraft.engine.journal import Commons, Journal
 from redraft.engine.plan import Plan
 from redraft.evaluation import measures
-from redraft.evaluation.arms import plan_for
+from redraft.evaluation.arms import plan_for, verdict_from
 from redraft.evaluation.grading import Grader, Grades, Sample
 from redraft.jobs.job import Job
 from redraft.jobs.rows import Row
@@ -62,12 +63,7 @@ class Trial:
         self._row_id = self.job.row_id(self.start)
         store, name = self.job.store, f"{self.job.id}/{self._row_id}"
         # Grading has a journal of its own, so that no run's record holds anything of the gold.
-        self._journal = Journal(
-            store.entries(name) if store else (),
-            lambda entry: store and store.record(name, entry),
-            Budget(),
-            Commons(self.job.cap),
-        )
+        self._journal = Journal(name, store, Budget(), Commons(self.job.cap))
 
     async def run(
         self, number: int, arms: Sequence[str], baseline: str, *, measured: bool
@@ -80,7 +76,7 @@ class Trial:
         shared = self._recorded_calls()
         runs: dict[str, Run] = {}
         for arm in arms:
-            plan = plan_for(arm, self.plan, self._true_score)
+            plan = plan_for(arm, self.plan, self._oracle)
             membership = Membership(self.job.id, self._row_id, arm)
             runs[arm] = await self.job.run(
                 ids[arm], self.start, plan, membership=membership, shared=shared
@@ -133,21 +129,21 @@ class Trial:
         extra = await self._measure(run.text) if measured else {}
         return replace(outcome, grades={**graded[run.text], **extra}, by_round=by_round)
 
-    async def _true_score(self, text: str) -> float:
-        return (await self._grade(text, answer_in(text, self.plan.answer) or text, None))["score"]
+    async def _oracle(self, case: Case) -> Feedback:
+        answer = answer_in(case.text, self.plan.answer) or case.text
+        if self.grader.oracle:
+            return self.grader.oracle(self._sample(case.text, answer, None))
+        return verdict_from((await self._grade(case.text, answer, None))["score"])
+
+    def _sample(self, text: str, answer: str, baseline: str | None) -> Sample:
+        plan = self.plan
+        return Sample(
+            text, answer, plan.inputs, plan.messages, self.row, self.gold, baseline, self._ask
+        )
 
     async def _grade(self, text: str, answer: str, baseline: str | None) -> Grades:
         baseline = baseline if self.grader.is_relative else None
-        sample = Sample(
-            text,
-            answer,
-            self.plan.inputs,
-            self.plan.messages,
-            self.row,
-            self.gold,
-            baseline,
-            self._ask,
-        )
+        sample = self._sample(text, answer, baseline)
         if not self.grader.is_cached:
             return await self.grader.grade(sample)
         place = fingerprint(

@@ -8,7 +8,7 @@ import random
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from redraft.core import limits
 from redraft.core.calls import Reply, Request, estimate_tokens, user
@@ -19,6 +19,9 @@ from redraft.core.threads import on_background_loop
 from redraft.models.adapter import Adapter, Watch
 from redraft.models.pacing import Pacer
 from redraft.models.prices import Price
+
+if TYPE_CHECKING:
+    from redraft.models.trained.folder import Manifest
 
 _FIRST_WAIT_SECONDS = 0.25
 _LONGEST_WAIT_SECONDS = 60
@@ -35,6 +38,8 @@ class Client:
     """Set for a server. Only a server's calls are paced, timed and retried."""
     is_embedded: bool = False
     """Whether it is a small chat model in this process, which gives the odds of its words."""
+    manifest: "Manifest | None" = None
+    """Set for a trained model."""
     template_tokens: int = 3
     """What the model's chat template adds to each request."""
     output_cap: Callable[[Request], int] = Request.output_cap
@@ -62,8 +67,8 @@ class Client:
 
     def repriced(self, usage: Usage) -> Usage:
         """For calls that were made before their price was given."""
-        cost = self.price(usage.input_tokens, usage.output_tokens) if self.price else None
-        return replace(usage, cost_usd=cost)
+        priced = self.usage_of(usage.input_tokens, usage.output_tokens, estimated=usage.estimated)
+        return replace(priced, calls=usage.calls)
 
     async def complete(self, request: Request, watch: Watch) -> Reply:
         if self.params:

@@ -29,6 +29,7 @@ _ENOUGH_TOKENS = {"sentence": 48, "list": 120}
 _SAMPLING = {"top_p": 0.95, "min_p": 0.05}
 # The DRY sampler penalises each token that would lengthen a copied phrase.
 _NOVEL = {"temperature": 0.4, "dry_multiplier": 1.5, "dry_penalty_last_n": 512}
+_SPECULATION = (6, 15)  # after this many tokens match an earlier passage, guess this many more
 _LOOP_BYTES = 480
 _LONGEST_LOOP_BYTES = 600
 
@@ -65,7 +66,7 @@ class Runtime:
         self, request: Request, body: dict[str, Any], watch: Watch, stop: threading.Event
     ) -> Reply:
         with self._loading:
-            self._server = self._server or _load(self._name, watch.on_event)
+            self._server = self._server or load(self._name, watch.on_event)
         stopped = self._working[stop] = threading.Event()
         try:
             try:
@@ -120,7 +121,7 @@ class Runtime:
         self._server = None
 
 
-def _load(name: str, on_event: Listener) -> Any:
+def load(name: str, on_event: Listener, *, speculates: bool = True) -> Any:
     path = weights.fetch(name, on_event)
     on_event(Event("progress", text="Loading the model"))
     import xllamacpp
@@ -133,6 +134,13 @@ def _load(name: str, on_event: Listener) -> Any:
     params.slot_prompt_similarity = 0.4  # a shared system prompt is no reason to evict a cache
     params.n_batch = params.n_ubatch = 128  # a call can be cancelled only between batches
     params.cache_ram_mib = 0
+    if speculates:  # a revision mostly repeats its draft, so the draft's next words are tried first
+        params.speculative.types = [
+            xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
+        ]
+        params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = (
+            _SPECULATION
+        )
     # The weights are repacked on loading, so mapping the file too would double their memory.
     params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     params.fit_params = params.warmup = params.ui = params.endpoint_slots = False

@@ -20,7 +20,7 @@ def flat_price(input_per_million: float, output_per_million: float) -> Price:
 
 
 def listed_price(provider: str, model: str) -> Price | None:
-    if provider in ("local", "ollama"):
+    if provider in ("local", "ollama", "trained"):
         return flat_price(0, 0)
     if provider not in _PRICED_PROVIDERS:
         return None

@@ -4,7 +4,7 @@ import importlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from redraft.core.errors import InputError, unknown
@@ -38,6 +38,7 @@ class Access:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     params: Mapping[str, Any] = field(default_factory=dict)
     price: tuple[float, float] | None = None
+    trained_as: Literal["critic", "generator"] = field(default="generator", kw_only=True)
     pacer: Pacer = field(default_factory=lambda: Pacer(None, None))
     remote: "Callable[[ModelChoice, Access], Adapter] | None" = None
     """Gives an adapter that has the calls made on other machines, which hold the key."""
@@ -57,8 +58,9 @@ def connect(model: ModelChoice, access: Access) -> Client:
     def here_or_there(build: Callable[[], Adapter]) -> Adapter:
         return access.remote(model, access) if access.remote else build()
 
-    if isinstance(model, str) and provider not in ("local", *_HOSTED):
-        raise unknown("model", model, ["local", *(f"{each}:NAME" for each in _HOSTED)])
+    if isinstance(model, str) and provider not in ("local", "trained", *_HOSTED):
+        hosted = (f"{each}:NAME" for each in _HOSTED)
+        raise unknown("model", model, ["local", *hosted, "trained:DIR"])
     if access.base_url and provider not in _HOSTED:
         raise InputError("A base URL needs a model on that server, such as --model openai:NAME.")
     if not isinstance(model, str):
@@ -74,6 +76,13 @@ def connect(model: ModelChoice, access: Access) -> Client:
             template_tokens=TEMPLATE_TOKENS,
             output_cap=output_cap,
         )
+    if provider == "trained":
+        from redraft.models.trained.adapter import TrainedModel
+        from redraft.models.trained.folder import read_manifest
+
+        manifest = read_manifest(name, access.trained_as)
+        adapter = here_or_there(lambda: TrainedModel(name, manifest))
+        return Client(model, adapter, find_price, manifest=manifest, output_cap=lambda _: 64)
     if not name.strip():
         raise InputError(f"Name the model, as in --model {provider}:NAME. There is no default.")
     _validate(access)

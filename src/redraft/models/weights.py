@@ -6,12 +6,12 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError, ModelError
 from redraft.core.events import Event, Listener
+from redraft.core.files import replacing
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -44,16 +44,19 @@ def cache_folder() -> Path:
 
 
 def fetch(name: str, on_event: Listener) -> Path:
+    from filelock import FileLock
+
     if (path := Path(name).expanduser()).is_file():
         return path
     target = cache_folder() / "models" / f"{name.replace('/', '--').removesuffix('.gguf')}.gguf"
     if target.is_file():
         return target
     try:
-        with _building(target) as partial:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
             if not target.is_file():  # another process may have held the lock
-                _download(name, partial, on_event)
-                partial.replace(target)
+                with replacing(target) as partial:
+                    _download(name, partial, on_event)
     except ModelError:
         raise
     except Exception as error:  # the hub's client raises its own, its transport's and the OS's
@@ -64,21 +67,6 @@ def fetch(name: str, on_event: Listener) -> Path:
             "unknown-model",
         ) from error
     return target
-
-
-@contextlib.contextmanager
-def _building(target: Path) -> Iterator[Path]:
-    """A scratch path beside `target`, so that only a whole file ever has the final name."""
-    from filelock import FileLock
-
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_suffix(".partial")
-    with FileLock(target.with_suffix(".lock")):
-        partial.unlink(missing_ok=True)
-        try:
-            yield partial
-        finally:
-            partial.unlink(missing_ok=True)
 
 
 def _download(name: str, target: Path, on_event: Listener) -> None:

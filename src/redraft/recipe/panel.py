@@ -13,6 +13,8 @@ from redraft.critics.command import command_critic
 from redraft.critics.function import function_critic, load_function, takes_inputs
 from redraft.critics.rules import rule
 from redraft.critics.structure import typed_output
+from redraft.models.client import Client
+from redraft.recipe.roles import Roles
 from redraft.recipe.settings import Settings
 from redraft.tasks.files import Sources
 from redraft.tasks.task import Task
@@ -29,6 +31,8 @@ class Panel:
     reads_any_input: bool = False
     """Whether a command or function is handed all the inputs."""
     parse: Callable[[str], Any] | None = None
+    trained: list[Client] = field(default_factory=list)
+    """The models of its trained critics."""
 
     def bind(self, inputs: Inputs) -> tuple[Critic, ...]:
         bound = (bind(inputs) for bind in self.binders)
@@ -43,7 +47,7 @@ class Panel:
         self.binders.append(lambda _: critic)
 
 
-def assemble(task: Task, settings: Settings, sources: Sources) -> Panel:
+def assemble(task: Task, settings: Settings, sources: Sources, roles: Roles) -> Panel:
     panel = Panel()
     commands = [*task.check, *filter(_is_function, task.critics)]
     if commands and not settings.allow_commands:
@@ -52,16 +56,16 @@ def assemble(task: Task, settings: Settings, sources: Sources) -> Panel:
             "If you trust the file, add --allow-commands."
         )
     try:
-        _seat(panel, task, sources, Path(settings.task or "").parent)
+        _seat(panel, task, sources, roles, Path(settings.task or "").parent)
     except InputError as error:
         raise InputError(f"{settings.task}: {error}") from None
     if task.rubric:
         panel.binders.append(aspects.rubric("rubric", task.rubric.aspects, task.rubric.scale))
-    _seat(panel, settings, sources, None)
+    _seat(panel, settings, sources, roles, None)
     if settings.output is not None:
         critic, panel.parse = typed_output(settings.output)
         panel.add(critic)
-    if not panel.binders and settings.task is None:
+    if not panel.binders and settings.task is None and not roles.critic.manifest:
         panel.add(aspects.default_perspectives())
     return panel
 
@@ -70,7 +74,9 @@ def _is_function(critic: str) -> bool:
     return critic.endswith(".py") or critic.rpartition(":")[0].endswith(".py")
 
 
-def _seat(panel: Panel, wanted: Task | Settings, sources: Sources, folder: Path | None) -> None:
+def _seat(
+    panel: Panel, wanted: Task | Settings, sources: Sources, roles: Roles, folder: Path | None
+) -> None:
     key = "require"
     try:
         panel.binders += [rule(typed, sources, folder) for typed in dict.fromkeys(wanted.require)]
@@ -81,6 +87,14 @@ def _seat(panel: Panel, wanted: Task | Settings, sources: Sources, folder: Path 
         panel.binders += map(aspects.criterion, dict.fromkeys(wanted.criterion))
         key = "critics"
         for choice in wanted.critics:
+            if isinstance(choice, str) and choice.startswith("trained:"):
+                from redraft.critics.steps import trained_critic
+
+                name = choice.removeprefix("trained:")
+                name = str(folder / Path(name).expanduser()) if folder else name
+                panel.trained.append(model := roles.trained_critic(f"trained:{name}"))
+                panel.add(replace(trained_critic(model), name=choice))
+                continue
             if isinstance(choice, str) and not _is_function(choice):
                 binder, reads = named_critic(choice)
                 panel.binders.append(binder)

@@ -61,13 +61,25 @@ class Recipe:
             PLAIN_PROMPT if settings.task is None else load_task(settings.task, self.sources)
         )
         self.settings = _with_defaults(settings, self.task)
-        self.panel = assemble(self.task, self.settings, self.sources)
         self.roles = Roles(self.settings, workers.adapter if workers else None)
+        self.panel = assemble(self.task, self.settings, self.sources, self.roles)
         self.drafter, self.judge = self.roles.drafter, self.roles.critic
         self._sent_out = workers.checks_of(self) if workers else None
         self._saved_in: dict[Store, str] = {}
+        self._require_trained_for_task()
         if settings.budget_usd is not None:
             self.require_prices("--budget-usd")
+
+    def _require_trained_for_task(self) -> None:
+        for model in (self.drafter, *self.panel.trained):
+            if model.manifest:
+                from redraft.models.trained.folder import WEIGHTS, require_fit
+                from redraft.reasoning.catalogue import notation_of
+
+                notation = notation_of([*self.task.critics, *self.settings.critics])
+                require_fit(model.manifest, model.name, notation, list(self.task.inputs))
+                # So that a job notices when the model is trained again.
+                self.sources.texts[model.name] = model.manifest.sha256[WEIGHTS]
 
     def adjusted(
         self, require: Sequence[str], criterion: Sequence[str], **changes: Any
@@ -147,6 +159,8 @@ class Recipe:
             given["prompt"] = f"{_PROMPT_FOR_A_DRAFT}{start.draft}"
         inputs = self.task.read_inputs(given)
         prompts, critics = self.task.prompts, self.panel.bind(inputs)
+        if self.judge.manifest and any(c.basis == "opinion" and not c.model for c in critics):
+            raise InputError("A trained generator cannot give opinions. Add a --critic-model.")
         if self._sent_out:
             critics = tuple(itertools.starmap(self._sent_out, enumerate(critics)))
         schemas = [critic.schema for critic in critics if critic.schema is not None]

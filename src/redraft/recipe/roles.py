@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from redraft.core.errors import InputError
 from redraft.models.adapter import Adapter
 from redraft.models.client import Client
 from redraft.models.pacing import Pacer
@@ -25,8 +26,15 @@ class Roles:
                 settings.critic_model or self._model, settings.critic_base_url
             )
 
+    def trained_critic(self, model: str) -> Client:
+        return connect(model, Access(remote=self._access.remote, trained_as="critic"))
+
     def beside(self, model: ModelChoice, base_url: str | None) -> Client:
         """A further model. Headers may hold a key, so settings follow it to no other server."""
+        if provider_of(model) == "trained":
+            raise InputError(
+                f"A trained model cannot give opinions. For a critic, use --critic {model}."
+            )
         access = self._access
         if provider_of(model) != provider_of(self._model) or base_url not in (
             None,

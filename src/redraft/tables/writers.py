@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from redraft.core.errors import InputError, RedraftError
+from redraft.core.files import json_line, replacing
 from redraft.jobs.rows import Row
 from redraft.tables.binary import parquet
 
@@ -72,10 +73,7 @@ def _json(row: Row) -> bytes:
     plain = {
         k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()
     }
-    line = json.dumps(plain, ensure_ascii=False, default=str)
-    # Some readers break lines at these.
-    line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
-    return line.encode(errors="backslashreplace")
+    return json_line(plain).encode(errors="backslashreplace")
 
 
 @contextlib.contextmanager
@@ -194,25 +192,19 @@ WRITERS = {
 @contextlib.contextmanager
 def writing(target: Target) -> Iterator[Write]:
     """The file gets its name only once it is whole."""
-    path = target.path.resolve()
-    partial = path.with_name(f".{path.name}.partial")
+    path, file = target.path.resolve(), None
     try:
-        file = partial.open("wb")
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {target.path}: {error.strerror}. Check its folder."
-        ) from None
-    try:
-        with file:
+        with replacing(path) as partial, partial.open("wb") as file:
             with WRITERS[target.path.suffix.lower()](target, file) as write:
                 yield write
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
     except OSError as error:
+        if file is None:
+            raise InputError(
+                f"Cannot write {target.path}: {error.strerror}. Check its folder."
+            ) from None
         raise RedraftError(
             f"Cannot write {target.path}: {error.strerror}. Put that right and run the same "
             "command again: no recorded call is repeated."
         ) from None
-    finally:
-        partial.unlink(missing_ok=True)

@@ -62,9 +62,13 @@ def variables(template: str) -> set[str]:
 def _environment() -> jinja2.Environment:
     import jinja2.sandbox
 
-    return jinja2.sandbox.ImmutableSandboxedEnvironment(
+    from redraft.core.numbers import masked
+
+    environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, finalize=_shown
     )
+    environment.filters["masked"] = masked
+    return environment
 
 
 def _shown(value: object) -> object:

@@ -5,12 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from redraft.core.calls import fingerprint
-from redraft.core.statistics import share_interval
+from redraft.core.statistics import WORTH_TO_A, share_interval
 from redraft.store.jobs import StoredJob
 from redraft.store.records import StoredRun
 from redraft.store.runs import Store
 
-_WORTH_TO_A = {"a": 1.0, "tie": 0.5, "b": 0.0}
 _OUTCOMES = {1.0: "won", 0.5: "tied", 0.0: "lost"}
 
 
@@ -50,9 +49,9 @@ def next_pair(store: Store, job: StoredJob) -> Pair | None:
 
 def record_choice(store: Store, job: StoredJob, run_id: str, choice: str) -> bool:
     run = store.get(run_id)
-    if choice not in _WORTH_TO_A or run is None or run.job != job.id:
+    if choice not in WORTH_TO_A or run is None or run.job != job.id:
         return False
-    score = _WORTH_TO_A[choice] if _is_shown_first(run_id) else 1 - _WORTH_TO_A[choice]
+    score = WORTH_TO_A[choice] if _is_shown_first(run_id) else 1 - WORTH_TO_A[choice]
     store.database.execute(
         "INSERT OR REPLACE INTO preferences VALUES (?, ?, ?)", (run_id, score, time.time())
     )

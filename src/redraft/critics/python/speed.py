@@ -8,7 +8,7 @@ from redraft.core.critic import Case, Critic, Inputs
 from redraft.core.errors import BudgetSpentError
 from redraft.core.feedback import Feedback, Finding, abstain, fail
 from redraft.critics.opinions import whole_sentences
-from redraft.critics.python.behaviour import Original, shape
+from redraft.critics.python.behaviour import Original, same_behaviour, shape
 from redraft.sandbox.python import run_steps
 
 LEAST_SPEED_UP = 1.1
@@ -53,7 +53,7 @@ def faster(inputs: Inputs) -> Critic:
             case, f"{measured} It needs a steady {LEAST_SPEED_UP}.", median(ratios)
         )
 
-    return Critic("faster", judge, requirement="Keep its input and output exactly the same.")
+    return replace(same_behaviour(inputs), name="faster", judge=judge, is_portable=False)
 
 
 async def _too_slow(case: Case, measured: str, ratio: float) -> Feedback:

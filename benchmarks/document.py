@@ -1,0 +1,52 @@
+"""Times a three-round refinement of a 300-word document on the embedded model.
+
+python benchmarks/document.py
+
+It is set against the same calls made one by one, with no cache and no speculation.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+import redraft
+from redraft.models import llama, weights
+from redraft.store.runs import Store
+
+DOCUMENT = (Path(__file__).parent / "cases" / "document.txt").read_text().strip()
+NOTES = (
+    "Call it the reading room, not the study.",
+    "The doors open at nine, not at ten.",
+    "Say eight weeks, not six.",
+)
+
+
+def main():
+    redraft.refine("Hello", require="min-words=1", rounds=0, max_output_tokens=1)  # loads the model
+    notes = iter(NOTES)
+    with tempfile.TemporaryDirectory() as folder:
+        path, began = Path(folder, "runs.db"), time.perf_counter()
+        run = redraft.refine(
+            "Write the notice about the library's repairs. Change only what you are asked to.",
+            draft=DOCUMENT,
+            critics=[lambda draft: next(notes, None)],
+            strategy="refine",
+            seed=0,
+            store=path,
+        )
+        ours, calls = time.perf_counter() - began, Store(path).calls(run.id)
+    print(f"{len(DOCUMENT.split())} words, {len(run.drafts) - 1} rounds, {run.usage}: {ours:.0f} s")
+
+    plain = llama.load(weights.DEFAULT_REPO, lambda _: None, speculates=False)
+    began = time.perf_counter()
+    for call in calls:
+        length = {"max_tokens": call["usage"]["output_tokens"], "ignore_eos": True}
+        plain.handle_chat_completions(
+            {"messages": call["request"]["messages"], "cache_prompt": False, **length}
+        )
+    theirs = time.perf_counter() - began
+    print(f"One by one with no cache: {theirs:.0f} s. Ours takes {ours / theirs:.2f} of that.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+from __future__ import annotations
+
+import dataclasses
+import functools
+import signal
+import sys
+import time
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+
+from redraft.cli import options as shared
+from redraft.cli import terminal
+
+_LOG_SECONDS = 30
+
+
+@click.command()
+@click.argument("role", metavar="critic|generator", type=click.Choice(["critic", "generator"]))
+@click.argument("table", metavar="IN", type=click.Path(path_type=Path))
+@shared.option(
+    "-o",
+    "--output",
+    value="DIR",
+    type=click.Path(path_type=Path),
+    required=True,
+    help="The folder for the model.",
+)
+@shared.option(
+    "--task", value="NAME_OR_FILE", help="equations, rules, norms, or a task of your own."
+)
+@shared.option("--gold", value="COLUMN", help="The right steps, one a line. [default: steps]")
+@shared.option(
+    "--dev",
+    value="FILE",
+    type=click.Path(path_type=Path),
+    help="Dev rows. [default: a tenth of IN]",
+)
+@shared.reading_options
+@shared.option("--extra", value="N", help="Add this many problems made by rule.")
+@shared.option(
+    "--base", value="MODEL", help="The model to start from. [default: google/flan-t5-small]"
+)
+@shared.option("--epochs", value="N", help="Passes over the rows. [default: 3]")
+@shared.option("--batch-size", value="N", help="Problems a step. [default: 16]")
+@shared.option("--learning-rate", value="X", help="[default: 0.0004, or 0.001 with --lora]")
+@shared.option("--lora", help="Train low-rank adapters, in place of all weights.")
+@shared.option("--seed", value="N", help="[default: 0]")
+@shared.option(
+    "--generator",
+    value="DIR",
+    help="Critic: learn from this generator's mistakes, and set the threshold on its drafts.",
+)
+@shared.option(
+    "--mistakes",
+    value="N",
+    help="Critic: problems on which to sample the generator. [default: 1000]",
+)
+@shared.option(
+    "--corrupt-with",
+    value="MODEL",
+    help="Critic: also learn from mistakes that this chat model writes.",
+)
+@shared.option("--corruptions", value="N", help="Critic: how many to ask it for. [default: 200]")
+@shared.option("--base-url", value="URL", help="Critic: another server for that model.")
+@shared.option("--turns", value="N", help="Generator: turns of feedback on each row. [default: 3]")
+@shared.option(
+    "--warmup-epochs", value="N", help="Generator: first passes, with no feedback. [default: 1]"
+)
+@shared.option(
+    "--warmup-share", value="X", help="Generator: the share of rows in them. [default: 0.1]"
+)
+@shared.option("--fresh", help="Start over, and use no checkpoint.")
+@shared.json_option
+def train(table: Path, output: Path, **options: Any) -> None:
+    """Train a REFINER critic or generator. Running it again resumes.
+
+    \b
+    Examples:
+      redraft train generator problems.csv --task equations -o generator
+      redraft train critic problems.csv --task equations --generator generator -o critic
+      redraft train critic worked.csv --map prompt=question --gold solution -o critic
+    """
+    from redraft.training.job import TrainingJob
+    from redraft.training.output import Output
+    from redraft.training.settings import Training
+
+    options["map"] = shared.pairs("--map", options["map"])
+    given = {each.name: options[each.name] for each in dataclasses.fields(Training)}
+    settings = Training(**{name: value for name, value in given.items() if value is not None})
+
+    source_at = functools.partial(shared.table_source, options)
+    job = TrainingJob(table, options["dev"], Output(output), settings, source_at, _Progress())
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        manifest = job.run(fresh=options["fresh"])
+    except KeyboardInterrupt:
+        terminal.note("\nStopped. Run the same command to go on from the last checkpoint.")
+        raise
+    scores = manifest.training["scores"]
+    if options["as_json"]:
+        terminal.say_json({name: manifest.training[name] for name in ("data", "epochs", "scores")})
+    terminal.note("On dev: " + " · ".join(f"{name} {value:.3g}" for name, value in scores.items()))
+    flag = "--critic" if manifest.role == "critic" else "--model"
+    task = f"--task {settings.task} " if settings.task else ""
+    terminal.note(f"Use it with: {task}{flag} trained:{output}")
+
+
+class _Progress:
+    """One line that is rewritten on a terminal, and a line now and then in a log."""
+
+    def __init__(self) -> None:
+        self._is_live = sys.stderr.isatty()
+        self._began: tuple[float, float] | None = None
+        self._shown_at = self._loss = 0.0
+
+    def say(self, text: str) -> None:
+        self._erase()
+        terminal.note(text)
+
+    def advance(self, title: str, done: float, loss: float) -> None:
+        now = time.monotonic()
+        self._loss = 0.9 * self._loss + 0.1 * loss if self._began else loss
+        self._began = self._began or (now, done)
+        if done == self._began[1] or now - self._shown_at < (
+            0.5 if self._is_live else _LOG_SECONDS
+        ):
+            return
+        self._shown_at = now
+        left = (now - self._began[0]) * (1 - done) / (done - self._began[1])
+        line = f"{title} · {done:.0%} · loss {self._loss:.2f} · {timedelta(seconds=int(left))} left"
+        self._erase()
+        print(line, end="" if self._is_live else "\n", file=sys.stderr, flush=True)
+
+    def _erase(self) -> None:
+        if self._is_live:
+            print("\r\x1b[K", end="", file=sys.stderr)

@@ -1,0 +1,26 @@
+"""Writes text and files that no reader will misread."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def json_line(data: object) -> str:
+    line = json.dumps(data, ensure_ascii=False, default=str)
+    # Some readers break lines at these, and terminals obey the rest.
+    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+@contextlib.contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A scratch path beside `target`, which takes its name only once it is whole."""
+    partial = target.with_name(f".{target.name}.partial")
+    partial.unlink(missing_ok=True)  # left by a process that was killed
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,59 @@
+"""A run's drafts: each is added, judged once, and announced to whoever follows the run."""
+
+from dataclasses import replace
+from typing import Literal
+
+from redraft.core.events import Event, Listener
+from redraft.engine.candidates import Candidate
+from redraft.engine.drift import drift
+from redraft.engine.journal import Journal
+from redraft.engine.judging import Judges, unjudged
+from redraft.engine.plan import Plan
+
+
+class DraftLog:
+    def __init__(self, plan: Plan, journal: Journal, listener: Listener | None) -> None:
+        self.drafts: list[Candidate] = []
+        self._plan = plan
+        self._journal = journal
+        self._listener = listener
+        self._judges = Judges(plan, journal, self.emit)
+
+    def begin(self, activity: Literal["drafting", "revising"]) -> None:
+        self._journal.round = len(self.drafts)
+        self.emit(Event(activity))
+
+    async def add(
+        self,
+        text: str,
+        parent: Candidate | None = None,
+        *,
+        cut_off: bool = False,
+        opinions: bool = True,
+    ) -> None:
+        self._journal.round = len(self.drafts)
+        candidate = unjudged(self._plan, text, cut_off=cut_off)
+        same = [old for old in self.drafts if (old.text, old.defect) == (text, candidate.defect)]
+        if same:
+            candidate = replace(same[0], is_repeat=True, failed_patches=0)
+        elif (
+            parent and not parent.defect and self._plan.form != "code"
+        ):  # a fix may change any name
+            candidate = replace(candidate, drift=drift(parent.text, text, parent.findings))
+        self.drafts.append(replace(candidate, parent=parent))
+        self.emit(Event("draft", text=text))
+        if same:
+            self.emit(Event("notice", text=f"The same as draft {self.drafts.index(same[0]) + 1}."))
+        else:
+            await self.judge(len(self.drafts) - 1, opinions=opinions)
+        self.emit(Event("checked", draft=self.drafts[-1].draft))
+
+    async def judge(self, index: int, *, opinions: bool = True) -> None:
+        def keep(judged: Candidate) -> None:
+            self.drafts[index] = judged
+
+        await self._judges.check(self.drafts[index], keep, opinions=opinions)
+
+    def emit(self, event: Event) -> None:
+        if self._listener:
+            self._listener(replace(event, round=self._journal.round))

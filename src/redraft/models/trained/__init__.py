@@ -1,0 +1,1 @@
+"""`trained:DIR`: a generator or a critic that `redraft train` made."""

@@ -1,0 +1,1 @@
+"""Trains REFINER's critic and generator."""

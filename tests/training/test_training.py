@@ -1,0 +1,240 @@
+"""Trains a tiny model for real, from random weights, and uses it as a user would."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from random import Random
+
+import pytest
+from click.testing import CliRunner
+
+import redraft
+from redraft.cli import cli as commands
+
+from support import Script, command, wait_until
+
+transformers = pytest.importorskip("transformers")
+
+VERBS = {"gains": "+", "loses": "-", "times": "*"}
+THINGS = ["red", "blue", "green", "old", "new", "big", "small", "hot", "cold", "wet", "dry", "soft"]
+QUICK = ["--learning-rate", 0.004, "--task", "equations"]
+
+
+def problems(count, seed, verbs=VERBS):
+    chance = Random(seed)
+    for _ in range(count):
+        verb, words = chance.choice(list(verbs)), " ".join(chance.sample(THINGS, 3))
+        yield {"prompt": f"{words} 8 {verb} 2", "steps": f"number0 {verbs[verb]} number1"}
+
+
+def write(path, rows):
+    Path(path).write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return path
+
+
+def train(*arguments):
+    """In this process, since torch takes seconds to load."""
+    return CliRunner().invoke(commands, ["train", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    import tokenizers
+
+    folder = tmp_path_factory.mktemp("models")
+    pieces = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token="<unk>"))
+    pieces.pre_tokenizer, pieces.decoder = (
+        tokenizers.pre_tokenizers.Metaspace(),
+        tokenizers.decoders.Metaspace(),
+    )
+    words = [
+        *THINGS,
+        *VERBS,
+        "number0 number1 add subtract multiply divide correct operator operand missing extra",
+    ]
+    learner = tokenizers.trainers.BpeTrainer(
+        special_tokens=["<pad>", "</s>", "<unk>"], initial_alphabet=list("#|:.0123456789")
+    )
+    pieces.train_from_iterator(
+        [*words, "draft: feedback: step #0: The operator is wrong."], learner
+    )
+    special = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+    transformers.PreTrainedTokenizerFast(tokenizer_object=pieces, **special).save_pretrained(
+        folder / "base"
+    )
+    transformers.set_seed(0)
+    sizes = {"d_model": 48, "d_kv": 12, "d_ff": 96, "num_heads": 4, "num_layers": 2}
+    config = transformers.T5Config(
+        vocab_size=pieces.get_vocab_size(), decoder_start_token_id=0, **sizes
+    )
+    transformers.T5ForConditionalGeneration(config).save_pretrained(folder / "base")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def generator(home):
+    """It has never seen a product, so the critic knows something that it does not."""
+    rows = write(home / "sums.jsonl", problems(400, 0, {"gains": "+", "loses": "-"}))
+    done = train(
+        "generator", rows, "-o", home / "generator", "--base", home / "base", *QUICK, "--epochs", 4
+    )
+    assert done.exit_code == 0, done.output
+    return f"trained:{home / 'generator'}"
+
+
+@pytest.fixture(scope="module")
+def critic(home, generator):
+    rows = write(home / "all.jsonl", problems(700, 1))
+    options = [
+        "--base",
+        home / "base",
+        "--generator",
+        home / "generator",
+        "--epochs",
+        7,
+        "--mistakes",
+        200,
+    ]
+    done = train("critic", rows, "-o", home / "critic", *options, *QUICK)
+    assert done.exit_code == 0, done.output
+    return f"trained:{home / 'critic'}"
+
+
+def test_the_generator_learns(home, generator):
+    unseen = list(problems(30, 9, {"gains": "+", "loses": "-"}))
+    assert (
+        redraft.evaluate(unseen, task="equations", arms="direct", model=generator)
+        .arms["direct"]
+        .score
+        > 0.9
+    )
+    card = (home / "generator" / "README.md").read_text()
+    assert "sums.jsonl" in card and '"seed": 0' in card and "Warm-up 1" in card
+    assert {file.suffix for file in (home / "generator").iterdir()} <= {
+        ".json",
+        ".safetensors",
+        ".md",
+        "",
+    }
+
+
+def test_the_critic_learns_to_name_the_fault_for_a_frozen_chat_model(critic):
+    model = Script("#0: add(number0, number1)", "#0: subtract(number0, number1)")
+    run = redraft.refine("hot dry old 9 loses 4", task="equations", critic=critic, model=model)
+    assert (run.answer, run.status, run.basis, run.usage.calls) == ("5", "passed", "opinion", 4)
+    assert "step #0: The operator is wrong." in model.sent(1)
+
+
+def test_the_critic_fixes_more_than_it_breaks(home, generator, critic):
+    settings = {"task": "equations", "model": generator, "critic": critic, "concurrency": 32}
+    arms = redraft.evaluate(list(problems(40, 9)), arms="refine", rounds=6, **settings).arms
+    assert arms["direct"].score < 0.8
+    assert arms["refine"].fixed > arms["refine"].broken == 0
+
+
+def test_a_revision_obeys_a_person(generator):
+    refiner = redraft.Refiner(task="equations", model=generator, critic="human", store="runs.db")
+    first = refiner.run("hot dry old 9 gains 4")
+    revised = refiner.review(first.id, feedback="The operator in #0 is wrong.")
+    assert (first.answer, revised.status) == ("13", "waiting")
+    assert not revised.text.startswith("#0: add")
+
+
+def test_a_killed_run_resumes_to_the_same_weights(home):
+    rows = write("rows.jsonl", problems(200, 2))
+    arguments = ["generator", rows, "--base", home / "base", *QUICK, "--turns", 1, "--lora", "-o"]
+    with subprocess.Popen(
+        command("train", *arguments, "cut"), stderr=subprocess.DEVNULL
+    ) as process:
+        wait_until(Path("cut/training/checkpoint.pt").exists)
+        process.kill()
+    changed = train(*arguments, "cut", "--seed", 1)
+    assert (changed.exit_code, "--seed has changed" in changed.output) == (2, True)
+    assert "Going on from step" in train(*arguments, "cut").output
+    train(*arguments, "whole")
+    weights = [
+        Path(name, "model.safetensors").read_bytes() for name in ("cut", "whole", home / "base")
+    ]
+    assert weights[0] == weights[1] != weights[2]
+    assert "trained already" in train(*arguments, "whole").output
+
+
+def test_own_data_and_a_models_corruptions_train_a_critic(home, server):
+    server.script("It is 8.\nSo 11.")
+    rows = [
+        {"question": f"{a} {b} 8 gains 2", "working": "It is 8.\nSo 10."}
+        for a in THINGS
+        for b in THINGS[:2]
+    ]
+    rows[2]["working"] = rows[4]["question"] = ""
+    options = [
+        "--map",
+        "prompt=question",
+        "--gold",
+        "working",
+        "--base",
+        home / "base",
+        "--epochs",
+        1,
+    ]
+    writer = ["--corrupt-with", "openai:test", "--base-url", server.url, "--corruptions", 5]
+    done = train("critic", write("own.jsonl", rows), "-o", "own", *options, *writer, "--json")
+    assert (
+        done.stderr.index("Row 3: It has 0 steps")
+        < done.stderr.index("Row 5: The input")
+        < done.stderr.index("Training on")
+    )
+    assert json.loads(done.stdout)["data"]["mistakes by models"] == len(server.requests) == 5
+    run = redraft.refine("8 gains 2", critic="trained:own", rounds=0, model=Script("It is 8."))
+    assert [each.critic for each in run.drafts[0].feedback if each.verdict != "abstain"] == [
+        "trained:own"
+    ]
+
+
+def test_a_model_in_the_wrong_place_is_refused_with_the_remedy(generator, critic):
+    for options, remedy in [
+        ({"model": generator}, "Add --task equations"),
+        ({"task": "rules", "critic": critic}, "Add --task equations"),
+        ({"task": "equations", "model": critic}, "Give it as --critic"),
+        ({"task": "equations", "critic": generator}, "Give it as --model"),
+        ({"task": "equations", "critic_model": critic}, "use --critic"),
+        ({"task": "equations", "model": generator, "criterion": "is neat"}, "Add a --critic-model"),
+        ({"task": "equations", "model": "trained:nowhere"}, "holds no trained generator"),
+    ]:
+        with pytest.raises(redraft.InputError, match=remedy):
+            redraft.refine("8 gains 2", **options)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("model.safetensors", "short", "model.safetensors has changed"),
+        ("config.json", '{"auto_map": {"AutoConfig": "mine.Config"}}', "config.json has changed"),
+        ("tokenizer.json", None, "tokenizer.json is missing"),
+        ("redraft.json", "[", "redraft.json cannot be read"),
+        ("redraft.json", '{"format": 1}', "redraft.json cannot be read"),
+        ("redraft.json", '{"format": 99}', "Upgrade redraft"),
+    ],
+)
+def test_a_damaged_folder_is_named(home, generator, file, content, cause):
+    shutil.copytree(home / "generator", "copy")
+    Path("copy", file).write_text(content) if content else Path("copy", file).unlink()
+    with pytest.raises(redraft.InputError, match=cause):
+        redraft.Refiner(task="equations", model="trained:copy")
+
+
+def test_bad_training_input_is_refused_and_nothing_is_overwritten(home, monkeypatch):
+    rows = write("rows.jsonl", problems(20, 3))
+    for arguments, cause in [
+        (["--task", "rules", "-o", "out"], 'no column "fact"'),
+        (["--task", "equations", "-o", "."], "holds other files"),
+        (["--task", "equations", "-o", "out", "--turns", 1], "is for training a generator"),
+        (["--task", "equations", "-o", "out", "--base", home], "encoder-decoder"),
+        (["-o", "out", "--extra", 5], "only for the tasks"),
+        (["-o", "out", "--gold", "prompt"], "cannot be an input"),
+    ]:
+        done = train("critic", rows, *arguments)
+        assert (done.exit_code, cause in done.output) == (2, True), done.output
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    assert 'pip install ".[train]"' in train("critic", rows, "-o", "out").output
