@@ -1,6 +1,8 @@
 """What `auto` does that the fixed strategies do not."""
 
+import contextlib
 import re
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -157,3 +159,13 @@ def test_a_small_models_program_is_checked_against_its_working_in_words(
     assert (run.answer, run.status, run.stop_reason) == (answer, "passed", "confident")
     assert (len(model.requests), model.sent(1)) == (calls, "What are two threes?")
     assert len(run.drafts[0].feedback) == (2 if calls == 2 else 1)  # no opinion of a loser
+
+
+def test_a_waiting_run_that_was_revised_where_auto_would_patch_keeps_its_draft():
+    model = Script(LETTER, "Order A-17 is on its way.", "An addition.")
+    options = {"require": "contains=A-17", "critic": "human", "model": model, "store": "runs.db"}
+    waiting = redraft.refine("Write.", strategy="refine", **options)
+    with contextlib.closing(sqlite3.connect("runs.db")) as store, store:
+        store.execute("UPDATE recipes SET settings = json_set(settings, '$.strategy', 'auto')")
+    run = redraft.Refiner(**options).review(waiting.id, approve=True)
+    assert (run.text, run.passed, len(model.requests)) == (waiting.text, True, 2)

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import redraft
 from redraft.cli import cli as commands
 
-from support import Script, command, wait_until
+from support import ROOT, Script, command, wait_until
 
 transformers = pytest.importorskip("transformers")
 
@@ -238,3 +238,15 @@ def test_bad_training_input_is_refused_and_nothing_is_overwritten(home, monkeypa
         assert (done.exit_code, cause in done.output) == (2, True), done.output
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     assert 'pip install ".[train]"' in train("critic", rows, "-o", "out").output
+
+
+def test_a_folder_of_format_1_still_opens(home, generator):
+    manifest = Path(shutil.copytree(home / "generator", "old"), "redraft.json")
+    hashes = {"sha256": json.loads(manifest.read_text())["sha256"]}  # weights are never committed
+    manifest.write_text(
+        json.dumps(json.loads((ROOT / "tests/fixtures/trained-v1.json").read_text()) | hashes)
+    )
+    assert (
+        redraft.refine("hot dry old 9 gains 4", task="equations", model="trained:old").answer
+        == "13"
+    )

@@ -41,6 +41,10 @@ def verdict_key(place: str, text: str) -> str:
     return f"verdict/{place}/{fingerprint(text)}"
 
 
+def _call_key(place: str, model: Client, request: Request) -> str:
+    return f"{place}/{fingerprint([model.name, request.to_dict()])}"
+
+
 class Journal:
     def __init__(
         self,
@@ -54,6 +58,7 @@ class Journal:
         # budget, and its answer would depend on when someone pressed Ctrl-C.
         kept = (entry for entry in recorded if entry.kind != "lost" or commons.cap is None)
         self._entries = {entry.key: entry for entry in kept}
+        self.is_resumed = bool(self._entries)
         self.round = 0
         self._name = name
         self._store = store
@@ -76,8 +81,12 @@ class Journal:
     def record_verdict(self, place: str, text: str, feedback: Feedback) -> None:
         self._record(verdict_entry(place, text, feedback))
 
+    def round_of(self, place: str, model: Client, request: Request) -> int | None:
+        entry = self._entries.get(_call_key(place, model, request))
+        return entry.round if entry else None
+
     async def call(self, place: str, model: Client, request: Request, watch: Watch) -> Reply:
-        key = f"{place}/{fingerprint([model.name, request.to_dict()])}"
+        key = _call_key(place, model, request)
         if key not in self._entries:
             if self._cap.closed:
                 raise JobCapError

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from redraft.core.calls import Message, Reply, fingerprint
+from redraft.core.calls import Message, Reply, Request, fingerprint
 from redraft.core.critic import Critic
 from redraft.core.events import Event, Listener
 from redraft.core.results import StopReason
@@ -72,6 +72,17 @@ class ActiveRun:
     def rewriting_has_failed(self) -> bool:
         """Whether the model, shown a draft and its faults, has kept the faults."""
         return any(draft.is_futile for draft in self.drafts)
+
+    @property
+    def is_revision_recorded(self) -> bool:
+        """Whether the journal has this round as a revision of the latest draft.
+
+        A run that another release began may have chosen so, and a person may be reviewing it.
+        """
+        if not self._journal.is_resumed:
+            return False
+        place, request = self._call("revise", prompts.revision_messages(self._plan, [self.latest]))
+        return self._journal.round_of(place, self._plan.drafter, request) == len(self.drafts)
 
     @property
     def needs_agreement(self) -> bool:
@@ -211,15 +222,18 @@ class ActiveRun:
         parent = history[-1] if history else None
         await self._log.add(text, parent, cut_off=reply.cut_off, opinions=opinions)
 
-    async def _ask(self, verb: str, messages: tuple[Message, ...], **hints: Any) -> Reply:
-        question = fingerprint(messages)
-        sample = self._times_asked[question]
-        self._times_asked[question] += 1
-        seed = self._plan.sampling.seed
-        hints.setdefault("varied", self._times_asked.total() > 1)
+    def _call(self, verb: str, messages: tuple[Message, ...], **hints: Any) -> tuple[str, Request]:
+        """The place and the request of the next call with these messages."""
+        sample, seed = self._times_asked[fingerprint(messages)], self._plan.sampling.seed
+        hints.setdefault("varied", bool(self._times_asked))
         seed = None if seed is None else seed + sample
-        request = replace(self._plan.sampling, messages=messages, seed=seed, **hints)
-        place = f"{verb}/{sample}"
+        return f"{verb}/{sample}", replace(
+            self._plan.sampling, messages=messages, seed=seed, **hints
+        )
+
+    async def _ask(self, verb: str, messages: tuple[Message, ...], **hints: Any) -> Reply:
+        place, request = self._call(verb, messages, **hints)
+        self._times_asked[fingerprint(messages)] += 1
         reply = await self._journal.call(place, self._plan.drafter, request, self._watch)
         if reply.tool_calls:
             raise ToolCalledError(reply)

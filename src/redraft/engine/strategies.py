@@ -57,11 +57,11 @@ async def auto(run: ActiveRun) -> StopReason:
         stuck = run.latest.is_repeat or run.stalled
         if stuck and began_again:
             return "repeat" if run.latest.is_repeat else "stall"
-        began_again = False
-        if await run.mend() or await run.patch():
+        began_again, was_revised = False, run.is_revision_recorded
+        if not was_revised and (await run.mend() or await run.patch()):
             continue
         began_again = stuck
-        if stuck or run.latest.is_rambling or run.rewriting_has_failed:
+        if not was_revised and (stuck or run.latest.is_rambling or run.rewriting_has_failed):
             await run.draft(mended=True)
         else:
             await run.revise(mended=True)

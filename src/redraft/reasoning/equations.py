@@ -125,9 +125,12 @@ class Equations(Notation):
         if index >= len(new) or new_form[index] == old_form[index]:
             return False
         before, after = old[index].split(), new[index].split()
-        for side, word in enumerate(("operator", "first", "second")):
+        if "operator" in said:  # a number from nowhere would dodge the finding, and not mend it
+            known = all(each in before or each.startswith(("number", "#")) for each in after[1:])
+            return after[0] != before[0] and known and len(set(after)) >= len(set(before))
+        for side, word in ((1, "first"), (2, "second")):
             if word in said:
-                stays = after[1:] if side and after[0] in arithmetic.COMMUTATIVE else [after[side]]
+                stays = after[1:] if after[0] in arithmetic.COMMUTATIVE else [after[side]]
                 return before[side] not in stays
         return True
 
