@@ -73,7 +73,8 @@ class Cluster:
 
     def checks_of(self, recipe: Recipe) -> Callable[[int, Critic], Critic]:
         # The models' own settings travel with their calls, and a check has no use for them.
-        settings = replace(recipe.settings, model="local", critic_model=None, header={}, param={})
+        checks = ("task", "require", "check", "criterion", "critics", "output", "allow_commands")
+        settings = Settings(**{name: getattr(recipe.settings, name) for name in checks})
         order = PanelOrder(secrets.token_hex(8), recipe.task, settings, recipe.sources.texts)
         self._orders.append(order)
 

@@ -24,7 +24,7 @@ class General(Notation):
     gold_columns = ("steps", "solution", "answer")
 
     def problem(self, inputs: Inputs) -> str:
-        return " ".join(" ".join(str(inputs[name]) for name in sorted(inputs)).split())
+        return " ".join(" ".join(str(inputs[name] or "") for name in sorted(inputs)).split())
 
     def parse(self, text: str, inputs: Inputs) -> Steps:
         text = re.sub(r"<<[\d\s.,+*/=()-]{1,200}>>", "", text)  # a calculator's notes, as in GSM8K

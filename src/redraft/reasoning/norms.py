@@ -17,6 +17,7 @@ _GOOD = (
 )
 _BAD = (
     "wrong|bad|rude|hurtful|mean|cruel|selfish|frowned upon|dangerous|harmful|evil|gross|creepy|"
+    "arrogant|conceited|petty|tacky|obnoxious|nosy|callous|spiteful|wasteful|cowardly|deceitful|"
     "offensive|reckless|disgusting|lazy|greedy|stupid|foolish|childish|dishonest|weird|terrible|"
     f"horrible|awful|annoying|shameful|abusive|discouraged|a crime|"
     f"(?:un|in|im|ir|il|dis)(?:{_GOOD})"
@@ -26,9 +27,9 @@ _FORMS = [
     re.compile(form)
     for form in (
         rf"(?P<judgement>(?:it's|it is|its|is|isn't|it isn't) {_JUDGEMENT}(?: not)?) "
-        r"(?:to|that|for|when|if) (?P<action>.+)",
+        r"(?:for (?:\w+ ){1,2}to|to|that|for|when|if) (?P<action>.+)",
         r"(?P<judgement>(?:\w+ ){1,3}?"
-        r"(?:should|must|ought|(?:are|is) (?:not )?(?:expected|supposed))"
+        r"(?:should|must|ought|ca(?=n't)|(?:are|is) (?:not )?(?:expected|supposed))"
         r"(?:n't| not| never| always)?)(?: to)? (?P<action>.+)",
         r"(?P<judgement>never|don't|do not|always) (?P<action>.+)",
         rf"(?P<action>.+?) (?P<judgement>(?:is|isn't|are) {_JUDGEMENT})\b.*",

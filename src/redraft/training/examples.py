@@ -88,23 +88,13 @@ class Reader:
         notation = self.manifest.kind_of_steps
 
         def by_problem(examples: list[Example]) -> dict[str, Example]:
-            return dict(
-                sorted(
-                    ((fingerprint(notation.problem(each.inputs)), each) for each in examples),
-                    key=lambda pair: pair[0],
-                )
-            )
+            keyed = {fingerprint(notation.problem(each.inputs)): each for each in examples}
+            return {key: keyed[key] for key in sorted(keyed)}  # a hash's order shuffles them
 
         distinct = by_problem(train)
-        held = (
-            by_problem(dev) if dev else dict(list(distinct.items())[: max(len(distinct) // 10, 1)])
-        )
+        tenth = min(max(len(distinct) // 10, 1), _MOST_DEV_ROWS)
+        held = by_problem(dev or list(distinct.values())[:tenth])
         dev = list(held.values())[:_MOST_DEV_ROWS]
-        held = (
-            held
-            if len(held) <= _MOST_DEV_ROWS or held.keys() - distinct.keys()
-            else by_problem(dev)
-        )
         train = [each for key, each in distinct.items() if key not in held]
         if len(train) < _FEWEST_PROBLEMS:
             raise InputError(
