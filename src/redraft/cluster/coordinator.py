@@ -13,7 +13,6 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-import redraft
 from redraft.cluster import worker
 from redraft.cluster.worker import ModelOrder, Order, PanelOrder
 from redraft.core.calls import Reply, Request, fingerprint
@@ -163,7 +162,7 @@ class Cluster:
 
     async def _require_fit_workers(self) -> None:
         try:
-            said = await self._client.run(worker.unfitness, self._orders, redraft.__version__)
+            said = await self._client.run(worker.unfitness, self._orders, worker.version())
         except Exception as error:  # it could not be sent, or not be loaded there
             raise InputError(
                 "The job could not be sent to the workers. Each needs this version of redraft, "

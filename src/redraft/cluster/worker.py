@@ -1,11 +1,11 @@
 """What a worker does: one model call, or one check. It keeps no state that matters."""
 
 import contextlib
+import importlib.metadata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import redraft
 from redraft.core.calls import Message, Reply, Request
 from redraft.core.critic import Case, Inputs
 from redraft.core.errors import InputError, ModelError, RedraftError
@@ -59,10 +59,14 @@ def _ready(order: Order) -> Any:
     return _built[order.key]
 
 
-def unfitness(orders: list[Order], version: str) -> str | None:
+def version() -> str:
+    return importlib.metadata.version("redraft")
+
+
+def unfitness(orders: list[Order], wanted_version: str) -> str | None:
     """Why this worker cannot serve the job, if it cannot."""
-    if version != redraft.__version__:
-        return f"It has redraft {redraft.__version__}. Install {version} there."
+    if version() != wanted_version:
+        return f"It has redraft {version()}. Install {wanted_version} there."
     try:
         for order in orders:
             _ready(order)
