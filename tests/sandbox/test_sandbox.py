@@ -91,8 +91,13 @@ def test_processes_are_limited_and_none_outlives_the_check(backend):
     before = {process.pid for process in psutil.process_iter()}
     said = complaint("import time; [os.fork() or time.sleep(600) for _ in range(300)]")
     assert backend == "wasi" or "BlockingIOError" in said
-    for process in psutil.process_iter(["cmdline"]):
-        assert process.pid in before or "sys.stdin.buffer" not in str(process.info["cmdline"])
+    left = [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if process.pid not in before and "sys.stdin.buffer" in str(process.info["cmdline"])
+    ]
+    # Another test's sandbox may be among them. It ends soon, and these sleepers would not.
+    assert psutil.wait_procs(left, timeout=60)[1] == []
 
 
 def test_with_no_sandbox_the_task_is_refused(monkeypatch, backend):

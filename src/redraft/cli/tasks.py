@@ -1,4 +1,5 @@
 import shutil
+import sys
 import textwrap
 from pathlib import Path
 
@@ -28,13 +29,13 @@ def list_tasks() -> None:
     from redraft.tasks.files import Sources
     from redraft.tasks.loading import built_in_tasks, load_task
 
-    width = max(shutil.get_terminal_size((100, 0)).columns, 20)
+    width = max(shutil.get_terminal_size().columns, 30) if sys.stdout.isatty() else sys.maxsize
     for name in built_in_tasks():
         task = load_task(name, Sources())
         inputs = (key if spec.required else f"[{key}]" for key, spec in task.inputs.items())
-        terminal.say(name)
-        for line in (task.description, f"Inputs: {', '.join(inputs)}"):
-            terminal.say(textwrap.indent(textwrap.fill(line, width - 2), "  "))
+        for label, line in ((name, task.description), ("", f"Inputs: {', '.join(inputs)}")):
+            indents = f"{label:<18}", " " * 18
+            terminal.say(textwrap.TextWrapper(width, *indents).fill(line))
 
 
 @tasks.command()

@@ -118,8 +118,8 @@ class Cluster:
         except KilledWorker:
             raise ModelError("Each worker that took this row died. It may be too large.") from None
         except Exception as error:
-            reason = str(error).partition("\n")[0] or type(error).__name__
-            raise ModelError(f"The cluster failed: {reason}", "cluster") from None
+            reason = getattr(error, "reason", None) or str(error).partition("\n")[0]
+            raise ModelError(f"The cluster failed ({reason}).", "cluster") from None
         if isinstance(result, Exception):
             raise result
         return result
@@ -128,8 +128,11 @@ class Cluster:
     async def _connected(self) -> AsyncIterator[Any]:
         import distributed
 
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
         async with contextlib.AsyncExitStack() as stack:
+            # Dask logs each fault with a traceback. The job reports it in its own words.
+            for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+                stack.callback(logger.setLevel, logger.level)
+                logger.setLevel(logging.CRITICAL)
             try:
                 scheduler = self._address
                 if scheduler == "local":
