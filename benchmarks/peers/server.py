@@ -21,12 +21,11 @@ def message(body, slogan):
             "content": None,
             "tool_calls": [{"id": "1", "type": "function", "function": function}],
         }
-    if "## advice ##" in asked:  # DSPy's Refine has the model write the feedback
+    if "<advice>" in asked:  # DSPy's Refine has the model write the feedback
         advice = json.dumps({"self": "Use at most 3 words."})
-        fields = f"[[ ## discussion ## ]]\nToo long.\n\n[[ ## advice ## ]]\n{advice}"
-        return {"content": f"{fields}\n\n[[ ## completed ## ]]"}
-    if "## slogan ##" in asked:
-        return {"content": f"[[ ## slogan ## ]]\n{slogan}\n\n[[ ## completed ## ]]"}
+        return {"content": f"<discussion>\nToo long.\n</discussion>\n<advice>\n{advice}\n</advice>"}
+    if "<slogan>" in asked:
+        return {"content": f"<slogan>\n{slogan}\n</slogan>"}
     return {"content": slogan}
 
 
