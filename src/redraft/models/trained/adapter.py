@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
 import contextlib
 import functools
 import json
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +27,10 @@ if TYPE_CHECKING:
 
 _BATCH = 32
 Case = Mapping[str, Any]
+
+# Python must not shut down while a thread is inside torch, which would abort the process.
+_working = threading.Lock()
+atexit.register(_working.acquire, timeout=60)
 
 
 class TrainedModel:
@@ -89,6 +95,10 @@ class TrainedModel:
             ) from None
 
     def _answer(self, cases: Sequence[Case]) -> list[Reply | ModelError]:
+        with _working:
+            return self._replies(cases)
+
+    def _replies(self, cases: Sequence[Case]) -> list[Reply | ModelError]:
         texts = [
             f"{self._manifest.problem(case['inputs'])} {case.get('draft') or ''}" for case in cases
         ]
