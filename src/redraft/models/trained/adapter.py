@@ -61,12 +61,7 @@ class TrainedModel:
 
     async def _serve(self) -> None:
         while self._waiting:
-            # First drafts are greedy and later ones are searched for, so they cannot share a batch.
-            is_first = not self._waiting[0][0].get("earlier")
-            batch = [each for each in self._waiting if is_first != bool(each[0].get("earlier"))][
-                :_BATCH
-            ]
-            self._waiting = [each for each in self._waiting if each not in batch]
+            batch, self._waiting = self._waiting[:_BATCH], self._waiting[_BATCH:]
             outcomes: Sequence[Reply | ModelError]
             try:
                 outcomes = await in_thread(
