@@ -80,7 +80,8 @@ class Network:
 
     def loss(self, prompts: Sequence[Tokens], readings: Sequence[Reading]) -> Any:
         """The cross-entropy of the wanted tokens, summed, for each prompt on average."""
-        predicted = torch.cat(self.predictions(self.encode(prompts), readings))
+        with self._rounded():
+            predicted = torch.cat(self.predictions(self.encode(prompts), readings))
         targets = [token for reading in readings for token in reading.tokens[reading.start :]]
         wanted = torch.tensor(targets, device=self.device)
         return torch.nn.functional.nll_loss(predicted, wanted, reduction="sum") / len(prompts)
@@ -94,7 +95,7 @@ class Network:
             {"do_sample": True, "top_p": top_p, "top_k": 0} if top_p else {"do_sample": False}
         )
         searching = {"early_stopping": True, "length_penalty": 0.0} if beams > 1 else {}
-        with torch.no_grad():
+        with torch.no_grad(), self._rounded(bool(top_p)):
             written = self.model.generate(
                 input_ids=ids,
                 attention_mask=mask,
@@ -106,6 +107,12 @@ class Network:
             )
         texts = [self.text(tokens) for tokens in written.tolist()]
         return [texts[start : start + beams] for start in range(0, len(texts), beams)]
+
+    def _rounded(self, wanted: bool = True) -> torch.autocast:
+        """bfloat16 halves the time of training, but only on a CPU that computes in it."""
+        able = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch does not say
+        is_native = self.device == "cpu" and bool(able.get("avx512_bf16"))
+        return torch.autocast("cpu", enabled=wanted and is_native)
 
     def _padded(self, rows: Sequence[Tokens]) -> tuple[Any, Any]:
         width, pad = max(map(len, rows)), self.tokenizer.pad_token_id
