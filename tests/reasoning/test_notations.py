@@ -48,6 +48,9 @@ def example(name):
         ("rules", "#0: huge is big #1: oak is plant #2: oak is old", "A link between the fact and a rule is missing."),
         ("norms", "Norm: Jumping queues is not okay.", None),
         ("norms", "You should never jump the queue", None),
+        ("norms", "It's considered bad manners to jump the queue", None),
+        ("norms", "You're not allowed to jump the queue", None),
+        ("norms", "Jumping the queue is never a good idea", None),
         ("norms", "It is good to jump a queue.", "The norm's judgement is the opposite of what it should be."),
         ("norms", "It's wrong to get home early.", "The norm is about the wrong thing. Hint: jump a queue"),
         ("general", "1. Mara has 3.\n2. Theo has 4.\n3. That is 7.", None),
@@ -147,6 +150,31 @@ def test_problems_made_by_rule_hold_the_numbers_of_their_equations():
         assert all(word.startswith(("number", "#")) for word in operands), each
         if "Mara has 5 pens." in each.inputs["prompt"] and "She gets 3" in each.inputs["prompt"]:
             assert equations.answer(each.steps, each.inputs) == "8"
+
+
+def test_rules_made_by_rule_keep_their_logic_under_other_words():
+    def problem(word, meaning, result):
+        rules = f"If a fir is {meaning}, then the fir is {result}.\nIf a fir is dry, then the fir is bare."
+        return Example(
+            {"fact": f"The fir is {word}.", "rules": rules},
+            (f"{word} is {meaning}", f"fir is {result}"),
+        )
+
+    unknown = Example(
+        {"fact": "The fir is damp.", "rules": "If a fir is dry, then the fir is bare."},
+        ("nothing follows",),
+    )
+    given = [problem("huge", "big", "old"), problem("swift", "fast", "big"), unknown]
+    made = list(itertools.islice(NOTATIONS["rules"].made_by_rule(given, Random(0)), 200))
+    assert len({each.steps for each in made}) > 6
+    for each in made:
+        if "damp" in each.inputs["fact"]:
+            assert each == unknown
+            continue
+        word, meaning = each.steps[0].split(" is ")
+        assert (word, meaning) in [("huge", "big"), ("swift", "fast")]
+        assert each.inputs["fact"] == f"The fir is {word}."
+        assert f"If a fir is {meaning}, then the {each.steps[1]}." in each.inputs["rules"]
 
 
 def test_svamp_equations_give_their_published_answers():

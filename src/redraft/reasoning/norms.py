@@ -13,23 +13,32 @@ _GOOD = (
     "good|nice|kind|polite|important|okay|ok|right|expected|acceptable|proper|usual|normal|fine|"
     "responsible|considerate|respectful|helpful|appropriate|fair|wise|smart|best|better|great|"
     "admirable|noble|honorable|thoughtful|generous|courteous|necessary|safe|healthy|understandable|"
-    "reasonable|natural|customary|encouraged|commendable|ethical|moral|legal|cool|sweet|brave"
+    "reasonable|natural|customary|encouraged|commendable|ethical|moral|legal|cool|sweet|brave|fun|"
+    "professional|sensitive|mature|decent|excusable|defensible|desirable|sanitary|hygienic|humane|"
+    "lawful|pleasant|civil|caring|loyal|grateful|tolerant|honest|friendly|supportive|advisable|"
+    "compassionate|respectable|positive|wonderful|accepted|common|allowed|trustworthy|loving"
 )
 _BAD = (
     "wrong|bad|rude|hurtful|mean|cruel|selfish|frowned upon|dangerous|harmful|evil|gross|creepy|"
     "arrogant|conceited|petty|tacky|obnoxious|nosy|callous|spiteful|wasteful|cowardly|deceitful|"
     "offensive|reckless|disgusting|lazy|greedy|stupid|foolish|childish|dishonest|weird|terrible|"
-    f"horrible|awful|annoying|shameful|abusive|discouraged|a crime|"
+    "horrible|awful|annoying|shameful|abusive|discouraged|a crime|a sin|against the law|criminal|"
+    "embarrassing|taboo|invasive|sad|frustrating|heartless|crazy|negligent|misleading|detestable|"
+    "risky|poor|repugnant|deplorable|despicable|careless|reprehensible|pathetic|deceptive|nasty|"
+    "distasteful|controlling|manipulative|condescending|vulgar|hateful|insulting|hypocritical|"
     f"(?:un|in|im|ir|il|dis)(?:{_GOOD})"
 )
-_JUDGEMENT = rf"(?:(?:not|never|very|always|really) )*(?:(?P<bad>{_BAD})|{_GOOD})(?: and \w+)?"
+_JUDGEMENT = (
+    r"(?:(?:not|never|very|always|really|considered|morally|socially|generally|an?) ){0,4}"
+    rf"(?:(?P<bad>{_BAD})|{_GOOD})(?: (?:idea|thing|form|manners|taste))?(?: and \w+)?"
+)
 _FORMS = [
     re.compile(form)
     for form in (
         rf"(?P<judgement>(?:it's|it is|its|is|isn't|it isn't) {_JUDGEMENT}(?: not)?) "
         r"(?:for (?:\w+ ){1,2}to|to|that|for|when|if) (?P<action>.+)",
-        r"(?P<judgement>(?:\w+ ){1,3}?"
-        r"(?:should|must|ought|ca(?=n't)|(?:are|is) (?:not )?(?:expected|supposed))"
+        r"(?P<judgement>(?:\w+[ ']){1,3}?"
+        r"(?:should|must|ought|ca(?=n't)|(?:a?re|is)(?:n't| not)? (?:expected|supposed|allowed))"
         r"(?:n't| not| never| always)?)(?: to)? (?P<action>.+)",
         r"(?P<judgement>never|don't|do not|always) (?P<action>.+)",
         rf"(?P<action>.+?) (?P<judgement>(?:is|isn't|are) {_JUDGEMENT})\b.*",

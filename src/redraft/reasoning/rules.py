@@ -19,6 +19,7 @@ from redraft.reasoning.notation import (
 NOTHING_FOLLOWS = "nothing follows"
 _STATEMENT = re.compile(r"(?:(?:the|an?) )?([\w' -]{1,60}?) is (?:an? )?([\w' -]{1,60})")
 _RULE = re.compile(r"if (?:an? )?([\w ]{1,60}?) is ([\w ]{1,200}), then [\w ]{1,60}? is (\w+)\.?")
+_ATTRIBUTE = re.compile(r"\b(?:is|or|and) (?:an? |not )?(\w+)")
 _SENTENCES = {
     "invalid-inference": "This does not follow from the fact and the rules.",
     "missing-link": "A link between the fact and a rule is missing.",
@@ -65,9 +66,7 @@ class Rules(Notation):
 
     def altered(self, right: Example, chance: Random) -> Steps:
         steps, index = right.steps, chance.randrange(len(right.steps))
-        words = re.findall(
-            r"(?:is|or|and) (\w+)", " ".join([*_rules(right.inputs), right.inputs["fact"]])
-        )
+        words = _ATTRIBUTE.findall(" ".join([*_rules(right.inputs), right.inputs["fact"]]))
         subject = steps[index].partition(" is ")[0] if " is " in steps[index] else _subject(right)
         false = f"{subject} is {chance.choice(words or ['other']).lower()}"
         changes = [
@@ -79,12 +78,47 @@ class Rules(Notation):
         return chance.choices(changes, (4, 4, 1, 1))[0]
 
     def made_by_rule(self, examples: Sequence[Example], chance: Random) -> Iterator[Example]:
-        """The same problems with their rules in another order."""
+        """The same problems with other attributes, and their rules in another order."""
+        attributes = _Attributes(examples)
         while True:
-            example = chance.choice(examples)
+            example = attributes.exchanged(chance.choice(examples), chance)
             rules = _rules(example.inputs)
             shuffled = "\n".join(chance.sample(rules, len(rules)))
             yield Example({**example.inputs, "rules": shuffled}, example.steps)
+
+
+class _Attributes:
+    """The attributes that some examples' rules name, and the synonyms that their steps show."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        named = {word for each in examples for word in _ATTRIBUTE.findall(each.inputs["rules"])}
+        self._meanings = {
+            word: meaning
+            for each in examples
+            for word, _, meaning in (step.partition(" is ") for step in each.steps)
+            if meaning in named and word in {*_ATTRIBUTE.findall(each.inputs["fact"])} - named
+        }
+        self._synonyms = {
+            name: [word for word, meaning in self._meanings.items() if meaning == name]
+            for name in sorted(named)
+        }
+
+    def exchanged(self, example: Example, chance: Random) -> Example:
+        """One for one, so that the same rule applies. A word of unknown meaning forbids it."""
+        new: dict[str, str] = {}
+        for has_synonyms in (True, False):
+            names = [name for name, words in self._synonyms.items() if bool(words) == has_synonyms]
+            new |= zip(names, chance.sample(names, len(names)), strict=True)
+        for word, meaning in self._meanings.items():
+            new[word] = chance.choice(self._synonyms[new[meaning]])
+        if not new.keys() >= set(_ATTRIBUTE.findall(example.inputs["fact"])):
+            return example
+
+        def renamed(text: str) -> str:
+            return re.sub(r"\w+", lambda word: new.get(word[0], word[0]), text)
+
+        inputs = {name: renamed(example.inputs[name]) for name in ("fact", "rules")}
+        return Example({**example.inputs, **inputs}, tuple(map(renamed, example.steps)))
 
 
 def _rules(inputs: Inputs) -> list[str]:
