@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format results peers svamp
+.PHONY: demo test lint format results peers svamp snlr moral_stories
 
 demo: .venv/base
 	$(BIN)/redraft run "Tell the customer that the parcel comes on Thursday." \
@@ -28,13 +28,35 @@ MODEL ?= local
 results: .venv/dev
 	$(BIN)/python benchmarks/results.py $(DATA) --model $(MODEL)
 
-TRAIN = $(BIN)/redraft train $(1) $(DATA)/svamp/train.jsonl --task equations -o build/svamp/$(1)
+# Each target below is named after its data set. TRAIN takes a role and a folder, SCORE a generator.
+TRAIN = $(BIN)/redraft train $(1) $(DATA)/$@/train.jsonl --task $(TASK) -o build/$@/$(2)
+SCORE = $(BIN)/redraft eval $(DATA)/$@/test.jsonl --task $(TASK) --concurrency 64 \
+  --model trained:build/$@/$(1) --critic trained:build/$@/critic
+FROM_GENERATOR = --base build/$@/generator --generator build/$@/generator
 
+svamp: TASK = equations
 svamp: .venv/dev
-	$(call TRAIN,generator) --warmup-epochs 3 --warmup-share 1 --epochs 1 --turns 1
-	$(call TRAIN,critic) --base build/svamp/generator --generator build/svamp/generator --extra 12000 --epochs 1
-	$(BIN)/redraft eval $(DATA)/svamp/test.jsonl --task equations --arms direct,resample,refine,oracle \
-	  --model trained:build/svamp/generator --critic trained:build/svamp/critic --concurrency 64
+	$(call TRAIN,generator,warm) --extra 10000 --warmup-share 1 --epochs 0
+	$(call TRAIN,generator,generator) --base build/$@/warm --extra 1200 --warmup-epochs 0 \
+	  --epochs 1 --turns 1 --learning-rate 0.00025
+	$(call TRAIN,critic,critic) $(FROM_GENERATOR) --extra 6000 --epochs 1
+	$(call TRAIN,generator,plain) --warmup-epochs 2 --warmup-share 1 --epochs 1 --turns 1
+	$(call SCORE,plain) --arms direct,refine
+	$(call SCORE,generator) --arms direct,resample,refine,oracle
+
+snlr: TASK = rules
+snlr: COMMON = --dev $(DATA)/snlr/dev.jsonl --batch-size 8
+snlr: .venv/dev
+	$(call TRAIN,generator,warm) $(COMMON) --extra 8000 --warmup-share 1 --epochs 0 --learning-rate 0.0008
+	$(call TRAIN,generator,generator) $(COMMON) --base build/$@/warm --extra 600 --warmup-epochs 0 \
+	  --epochs 1 --turns 1 --learning-rate 0.0002
+	$(call TRAIN,critic,critic) $(COMMON) $(FROM_GENERATOR) --extra 2400 --mistakes 300 --epochs 1
+	$(call SCORE,generator) --arms direct,resample,refine,oracle
+
+moral_stories: TASK = norms
+moral_stories: .venv/dev
+	$(call TRAIN,critic,critic) --dev $(DATA)/$@/dev.jsonl --limit 4000 --epochs 1
+	$(BIN)/python benchmarks/norms.py $(DATA)/$@/test.jsonl build/$@/critic
 
 peers:
 	$(PYTHON) -m venv build/peers
