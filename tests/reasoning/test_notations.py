@@ -152,6 +152,13 @@ def test_problems_made_by_rule_hold_the_numbers_of_their_equations():
             assert equations.answer(each.steps, each.inputs) == "8"
 
 
+def test_a_conclusion_may_name_its_attributes_in_any_order():
+    rules, right = NOTATIONS["rules"], Example({}, ("fir is old and big",))
+    assert rules.oracle(("fir is big and old",), right) is None
+    assert rules.answer(("fir is big and old",), {}) == rules.answer(right.steps, {})
+    assert rules.oracle(("fir is big",), right).kind == "invalid-inference"
+
+
 def test_rules_made_by_rule_keep_their_logic_under_other_words():
     def problem(word, meaning, result):
         rules = f"If a fir is {meaning}, then the fir is {result}.\nIf a fir is dry, then the fir is bare."

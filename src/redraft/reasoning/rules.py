@@ -48,14 +48,15 @@ class Rules(Notation):
         return tuple(statement(body) for _, body in listed(text))
 
     def answer(self, steps: Steps, inputs: Inputs) -> str:
-        return steps[-1]
+        return _in_order(steps[-1])
 
     def oracle(self, steps: Steps, right: Example) -> Fault | None:
         """The statements before the conclusion may come in any order."""
-        for index, step in enumerate(steps):
-            if step not in right.steps or (step == right.steps[-1] and index < len(steps) - 1):
+        mine, theirs = ([_in_order(step) for step in each] for each in (steps, right.steps))
+        for index, step in enumerate(mine):
+            if step not in theirs or (step == theirs[-1] and index < len(mine) - 1):
                 return Fault("invalid-inference", index)
-        lacking = next((step for step in right.steps if step not in steps), None)
+        lacking = next((step for step in theirs if step not in mine), None)
         if lacking is None:
             return None
         return Fault("missing-knowledge" if _is_knowledge(lacking, right) else "missing-link")
@@ -124,6 +125,12 @@ class _Attributes:
 def _rules(inputs: Inputs) -> list[str]:
     given = inputs["rules"]
     return [rule for rule in re.split(r"\n|(?<=\.) ", given) if rule.strip()]
+
+
+def _in_order(step: str) -> str:
+    """To be old and big is to be big and old."""
+    subject, verb, predicate = step.partition(" is ")
+    return subject + verb + " and ".join(sorted(predicate.split(" and ")))
 
 
 def _subject(example: Example) -> str:
