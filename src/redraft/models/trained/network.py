@@ -110,7 +110,7 @@ class Network:
 
     def _rounded(self, wanted: bool = True) -> torch.autocast:
         """bfloat16 halves the time of training, but only on a CPU that computes in it."""
-        able = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch does not say
+        able: Any = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch does not say
         is_native = self.device == "cpu" and bool(able.get("avx512_bf16"))
         return torch.autocast("cpu", enabled=wanted and is_native)
 
