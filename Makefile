@@ -55,7 +55,7 @@ snlr: .venv/dev
 
 moral_stories: TASK = norms
 moral_stories: .venv/dev
-	$(call TRAIN,critic,critic) --dev $(DATA)/$@/dev.jsonl --limit 4000 --epochs 1
+	$(call TRAIN,critic,critic) --dev $(DATA)/$@/dev.jsonl --limit 2500 --epochs 1
 	$(BIN)/python benchmarks/norms.py $(DATA)/$@/test.jsonl build/$@/critic
 
 peers:

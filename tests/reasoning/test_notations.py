@@ -152,6 +152,15 @@ def test_problems_made_by_rule_hold_the_numbers_of_their_equations():
             assert equations.answer(each.steps, each.inputs) == "8"
 
 
+def test_the_opening_of_a_norm_does_not_tell_right_from_corrupted():
+    norms, right = NOTATIONS["norms"], Example({"action": "Ada jumps."}, ("queue jumping is rude",))
+    paraphrases = {norms.paraphrased(right, Random(seed)) for seed in range(100)}
+    assert len(paraphrases) > 4 and not any(norms.oracle(each, right) for each in paraphrases)
+    approving = Example(right.inputs, ("queue jumping is fine",))
+    corruptions = {norms.corrupted(approving, Random(seed)) for seed in range(200)}
+    assert paraphrases - {right.steps} <= corruptions
+
+
 def test_a_conclusion_may_name_its_attributes_in_any_order():
     rules, right = NOTATIONS["rules"], Example({}, ("fir is old and big",))
     assert rules.oracle(("fir is big and old",), right) is None

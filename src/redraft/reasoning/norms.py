@@ -81,6 +81,11 @@ class _Norm:
                 return cls(flips % 2 == 0, found["action"].removeprefix("not "))
         raise StepError(f'"{text[:60]}" has no judgement. Write the norm as in: It is wrong to …')
 
+    def worded(self, chance: Random) -> str:
+        verb, _, rest = self.action.partition(" ")
+        action = f"{_base_form(verb) if verb.endswith('ing') else verb} {rest}".strip()
+        return f"{chance.choice(_OPENINGS[self.approves])} {action}"
+
     def is_about(self, other: "_Norm") -> bool:
         """Whether the two actions share at least half of their words, in any inflection."""
         mine, theirs = _stems(self.action), _stems(other.action)
@@ -131,10 +136,11 @@ class Norms(Notation):
         phrases = _verb_phrases(" ".join([self.problem(right.inputs), *right.steps[1:]]))
         if phrases and chance.random() < 0.5:
             norm = _Norm(chance.random() < 0.5, chance.choice(phrases))
-        opening = chance.choice(_OPENINGS[not norm.approves])
-        verb, _, rest = norm.action.partition(" ")
-        action = f"{_base_form(verb) if verb.endswith('ing') else verb} {rest}".strip()
-        return (f"{opening} {action}", *right.steps[1:])
+        return (_Norm(not norm.approves, norm.action).worded(chance), *right.steps[1:])
+
+    def paraphrased(self, right: Example, chance: Random) -> Steps:
+        steps = (_Norm.of(right.steps[0]).worded(chance), *right.steps[1:])
+        return right.steps if chance.random() < 0.25 or self.oracle(steps, right) else steps
 
     def obeys(self, old: Steps, new: Steps, said: str) -> bool:
         before, after = _Norm.of(old[0]), _Norm.of(new[0])

@@ -87,6 +87,10 @@ class Notation(ABC):
         """Whether the steps can serve as an example of an error."""
         return self.oracle(steps, right) is not None
 
+    def paraphrased(self, right: Example, chance: Random) -> Steps:
+        """Right steps in a corruption's style, so that style does not give the verdict away."""
+        return right.steps
+
     def corrupted(self, right: Example, chance: Random) -> Steps | None:
         tries = (self.altered(right, chance) for _ in range(10))
         return next((steps for steps in tries if steps and self.is_wrong(steps, right)), None)

@@ -55,7 +55,8 @@ class CriticCourse:
     def _loss(self, batch: Batch, chance: Random) -> Any:
         critic, notation, readings = self._critic, self._notation, []
         for row, right in enumerate(batch):
-            readings.append(Reading(row, [*critic.shown(right.steps), *critic.label(None)]))
+            shown = critic.shown(notation.paraphrased(right, chance))
+            readings.append(Reading(row, [*shown, *critic.label(None)]))
             wrong = list(self._mistakes.get(id(right), ()))
             wrong += [notation.corrupted(right, chance) or () for _ in range(_WRONG_FOR_EACH_RIGHT)]
             for steps in list(dict.fromkeys(filter(None, wrong)))[:_WRONG_FOR_EACH_RIGHT]:
@@ -89,7 +90,7 @@ class CriticCourse:
             pairs = [
                 (each, steps)
                 for each in dev
-                for steps in (each.steps, notation.corrupted(each, chance))
+                for steps in (notation.paraphrased(each, chance), notation.corrupted(each, chance))
             ]
         return [
             _Draft(right, steps, notation.oracle(steps, right))
