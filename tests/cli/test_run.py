@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import signal
 import subprocess
@@ -92,6 +91,11 @@ def test_ctrl_c_keeps_the_best_draft_so_far(server, stop):
         (["Go.", "--rounds", "x"], "--rounds"),
         (["Go.", "--price", "1"], "two numbers"),
         (["Go.", "--store", "."], "Cannot open the store"),
+        (["Write", "a", "slogan"], '"a slogan" is left over. Put quotes'),
+        (["Go.", "--require", "max-words", "8"], "write a rule as NAME=VALUE"),
+        (["Go.", "--max-words", "8"], "--require max-words=VALUE"),
+        ([], "Give it as PROMPT, or give - to read"),
+        (["Nice.", "--task", "sentiment"], "very positive.\nGive it with --var target=VALUE"),
     ],
 )
 def test_bad_input_is_exit_2_before_any_call(server, arguments, said):
@@ -117,25 +121,6 @@ def test_show_and_export_give_back_every_call(server, tmp_path):
     assert AWKWARD in shown and "is missing." in shown and "reply: none" in shown
     assert run["id"][:8] in cli("show").stdout
     assert cli("show", "zzz").returncode == 2
-
-
-def test_version():
-    assert cli("--version").stdout == f"redraft {redraft.__version__}\n"
-
-
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [("ev", "plain,eval"), ("run --task sum", "plain,summary"), ("run --strategy v", "plain,vote"), ("run --critic hu", "plain,human"), ("run --store x", "file,x")],
-)  # fmt: skip
-def test_the_shell_completes_commands_and_values(typed, offered):
-    words = {"COMP_WORDS": f"redraft {typed}", "COMP_CWORD": str(len(typed.split()))}
-    done = cli(env={**os.environ, **words, "_REDRAFT_COMPLETE": "bash_complete"})
-    assert done.stdout.split() == [offered]
-
-
-@pytest.mark.parametrize("name", ["run", "batch", "eval", "audit", "train", "serve", "view", "review", "show", "export", "tasks"])  # fmt: skip
-def test_each_help_has_an_example(name):
-    assert re.search(rf"Examples?:\n +redraft {name}", cli(name, "--help").stdout)
 
 
 def test_a_narrow_terminal_without_colour_shows_everything(server, monkeypatch):

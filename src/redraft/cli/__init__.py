@@ -11,6 +11,7 @@ from redraft.cli.audit import audit
 from redraft.cli.batch import batch
 from redraft.cli.evaluate import evaluate
 from redraft.cli.export import export
+from redraft.cli.help import Group
 from redraft.cli.review import review
 from redraft.cli.run import run
 from redraft.cli.serve import serve
@@ -21,10 +22,17 @@ from redraft.cli.train import train
 from redraft.cli.view import view
 
 
-class _Commands(click.Group):
+class _Commands(Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            from redraft.critics.rules import RULE_NAMES
+
+            if (rule := error.option_name.removeprefix("--")) in RULE_NAMES and rule != "json":
+                said = f'"{rule}" is a rule. Give it as --require {rule}=VALUE.'
+                raise click.UsageError(said, error.ctx) from None
+            raise
         except redraft.RedraftError as error:
             complain(str(error))
             ctx.exit(EXIT_USAGE if isinstance(error, redraft.InputError) else EXIT_ERROR)
@@ -34,8 +42,8 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, batch, evaluate, audit, train, serve, view, review, show, export, tasks],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[run, batch, evaluate, audit, train, serve, view, show, export, review, tasks],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(redraft.__version__, prog_name="redraft", message="%(prog)s %(version)s")
 def cli() -> None:
@@ -45,8 +53,10 @@ def cli() -> None:
     Try it, with no key and no server:
       redraft run "Write a slogan for a bakery." --require max-words=8
 
+    `redraft COMMAND --help` has examples. For Tab completion, put this in your shell's start-up
+    file, with zsh or fish in place of bash if you use one of those:
+
     \b
-    For Tab completion in bash (or zsh_source, or fish_source):
       eval "$(_REDRAFT_COMPLETE=bash_source redraft)"
     """
 

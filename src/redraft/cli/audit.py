@@ -7,9 +7,10 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.help import Command
 
 
-@click.command()
+@click.command(cls=Command, short_help="Measure how often a critic is wrong.")
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option("--label", value="COLUMN", help="Whether each draft is right. [default: label]")
 @shared.table_options

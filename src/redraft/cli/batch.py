@@ -8,12 +8,13 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from redraft.tables.batch import Tally
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option(
     "-o",

@@ -1,11 +1,15 @@
-"""What the shell offers after an option, by the option's name or by the kind of its value."""
+"""What the shell offers for a value, by its option's name or by its kind."""
 
 from collections.abc import Callable, Iterable
 
 import click
 from click.shell_completion import CompletionItem
 
+from redraft.core.errors import RedraftError
+
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
+
+_OFFERED_RUNS = 20
 
 
 def _tasks() -> Iterable[str]:
@@ -20,13 +24,38 @@ def _strategies() -> Iterable[str]:
     return STRATEGIES
 
 
+def _arms() -> Iterable[str]:
+    from redraft.evaluation.arms import ARMS
+
+    return ARMS
+
+
 def _critics() -> Iterable[str]:
     from redraft.critics.catalogue import critic_names
 
     return critic_names()
 
 
-_CHOICES = {"--task": _tasks, "--strategy": _strategies, "--critic": _critics}
+def _rules() -> Iterable[str]:
+    from redraft.critics.rules import RULE_NAMES
+
+    return (name if name == "json" else f"{name}=" for name in RULE_NAMES)
+
+
+def _models() -> Iterable[str]:
+    from redraft.models.providers import PROVIDERS
+
+    return (name if name == "local" else f"{name}:" for name in PROVIDERS)
+
+
+_CHOICES = {
+    **dict.fromkeys(("--task", "--recipe"), _tasks),
+    **dict.fromkeys(("--arms", "--baseline"), _arms),
+    **dict.fromkeys(("--model", "--critic-model", "--judge-model", "--corrupt-with"), _models),
+    "--strategy": _strategies,
+    "--critic": _critics,
+    "--require": _rules,
+}
 
 
 def completer(name: str, value: str | None) -> Completer | None:
@@ -35,8 +64,24 @@ def completer(name: str, value: str | None) -> Completer | None:
         return None
 
     def complete(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
-        choices = _CHOICES[name]() if name in _CHOICES else ()
+        listed = typed[: typed.rfind(",") + 1] if name == "--arms" else ""
+        choices = (listed + each for each in _CHOICES.get(name, tuple)())
         fitting = [CompletionItem(choice) for choice in choices if choice.startswith(typed)]
         return fitting or [CompletionItem(typed, type="file")]
+
+    return complete
+
+
+def run_ids(status: str | None = None) -> Completer:
+    def complete(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+        from redraft.cli.options import existing_store
+        from redraft.cli.terminal import printable
+
+        try:
+            runs = existing_store(context.params.get("store")).newest(_OFFERED_RUNS, status)
+        except RedraftError:
+            return []
+        fitting = (run for run in runs if run.id.startswith(typed))
+        return [CompletionItem(run.id[:8], help=printable(run.title[:50])) for run in fitting]
 
     return complete

@@ -9,6 +9,7 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from redraft.evaluation.results import Evaluation
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _LISTED_ERRORS = 5
 
 
-@click.command("eval")
+@click.command("eval", cls=Command, short_help="Compare strategies at the same cost.")
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option(
     "--arms",
@@ -38,10 +39,14 @@ _LISTED_ERRORS = 5
 def evaluate(table: Path, **options: Any) -> None:
     """Compare strategies on the same rows at the same cost. Running it again resumes.
 
+    IN is a table, as for batch. Answers are graded by the task's grader, or against --gold.
+
     \b
     Examples:
       redraft eval questions.csv --gold answer --arms direct,resample,refine
       redraft eval mbpp.jsonl --task code --limit 30 --report report.html
+
+    Exit status: 0 every row was compared, 1 a cap left some out, 2 bad input, 3 there were errors.
     """
     from redraft.cli.progress import JobProgress
     from redraft.cluster.coordinator import machines

@@ -2,9 +2,10 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.help import Command
 
 
-@click.command()
+@click.command(cls=Command, short_help="Print every stored run as JSON Lines.")
 @shared.store_option
 def export(store: str | None) -> None:
     """Print every stored run as JSON Lines, with its inputs and calls.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,6 +12,7 @@ import click
 
 from redraft.cli import terminal
 from redraft.cli.completion import completer
+from redraft.cli.help import Option
 
 if TYPE_CHECKING:
     from redraft.jobs.job import JobSettings
@@ -26,7 +28,7 @@ def option(*names: str, value: str | None = None, **details: Any) -> Callable[[C
     """An option whose value has the name `value`; without that, a flag."""
     kind = {"N": int, "X": float, "SECONDS": float}.get(value or "")
     details = {"type": kind, "metavar": value, **details} if value else {"is_flag": True, **details}
-    return click.option(*names, shell_complete=completer(names[-1], value), **details)
+    return click.option(*names, cls=Option, shell_complete=completer(names[-1], value), **details)
 
 
 def several(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -38,19 +40,27 @@ def several(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
+_task = partial(option, section="Task")
+_critic = partial(option, section="Critics (each may be repeated)")
+_loop = partial(option, section="Strategy and budget")
+_model = partial(option, section="Models")
+_table = partial(option, section="Table")
+_job = partial(option, section="Job")
+
 store_option = option(
     "--store",
     value="FILE",
     help="The SQLite store. [default: $REDRAFT_STORE, else your data folder]",
 )
 json_option = option("--json", "as_json", help="Print the result as one JSON object.")
-header_option = option(
+header_option = _model(
     "--header", value="K=V", multiple=True, help="An HTTP header for the server. Never stored."
 )
 common_options = several(
-    option("--task", value="NAME_OR_FILE", help="A built-in task, or a task file."),
-    option("--var", value="K=V", multiple=True, help="An input; K=@FILE reads it from a file."),
-    option(
+    _task("--task", value="NAME_OR_FILE", help="A task file, or one that `redraft tasks` lists."),
+    _task("--var", value="K=V", multiple=True, help="An input; K=@FILE reads it from a file."),
+    _task("--allow-commands", help="Let a task file run its own commands."),
+    _critic(
         "--require",
         value="RULE",
         multiple=True,
@@ -58,14 +68,14 @@ common_options = several(
         "bullets), contains=TEXT, excludes=TEXT, starts-with=TEXT, ends-with=TEXT, "
         "case=lower|upper|title, regex=PATTERN, json, json-schema=FILE.",
     ),
-    option(
+    _critic(
         "--check",
         value="COMMAND",
         multiple=True,
         help="A shell command that reads the draft. Exit 0 passes; its output is the feedback.",
     ),
-    option("--criterion", value="TEXT", multiple=True, help="A requirement that a model judges."),
-    option(
+    _critic("--criterion", value="TEXT", multiple=True, help="A requirement that a model judges."),
+    _critic(
         "--critic",
         value="NAME",
         multiple=True,
@@ -73,58 +83,56 @@ common_options = several(
         "verify, human, trained:DIR or FILE.py:FUNCTION. "
         "[default, with no other critic: perspectives]",
     ),
-    option(
+    _loop(
         "--strategy", value="NAME", help="auto, refine, resample, vote or direct. [default: auto]"
     ),
-    option("--rounds", value="N", help="Drafts after the first, at most. [default: 3]"),
-    option(
+    _loop("--rounds", value="N", help="Drafts after the first, at most. [default: 3]"),
+    _loop("--budget-tokens", value="N", help="Tokens for one run, input and output."),
+    _loop("--budget-usd", value="X", help="Dollars for one run."),
+    _loop("--deadline", value="SECONDS", help="Time for one run."),
+    _model(
         "--model",
         value="MODEL",
         help="local, local:FILE_OR_REPO, openai:NAME, anthropic:NAME, gemini:NAME, mistral:NAME, "
         "ollama:NAME or trained:DIR. [default: $REDRAFT_MODEL, else local]",
     ),
-    option("--critic-model", value="MODEL", help="The model that judges. [default: --model]"),
-    option("--base-url", value="URL", help="Another server for the model's provider."),
-    option("--critic-base-url", value="URL", help="Another server for the critic model."),
-    option("--param", value="K=V", multiple=True, help="A request field; V is JSON or plain text."),
+    _model("--critic-model", value="MODEL", help="The model that judges. [default: --model]"),
+    _model("--base-url", value="URL", help="Another server for the model's provider."),
+    _model("--critic-base-url", value="URL", help="Another server for the critic model."),
+    _model("--param", value="K=V", multiple=True, help="A request field; V is JSON or plain text."),
     header_option,
-    option("--budget-tokens", value="N", help="Tokens for one run, input and output."),
-    option("--budget-usd", value="X", help="Dollars for one run."),
-    option("--price", value="IN,OUT", help="Dollars a million tokens, in place of the list price."),
-    option("--deadline", value="SECONDS", help="Time for one run."),
-    option("--max-output-tokens", value="N", help="Tokens for one draft."),
-    option("--temperature", value="X", help="The drafter's temperature."),
-    option("--seed", value="N", help="Makes sampling repeatable where the model allows."),
-    option("--concurrency", value="N", help="Rows or requests at once. [default: 8]"),
-    option("--requests-per-minute", value="N", help="Send the server no more than this."),
-    option("--tokens-per-minute", value="N", help="Use no more than this."),
-    option("--allow-commands", help="Let a task file run its own commands."),
+    _model("--price", value="IN,OUT", help="Dollars a million tokens, in place of the list price."),
+    _model("--max-output-tokens", value="N", help="Tokens for one draft."),
+    _model("--temperature", value="X", help="The drafter's temperature."),
+    _model("--seed", value="N", help="Makes sampling repeatable where the model allows."),
+    _model("--concurrency", value="N", help="Rows or requests at once. [default: 8; serve: 256]"),
+    _model("--requests-per-minute", value="N", help="Send the server no more than this."),
+    _model("--tokens-per-minute", value="N", help="Use no more than this."),
     store_option,
     option("--no-store", help="Record nothing."),
     json_option,
 )
 
-
 reading_options = several(
-    option("--map", value="INPUT=COLUMN", multiple=True, help="Fill an input from this column."),
-    option("--limit", value="N", type=click.IntRange(min=0), help="Take only the first N rows."),
-    option("--encoding", value="NAME", help="The table's text encoding, if it is not found."),
-    option("--sheet", value="NAME", help="The sheet of a workbook."),
+    _table("--map", value="INPUT=COLUMN", multiple=True, help="Fill an input from this column."),
+    _table("--limit", value="N", type=click.IntRange(min=0), help="Take only the first N rows."),
+    _table("--encoding", value="NAME", help="The table's text encoding, if it is not found."),
+    _table("--sheet", value="NAME", help="The sheet of a workbook."),
 )
 table_options = several(
     reading_options,
-    option(
+    _table(
         "--template", value="TEXT", help='Build the prompt from columns: "Describe {{ name }}."'
     ),
-    option("--draft-column", value="COLUMN", help="Start each row from the text in this column."),
-    option("--total-tokens", value="N", help="Tokens for the whole job, across restarts."),
-    option("--total-usd", value="X", help="Dollars for the whole job, across restarts."),
-    option("--fresh", help="Start over, and reuse no recorded call."),
+    _table("--draft-column", value="COLUMN", help="Start each row from the text in this column."),
+    _job("--total-tokens", value="N", help="Tokens for the whole job, across restarts."),
+    _job("--total-usd", value="X", help="Dollars for the whole job, across restarts."),
+    _job("--fresh", help="Start over, and reuse no recorded call."),
 )
-
-
-cluster_option = option(
-    "--cluster", value="ADDRESS", help="Make calls and run checks on a Dask cluster, or on: local."
+cluster_option = _job(
+    "--cluster",
+    value="ADDRESS",
+    help="Make calls and run checks on this Dask scheduler's workers. local starts some here.",
 )
 
 

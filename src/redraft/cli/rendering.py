@@ -1,7 +1,8 @@
 """How drafts and feedback look on a terminal, live or from the store."""
 
-from rich.console import Console
-from rich.padding import Padding
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -24,9 +25,22 @@ _MARKS = {
 }
 
 
-def indented(text: Text | str, depth: int = 2, style: str = "") -> Padding:
-    shown = Text(printable(text), style) if isinstance(text, str) else text
-    return Padding(shown, (0, 0, 0, depth), expand=False)
+@dataclass(frozen=True)
+class _Indented:
+    """Rich's own padding fills each line with spaces, which would be copied with the text."""
+
+    text: Text
+    depth: int
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for line in self.text.wrap(console, max(options.max_width - self.depth, 1)):
+            line.pad_left(self.depth)
+            line.rstrip()
+            yield line
+
+
+def indented(text: Text | str, depth: int = 2, style: str = "") -> RenderableType:
+    return _Indented(Text(printable(text), style) if isinstance(text, str) else text, depth)
 
 
 def table_of(rows: list[list[str]]) -> Table:

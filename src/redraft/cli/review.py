@@ -7,10 +7,12 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.completion import run_ids
+from redraft.cli.help import Command
 
 
-@click.command()
-@click.argument("run_id", metavar="[ID]", required=False)
+@click.command(cls=Command, short_help="Answer as the critic of a waiting run.")
+@click.argument("run_id", metavar="[ID]", required=False, shell_complete=run_ids("waiting"))
 @shared.option("--approve", help="Pass the waiting draft.")
 @shared.option("--feedback", value="TEXT", help="Say what must change; the model revises.")
 @shared.option("--edit", value="TEXT", help="Give your own version; @FILE reads it from a file.")
@@ -44,7 +46,9 @@ def review(run_id: str | None, **options: Any) -> None:
             list_runs(waiting, as_json=options["as_json"])
             terminal.note(f"Waiting for a review: {len(waiting)}")
             return
-        if len(waiting) != 1:
+        if not waiting:
+            raise InputError("No run is waiting for a review. One with --critic human would be.")
+        if len(waiting) > 1:
             raise InputError(f"{len(waiting)} runs are waiting. `redraft review` lists their ids.")
         run_id = waiting[0].id
 

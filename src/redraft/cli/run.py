@@ -4,9 +4,10 @@ from typing import Any
 import click
 
 from redraft.cli import options as shared
+from redraft.cli.help import Command
 
 
-@click.command()
+@click.command(cls=Command, context_settings={"allow_extra_args": True})
 @click.argument("prompt", required=False)
 @shared.option("--draft", value="TEXT", help="Start from this draft; @FILE reads it from a file.")
 @shared.common_options
@@ -22,10 +23,16 @@ def run(prompt: str | None, draft: str | None, **options: Any) -> None:
     Exit status: 0 passed, 1 failed or unverified, 2 bad input, 3 a model failed, 4 waiting.
     """
     from redraft.cli.following import follow
+    from redraft.core.errors import InputError, MissingInputError
     from redraft.recipe.recipe import Recipe, new_run_id
     from redraft.store.records import Start
     from redraft.tasks.files import read_stream
 
+    if extra := click.get_current_context().args:
+        raise click.UsageError(
+            f'"{" ".join(extra)}" is left over. Put quotes around a prompt or a value that has '
+            "spaces, and write a rule as NAME=VALUE."
+        )
     recipe = Recipe(shared.read_settings(options))
     inputs = shared.read_vars(options["var"])
     if prompt is not None:
@@ -34,5 +41,11 @@ def run(prompt: str | None, draft: str | None, **options: Any) -> None:
             raise click.UsageError(f'The input "{name}" is given twice: as PROMPT and by --var.')
         inputs[name] = read_stream(sys.stdin.buffer, "Standard input") if prompt == "-" else prompt
     start = Start(inputs, draft=None if draft is None else shared.text_or_file(draft))
-    recipe.plan(start)  # bad input must not leave a new store behind
+    try:
+        recipe.plan(start)  # bad input must not leave a new store behind
+    except MissingInputError as error:
+        way = f"with --var {error.name}=VALUE"
+        if error.name == recipe.main_input:
+            way = "as PROMPT, or give - to read it from standard input"
+        raise InputError(f"{error}\nGive it {way}.") from None
     follow(recipe, start, new_run_id(), shared.open_store(options), as_json=options["as_json"])

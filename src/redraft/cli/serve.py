@@ -8,6 +8,7 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from redraft.recipe.recipe import Recipe
@@ -15,15 +16,20 @@ if TYPE_CHECKING:
 _USUAL_CONCURRENCY = 256
 
 
-@click.command()
+@click.command(cls=Command, short_help="Refine the replies to any OpenAI client.")
 @shared.option(
     "--port",
     value="N",
     type=click.IntRange(0, 65535),
     default=8000,
-    help="[default: 8000; 0 takes a free one]",
+    help="The port; 0 takes a free one. [default: 8000]",
 )
-@shared.option("--host", value="ADDRESS", default="127.0.0.1", help="Any but loopback needs a key.")
+@shared.option(
+    "--host",
+    value="ADDRESS",
+    default="127.0.0.1",
+    help="Where to listen. Any but loopback needs a key. [default: 127.0.0.1]",
+)
 @shared.option("--api-key", value="KEY", help="What clients must send. [default: $REDRAFT_API_KEY]")
 @shared.option(
     "--recipe", value="[NAME=]TASK", multiple=True, help="A task to serve as a model name."
@@ -34,7 +40,7 @@ def serve(
 ) -> None:
     """Serve an OpenAI-compatible API whose replies are refined.
 
-    It takes 256 requests at once, unless --concurrency says otherwise.
+    Point a client's base URL at the address that this prints.
 
     \b
     Examples:
@@ -43,7 +49,7 @@ def serve(
     """
     from redraft.cli.progress import PlainProgress
     from redraft.core.calls import user
-    from redraft.core.errors import InputError
+    from redraft.core.errors import InputError, MissingInputError
     from redraft.core.threads import wait_for
     from redraft.models.adapter import Watch
     from redraft.proxy.app import Proxy
@@ -60,7 +66,10 @@ def serve(
             raise InputError("A client cannot wait for the human critic. Leave it out.")
         # An input that every request would lack is the operator's to give, now.
         known = {k: v for k, v in inputs.items() if each.reads(k) or len(recipes) == 1}
-        each.plan(Start(known, (user("hello"),)))
+        try:
+            each.plan(Start(known, (user("hello"),)))
+        except MissingInputError as error:
+            raise InputError(f"{error}\nGive it with --var {error.name}=VALUE.") from None
     concurrency = options["concurrency"] or _USUAL_CONCURRENCY
     proxy = Proxy(recipes, inputs, shared.open_store(options), concurrency, api_key)
     opened, url = listen(host, port)

@@ -7,6 +7,8 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.completion import run_ids
+from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -16,8 +18,8 @@ if TYPE_CHECKING:
 _LISTED = 20
 
 
-@click.command()
-@click.argument("run_id", metavar="[ID]", required=False)
+@click.command(cls=Command)
+@click.argument("run_id", metavar="[ID]", required=False, shell_complete=run_ids())
 @shared.option("--calls", help="Also print every call's prompt and reply.")
 @shared.store_option
 @shared.json_option
@@ -33,7 +35,9 @@ def show(run_id: str | None, calls: bool, store: str | None, as_json: bool) -> N
     """
     opened = shared.existing_store(store)
     if run_id is None:
-        list_runs(opened.newest(_LISTED), as_json=as_json)
+        list_runs(runs := opened.newest(_LISTED), as_json=as_json)
+        if not runs:
+            terminal.note(f"{opened.database.path} has no runs yet.")
         return
     run = opened.find(run_id)
     if as_json:
@@ -46,12 +50,17 @@ def show(run_id: str | None, calls: bool, store: str | None, as_json: bool) -> N
 
 
 def list_runs(runs: list[StoredRun], *, as_json: bool) -> None:
+    from rich.text import Text
+
     if as_json:
         terminal.say_json({"runs": [run.to_dict() for run in runs]})
         return
     for run in runs:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
-        terminal.say(f"{run.id[:8]}  {when}  {run.status:<10}  {run.title[:40]}")
+        title = f"[{run.arm}] {run.title}" if run.arm else run.title
+        line = Text(terminal.printable(f"{run.id[:8]}  {when}  {run.status:<10}  {title}"))
+        line.truncate(min(max(terminal.columns(), 60), 120), overflow="ellipsis")
+        terminal.say(line.plain)
 
 
 def print_run(console: Console, run: StoredRun) -> None:

@@ -1,14 +1,16 @@
-import shutil
-import sys
 import textwrap
 from pathlib import Path
 
 import click
 
 from redraft.cli import terminal
+from redraft.cli.completion import completer
+from redraft.cli.help import Group
+
+_name_argument = click.argument("name", shell_complete=completer("--task", None))
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True)
 @click.pass_context
 def tasks(context: click.Context) -> None:
     """List, show and copy the built-in tasks.
@@ -23,14 +25,14 @@ def tasks(context: click.Context) -> None:
         context.invoke(list_tasks)
 
 
-@tasks.command("list")
+@tasks.command("list", short_help="List the tasks with their inputs.")
 def list_tasks() -> None:
     """List the tasks with their inputs; optional ones are in brackets."""
     from redraft.tasks.files import Sources
     from redraft.tasks.loading import built_in_tasks, load_task
 
-    width = max(shutil.get_terminal_size().columns, 30) if sys.stdout.isatty() else sys.maxsize
-    for name in built_in_tasks():
+    width = max(terminal.columns(), 30)
+    for name in sorted(built_in_tasks()):
         task = load_task(name, Sources())
         inputs = (key if spec.required else f"[{key}]" for key, spec in task.inputs.items())
         for label, line in ((name, task.description), ("", f"Inputs: {', '.join(inputs)}")):
@@ -39,14 +41,14 @@ def list_tasks() -> None:
 
 
 @tasks.command()
-@click.argument("name")
+@_name_argument
 def show(name: str) -> None:
     """Print a task's file."""
     terminal.say(_text_of(name).rstrip("\n"))
 
 
-@tasks.command()
-@click.argument("name")
+@tasks.command(short_help="Copy a task for you to change.")
+@_name_argument
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 def copy(name: str, file: Path | None) -> None:
     """Copy a task to FILE, or to NAME.toml, for you to change."""

@@ -13,11 +13,16 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.help import Command
 
 _LOG_SECONDS = 30
 
+_both = functools.partial(shared.option, section="Training")
+_critic = functools.partial(shared.option, section="For a critic")
+_generator = functools.partial(shared.option, section="For a generator")
 
-@click.command()
+
+@click.command(cls=Command)
 @click.argument("role", metavar="critic|generator", type=click.Choice(["critic", "generator"]))
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option(
@@ -39,43 +44,39 @@ _LOG_SECONDS = 30
     help="Dev rows. [default: a tenth of IN]",
 )
 @shared.reading_options
-@shared.option("--extra", value="N", help="Add this many problems made by rule.")
-@shared.option(
-    "--base", value="MODEL", help="The model to start from. [default: google/flan-t5-small]"
-)
-@shared.option("--epochs", value="N", help="Passes over the rows. [default: 3]")
-@shared.option("--batch-size", value="N", help="Problems a step. [default: 16]")
-@shared.option("--learning-rate", value="X", help="[default: 0.0004, or 0.001 with --lora]")
-@shared.option("--lora", help="Train low-rank adapters, in place of all weights.")
-@shared.option("--seed", value="N", help="[default: 0]")
-@shared.option(
+@_both("--extra", value="N", help="Add this many problems made by rule.")
+@_both("--base", value="MODEL", help="The model to start from. [default: google/flan-t5-small]")
+@_both("--epochs", value="N", help="Passes over the rows. [default: 3]")
+@_both("--batch-size", value="N", help="Problems a step. [default: 16]")
+@_both("--learning-rate", value="X", help="The peak rate. [default: 0.0004, or 0.001 with --lora]")
+@_both("--lora", help="Train low-rank adapters, in place of all weights.")
+@_both("--seed", value="N", help="Makes training repeatable. [default: 0]")
+@_critic(
     "--generator",
     value="DIR",
-    help="Critic: learn from this generator's mistakes, and set the threshold on its drafts.",
+    help="Learn from this generator's mistakes, and set the threshold on its drafts.",
 )
-@shared.option(
+@_critic(
     "--mistakes",
     value="N",
-    help="Critic: problems on which to sample the generator. [default: 1000]",
+    help="Problems on which to sample the generator. [default: 1000]",
 )
-@shared.option(
+@_critic(
     "--corrupt-with",
     value="MODEL",
-    help="Critic: also learn from mistakes that this chat model writes.",
+    help="Also learn from mistakes that this chat model writes.",
 )
-@shared.option("--corruptions", value="N", help="Critic: how many to ask it for. [default: 200]")
-@shared.option("--base-url", value="URL", help="Critic: another server for that model.")
-@shared.option("--turns", value="N", help="Generator: turns of feedback on each row. [default: 3]")
-@shared.option(
-    "--warmup-epochs", value="N", help="Generator: first passes, with no feedback. [default: 1]"
-)
-@shared.option(
-    "--warmup-share", value="X", help="Generator: the share of rows in them. [default: 0.1]"
-)
+@_critic("--corruptions", value="N", help="How many to ask it for. [default: 200]")
+@_critic("--base-url", value="URL", help="Another server for that model.")
+@_generator("--turns", value="N", help="Turns of feedback on each row. [default: 3]")
+@_generator("--warmup-epochs", value="N", help="First passes, with no feedback. [default: 1]")
+@_generator("--warmup-share", value="X", help="The share of rows in them. [default: 0.1]")
 @shared.option("--fresh", help="Start over, and use no checkpoint.")
 @shared.json_option
 def train(table: Path, output: Path, **options: Any) -> None:
     """Train a REFINER critic or generator. Running it again resumes.
+
+    IN is a table of problems, each with its right steps.
 
     \b
     Examples:

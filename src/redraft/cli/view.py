@@ -2,15 +2,16 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.cli.help import Command
 
 
-@click.command()
+@click.command(cls=Command, short_help="Browse runs and jobs in a browser.")
 @shared.option(
     "--port",
     value="N",
     type=click.IntRange(0, 65535),
     default=8001,
-    help="[default: 8001; 0 takes a free one]",
+    help="The port; 0 takes a free one. [default: 8001]",
 )
 @shared.store_option
 def view(port: int, store: str | None) -> None:

@@ -31,6 +31,12 @@ class InputError(RedraftError, ValueError):
     """Bad usage or input, found before any model call."""
 
 
+class MissingInputError(InputError):
+    """Its `name` lets a caller say how that input is given."""
+
+    name = ""
+
+
 class StoreError(RedraftError):
     """The store could not be read or written."""
 

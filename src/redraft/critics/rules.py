@@ -44,8 +44,8 @@ def rule(typed: str, sources: Sources | None, folder: Path | None = None) -> Bin
         return lambda _: structure.json_critic(typed, {})
     if name == "json":
         raise InputError('The rule "json" takes no value. For a schema, use json-schema=FILE.')
-    if name not in (*_RULES, "json-schema"):
-        raise unknown("rule", name, [*_RULES, "json", "json-schema"])
+    if name not in RULE_NAMES:
+        raise unknown("rule", name, RULE_NAMES)
     if not value:
         raise InputError(f'The rule "{name}" needs a value, as in {name}=VALUE.')
     if name == "json-schema":
@@ -217,3 +217,4 @@ _RULES: dict[str, Callable[[str], Critic]] = {
     "case": _case,
     "regex": _regex,
 }
+RULE_NAMES = (*_RULES, "json", "json-schema")

@@ -16,6 +16,8 @@ from redraft.tasks.task import PLAIN_PROMPT, as_text
 
 Row = Mapping[str, Any]
 
+_OR_TEMPLATE = "Or build it with --template, or improve a column's text with --draft-column."
+
 
 @dataclass(frozen=True)
 class RowSettings:
@@ -95,7 +97,9 @@ class RowReader:
         wanted = [self._column_names(name) for name in (*self._inputs, *self._in_template)]
         return {found for names in wanted if (found := find_column(present, *names))}
 
-    def require_columns(self, columns: Iterable[str], table: str) -> None:
+    def require_columns(
+        self, columns: Iterable[str], table: str, more_ways: str = _OR_TEMPLATE
+    ) -> None:
         present = list(columns)
         draft = self.settings.draft_column
         if draft and not find_column(present, draft):
@@ -104,10 +108,10 @@ class RowReader:
             if not find_column(present, *self._column_names(name)):
                 if name == "prompt" and "messages" in present and name not in self.settings.map:
                     continue
-                likely = next((each for each in present if loosely(each) != "id"), "COLUMN")
-                raise no_column(
-                    table, self._column_names(name)[0], present, f"Try --map {name}={likely}."
-                )
+                remedy = f"Name one with --map {name}=COLUMN."
+                if name == "prompt" and name not in self.settings.map:
+                    remedy += f" {more_ways}"
+                raise no_column(table, self._column_names(name)[0], present, remedy)
 
     def start(self, row: Row) -> Start:
         self.require_columns(row, "The row")

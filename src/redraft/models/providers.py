@@ -27,6 +27,7 @@ _HOSTED = {
     "mistral": ("MistralModel", "mistralai.client"),
     "ollama": ("OllamaModel", "ollama"),
 }
+PROVIDERS = ("local", *_HOSTED, "trained")
 _SHORTEST_SECRET = 8  # hiding a shorter header value, such as "1", would garble messages
 
 
@@ -58,7 +59,7 @@ def connect(model: ModelChoice, access: Access) -> Client:
     def here_or_there(build: Callable[[], Adapter]) -> Adapter:
         return access.remote(model, access) if access.remote else build()
 
-    if isinstance(model, str) and provider not in ("local", "trained", *_HOSTED):
+    if isinstance(model, str) and provider not in PROVIDERS:
         hosted = (f"{each}:NAME" for each in _HOSTED)
         raise unknown("model", model, ["local", *hosted, "trained:DIR"])
     if access.base_url and provider not in _HOSTED:

@@ -213,11 +213,13 @@ class Recipe:
         if store := context.store:
             if store not in self._saved_in:
                 self._saved_in[store] = store.save_recipe(self.portable)
-            title = text_of(plan.messages[-1]) if self.settings.task is None else self._title(plan)
+            title = self._title(plan)
             store.begin(context.run_id, self._saved_in[store], start, title, context.membership)
         return await execute(plan, context)
 
     def _title(self, plan: Plan) -> str:
+        if self.settings.task is None:
+            return text_of(plan.messages[-1]).removeprefix(_PROMPT_FOR_A_DRAFT)
         first = next((plan.inputs[name] for name in self.task.inputs), "")
         return f"{Path(self.settings.task or '').stem}: {first}"
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from redraft.core import limits
 from redraft.core.critic import Inputs
-from redraft.core.errors import InputError, unknown
+from redraft.core.errors import InputError, MissingInputError, unknown
 
 FORMAT_VERSION = 1
 
@@ -31,8 +31,11 @@ class Input:
         if value is None or (isinstance(value, str) and not value.strip()):
             if self.required:
                 problem = "missing" if value is None else "empty"
-                about = f" {self.description}" if self.description else ""
-                raise InputError(f'The input "{name}" is {problem}.{about}')
+                choices = f"Choose from: {', '.join(self.choices)}." if self.choices else ""
+                said = (f'The input "{name}" is {problem}.', self.description, choices)
+                error = MissingInputError(" ".join(filter(None, said)))
+                error.name = name
+                raise error
             return self.default
         try:
             value = _READERS[self.type](value)

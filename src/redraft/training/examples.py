@@ -53,7 +53,7 @@ class Reader:
             lambda row: [for_comparison(row)],
             limit,
         )
-        reader.require_columns(data.columns, data.title)
+        reader.require_columns(data.columns, data.title, more_ways="")
         if not (column := find_column(data.columns, *names)):
             raise no_column(
                 data.title, names[0], data.columns, "Name the right steps' column with --gold."
