@@ -46,7 +46,7 @@ def test_output_gives_a_validated_object():
     run = redraft.refine("Extract.", output=Product, model=model)
     assert run.value == Product(name="Aria", price=3)
     assert run.drafts[0].findings[0].where == "$.price"
-    assert '"price"' in model.sent(0)
+    assert '"price"' in model.sent(0) and "title" not in model.sent(0)
 
 
 def test_output_that_never_fits_has_no_value():

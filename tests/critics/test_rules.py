@@ -119,3 +119,18 @@ def test_any_rule_is_refused_or_gives_a_sound_verdict(name, value, text):
         return
     assert feedback.verdict in ("pass", "fail")
     assert (feedback.verdict == "pass") == (feedback.score == 1) == (not feedback.findings)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "in_words"),
+    [
+        ("^(yes|no)$", "Reply with one of these alone: yes, no"),
+        (r"(?i)^(?:to do|done)\.?$", "Reply with one of these alone: to do, done"),
+        ("^fix: .+", 'Start with "fix:".'),
+        ("^(yes|no), .+$", "^(yes|no), .+$"),
+    ],
+)
+def test_a_plain_regex_is_also_said_in_words(pattern, in_words):
+    model = Script("x")
+    redraft.refine("Go.", require=f"regex={pattern}", rounds=0, model=model)
+    assert model.sent(0).endswith(in_words)

@@ -39,3 +39,11 @@ def test_drift_only_breaks_ties():
     assert run.best == 2
     run = redraft.refine("Go.", draft=BEFORE, critics=critics, model=Script("We met."), rounds=1)
     assert run.best == 1 and run.drafts[1].drift
+
+
+@pytest.mark.parametrize("rule", ["contains=B-22", "max-words=9"])
+def test_a_revision_that_guts_a_given_text_is_named(rule):
+    assert "from 10 words to 1" in drift_of("B-22", rule)["gutted"]
+    assert drift_of("B-22", "max-words=2") == {}
+    asked = redraft.refine("Its code?", require=rule, model=Script(BEFORE, "B-22"))
+    assert "gutted" not in [finding.kind for finding in asked.drafts[1].drift]

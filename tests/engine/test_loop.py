@@ -203,3 +203,11 @@ def test_critics_and_the_reviser_see_the_conversation():
     assert model.requests[1][:3] == chat[:3]
     assert all(message["content"] in text_of(critic.requests[0]) for message in chat)
     assert chat[3]["content"] == "What should I buy?"
+
+
+def test_a_draft_with_no_prompt_is_sent_once_beside_its_findings():
+    model = Script("One two three four.", "One two.")
+    run = redraft.refine(draft="Alpha beta gamma delta.", require="max-words=2", model=model)
+    assert run.text == "One two."
+    assert [model.sent(n).count("Alpha beta gamma delta.") for n in (0, 1)] == [1, 1]
+    assert "4 words; the limit is 2." in model.sent(0) and "One two three four." in model.sent(1)

@@ -3,11 +3,18 @@ import sqlite3
 import subprocess
 import sys
 
+import pydantic
 import pytest
 
 import redraft
 
 from support import ROOT, Script, cli
+
+
+def restore(fixture):
+    connection = sqlite3.connect("default.db")
+    connection.executescript((ROOT / "tests/fixtures" / fixture).read_text(encoding="utf-8"))
+    connection.close()
 
 
 def run_with(store):
@@ -46,9 +53,7 @@ def test_processes_that_race_to_make_a_store_all_get_their_runs_in():
 
 
 def test_a_version_1_store_opens_whole_and_its_waiting_run_goes_on(server, monkeypatch):
-    connection = sqlite3.connect("default.db")
-    connection.executescript((ROOT / "tests/fixtures/store-v1.sql").read_text(encoding="utf-8"))
-    connection.close()
+    restore("store-v1.sql")
     runs = [json.loads(line) for line in cli("export").stdout.splitlines()]
     assert [(run["status"], run["answer"], len(run["calls"])) for run in runs] == [
         ("waiting", "Tea time", 4),
@@ -67,3 +72,18 @@ def test_a_version_1_task_file_still_runs():
         task=task, topic="tea", tone="dry", model=model, allow_commands=True, store="s.db"
     )
     assert (run.status, run.answer) == ("waiting", "Tea time") and "Be dry." in model.sent(0)
+
+
+def test_a_waiting_run_keeps_its_drafts_when_the_prompts_are_reworded():
+    class Order(pydantic.BaseModel):
+        item: str
+
+    def model(messages):
+        raise AssertionError("the drafts are recorded")
+
+    restore("store-v1-reworded.sql")
+    options = {"critics": ["human"], "model": model, "store": "default.db"}
+    revised = redraft.Refiner(**options).review("e8a4d384", approve=True)
+    assert (revised.status, revised.text, revised.usage.calls) == ("passed", "Tea is at four.", 1)
+    typed = redraft.Refiner(output=Order, **options).review("9ebd07ca", approve=True)
+    assert (typed.status, typed.value) == ("passed", Order(item="mugs"))

@@ -26,6 +26,7 @@ _UNITS: dict[str, tuple[str, Callable[[str], Sized]]] = {
     "lines": ("line", measures.lines),
     "bullets": ("bullet point", measures.bullets),
 }
+_PLAIN_CHOICE = re.compile(r"(?:\(\?i\))?\^\((?:\?:)?([\w -]+(?:\|[\w -]+)+)\)(?:\\\.\?)?\$")
 _CASES: dict[str, tuple[str, Callable[[str], str]]] = {
     "lower": ("Use only lowercase letters.", str.lower),
     "upper": ("Use only CAPITAL LETTERS.", str.upper),
@@ -198,8 +199,10 @@ def _regex(pattern: str) -> Critic:
         return PASS if found else fail("no-match", f"Nothing in it matches the regex {pattern}")
 
     requirement = f"Your reply must match the regex {pattern}"
-    # Small models cannot read a regex, so a literal opening is also said in words.
-    if "|" not in pattern and (opening := re.match(r"\^([\w :#@,-]+)(?![?*{])", pattern)):
+    # Small models cannot read a regex, so a choice or a literal opening is also said in words.
+    if choice := _PLAIN_CHOICE.fullmatch(pattern):
+        requirement += f"\nReply with one of these alone: {choice[1].replace('|', ', ')}"
+    elif "|" not in pattern and (opening := re.match(r"\^([\w :#@,-]+)(?![?*{])", pattern)):
         requirement += f'\nStart with "{opening[1].rstrip()}".'
     return Critic("", judge, requirement=requirement)
 

@@ -65,14 +65,23 @@ def json_critic(name: str, schema: Mapping[str, Any]) -> Critic:
 def typed_output(output: Any) -> tuple[Critic, Callable[[str], Any]]:
     """The critic for `output=`, and the parser that makes a result's `value`."""
     import pydantic
+    from pydantic.json_schema import GenerateJsonSchema
+
+    class Untitled(GenerateJsonSchema):
+        """A title that repeats a name costs tokens, and small models copy it as the value."""
+
+        def field_title_should_be_set(self, schema: Any) -> bool:
+            return False
 
     try:
         adapter = pydantic.TypeAdapter(output)
-        schema = adapter.json_schema()
+        schema = adapter.json_schema(schema_generator=Untitled)
     except (pydantic.PydanticUserError, TypeError, NameError, SyntaxError):
         raise InputError(
             f"output= needs a type that pydantic can validate, not {output!r}."
         ) from None
+
+    schema.pop("title", None)
 
     async def judge(case: Case) -> Feedback:
         try:

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Literal
 
 from redraft.core.events import Event, Listener
+from redraft.core.feedback import Finding
 from redraft.engine.candidates import Candidate
-from redraft.engine.drift import drift
+from redraft.engine.drift import drift, gutting
 from redraft.engine.journal import Journal
 from redraft.engine.judging import Judges, unjudged
 from redraft.engine.plan import Plan
@@ -36,10 +37,8 @@ class DraftLog:
         same = [old for old in self.drafts if (old.text, old.defect) == (text, candidate.defect)]
         if same:
             candidate = replace(same[0], is_repeat=True, failed_patches=0)
-        elif (
-            parent and not parent.defect and self._plan.form != "code"
-        ):  # a fix may change any name
-            candidate = replace(candidate, drift=drift(parent.text, text, parent.findings))
+        elif parent and not parent.defect:
+            candidate = replace(candidate, drift=self._drift(parent, text))
         self.drafts.append(replace(candidate, parent=parent))
         self.emit(Event("draft", text=text))
         if same:
@@ -47,6 +46,13 @@ class DraftLog:
         else:
             await self.judge(len(self.drafts) - 1, opinions=opinions)
         self.emit(Event("checked", draft=self.drafts[-1].draft))
+
+    def _drift(self, parent: Candidate, text: str) -> tuple[Finding, ...]:
+        if self._plan.form == "code":  # a fix may change any name
+            return ()
+        # The model's own draft may rightly give way to one word. A text that a user gave may not.
+        gutted = gutting(parent.draft, text) if self._plan.draft is not None else ()
+        return (*gutted, *drift(parent.text, text, parent.findings))
 
     async def judge(self, index: int, *, opinions: bool = True) -> None:
         def keep(judged: Candidate) -> None:

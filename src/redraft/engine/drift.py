@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from redraft.core.feedback import Finding
+from redraft.core.results import Draft
 
 _ASKS_FOR_MORE = {
     "uncovered",
@@ -26,11 +27,28 @@ _ABOUT_FEEDBACK = re.compile(
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
 _NOTICEABLE_WORDS = 15
+_GUTTED_SHARE = 0.25  # of the length that the rules allow
 _SHOWN = 5
 
 
+def gutting(before: Draft, after: str) -> tuple[Finding, ...]:
+    """A revision that only had to add a word or to shorten, and left almost nothing."""
+    if not before.findings or not _kinds(before.findings) <= {"missing", "too-long"}:
+        return ()
+    limits = (said.score for said in before.feedback if "too-long" in _kinds(said.findings))
+    old, new = len(before.text.split()), len(after.split())
+    if new >= old * min(limits, default=1) * _GUTTED_SHARE:
+        return ()
+    message = f"It shrank from {old} words to {new}, far more than anyone asked."
+    return (Finding(kind="gutted", message=message),)
+
+
+def _kinds(findings: Sequence[Finding]) -> set[str]:
+    return {finding.kind for finding in findings}
+
+
 def drift(before: str, after: str, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    kinds = {finding.kind for finding in findings}
+    kinds = _kinds(findings)
     asked = " ".join(str(finding) for finding in findings)
     old, new = len(before.split()), len(after.split())
     noticed: dict[str, str] = {}

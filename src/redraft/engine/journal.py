@@ -85,6 +85,17 @@ class Journal:
         entry = self._entries.get(_call_key(place, model, request))
         return entry.round if entry else None
 
+    async def draft_call(self, place: str, model: Client, request: Request, watch: Watch) -> Reply:
+        """A round has one such call, so it is known even if another release worded its request.
+
+        Otherwise a person could approve one draft, and be given another.
+        """
+        recorded = self._entries.items() if self.is_resumed else ()
+        for key, entry in recorded:
+            if entry.round == self.round and entry.kind != "lost" and key.startswith(f"{place}/"):
+                return Reply(**entry.outcome, usage=entry.usage)
+        return await self.call(place, model, request, watch)
+
     async def call(self, place: str, model: Client, request: Request, watch: Watch) -> Reply:
         key = _call_key(place, model, request)
         if key not in self._entries:

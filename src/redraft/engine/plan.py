@@ -27,6 +27,8 @@ class Plan:
     question: str = ""
     """The main input: what is asked, without the task's words on the form of the answer."""
     draft: str | None = None
+    is_draft_in_prompt: bool = False
+    """Whether a draft came with no prompt, so that the prompt only quotes it."""
     wants_reasons: bool = True
     revise_instruction: str | None = None
     budget_tokens: int | None = None

@@ -49,8 +49,13 @@ def revision_messages(plan: Plan, history: Sequence[Candidate]) -> tuple[Message
             # Small models heed the last words most, so the unmet requirements come again there.
             unmet = [critic for critic in candidate.failed_critics if critic.schema is None]
             lines += [plan.revise_instruction or _REVISE, _requirements(unmet)]
+        said = "\n".join(filter(None, lines))
+        if plan.is_draft_in_prompt and len(messages) == 1 and candidate.text == plan.draft:
+            # Shown twice, a text costs double, and a small model hands it back as it is.
+            messages = [user(f"{text_of(messages[0])}\n{said}")]
+            continue
         shown = f"```\n{candidate.text}\n```" if plan.form == "code" else candidate.text
-        messages += [assistant(shown or "(empty)"), user("\n".join(filter(None, lines)))]
+        messages += [assistant(shown or "(empty)"), user(said)]
     return tuple(messages)
 
 

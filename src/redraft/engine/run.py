@@ -234,7 +234,7 @@ class ActiveRun:
     async def _ask(self, verb: str, messages: tuple[Message, ...], **hints: Any) -> Reply:
         place, request = self._call(verb, messages, **hints)
         self._times_asked[fingerprint(messages)] += 1
-        reply = await self._journal.call(place, self._plan.drafter, request, self._watch)
+        reply = await self._journal.draft_call(place, self._plan.drafter, request, self._watch)
         if reply.tool_calls:
             raise ToolCalledError(reply)
         return reply

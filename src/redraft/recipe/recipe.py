@@ -153,9 +153,12 @@ class Recipe:
             if not isinstance(start.draft, str):
                 raise InputError(f"A draft must be text, not {type(start.draft).__name__}.")
             limits.enforce_on_input(start.draft, "The draft")
+        is_unprompted = (
+            self.task is PLAIN_PROMPT and start.messages is None and "prompt" not in given
+        )
         if start.messages is not None:
             given.setdefault(self.main_input, last_question(start.messages))
-        elif self.task is PLAIN_PROMPT and "prompt" not in given and (start.draft or "").strip():
+        elif is_unprompted and (start.draft or "").strip():
             given["prompt"] = f"{_PROMPT_FOR_A_DRAFT}{start.draft}"
         inputs = self.task.read_inputs(given)
         prompts, critics = self.task.prompts, self.panel.bind(inputs)
@@ -184,6 +187,7 @@ class Recipe:
             answer=self.task.answer,
             question=as_text(inputs.get(self.main_input)),
             draft=start.draft,
+            is_draft_in_prompt=is_unprompted,
             revise_instruction=prompts.revise and render(prompts.revise, inputs),
             budget_tokens=settings.budget_tokens,
             budget_usd=settings.budget_usd,

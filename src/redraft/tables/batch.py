@@ -36,6 +36,8 @@ class Tally:
     rows: int
     statuses: Counter[str] = field(default_factory=Counter)
     changed: int = 0
+    drifted: int = 0
+    first_drift: str = ""
     usage: Usage = field(default_factory=Usage)
     """The whole job's, earlier starts included."""
     stopped_by: str | None = None
@@ -46,6 +48,9 @@ class Tally:
     def add(self, run: Run) -> None:
         self.statuses[run.status] += 1
         self.changed += _changed(run)
+        if run.best is not None and (drift := run.drafts[run.best].drift):
+            self.drifted += 1
+            self.first_drift = self.first_drift or f"run {run.id[:8]}: {drift[0]}"
         found = {
             (feedback.critic, finding.kind): str(finding)
             for draft in run.drafts
@@ -64,6 +69,7 @@ class Tally:
             "rows": self.rows,
             **{status: self.statuses[status] for status in _STATUSES},
             "changed": self.changed,
+            "drifted": self.drifted,
             "usage": self.usage.to_dict(),
             "findings": [
                 {"critic": kind[0], "rows": count, "example": self._examples[kind]}
