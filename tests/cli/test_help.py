@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -70,3 +71,14 @@ def test_stored_runs_fit_the_terminal_and_carry_no_padding():
     [line] = on_terminal("show", columns=70)[1].splitlines()
     assert (len(line), line[-1]) == (70, "…") and "passed      A long text." in line
     assert " \n" not in cli("show", "last").stdout
+
+
+@pytest.mark.parametrize("columns", [30, 100])
+def test_no_figure_of_a_table_is_cut_in_two(server, columns):
+    server.script("Oslo")
+    Path("in.csv").write_text("prompt,answer\nNorway?,Oslo\nPeru?,Lima\n")
+    arguments = ["in.csv", "--gold", "answer", "--require", "words=1", "--arms", "direct,auto"]
+    screen = on_terminal("eval", *arguments, *server.flags, columns=columns)[1]
+    plain = re.sub(r"\x1b\[[0-9;?]*\w", "", screen)
+    assert re.search(r"(?s)Score.*50\.0%.*\+0\.0.*-\d+\.\d\s+to\s+\+\d+\.\d", plain)
+    assert ("Score: 50.0%" in plain) == (columns == 30)

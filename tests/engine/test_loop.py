@@ -211,3 +211,10 @@ def test_a_draft_with_no_prompt_is_sent_once_beside_its_findings():
     assert run.text == "One two."
     assert [model.sent(n).count("Alpha beta gamma delta.") for n in (0, 1)] == [1, 1]
     assert "4 words; the limit is 2." in model.sent(0) and "One two three four." in model.sent(1)
+
+
+@pytest.mark.parametrize("rest", ["", "\nAn oak desk."])
+def test_echoing_that_a_word_is_missing_does_not_include_it(rest):
+    model = Script(f'"D-310" is missing.{rest}')
+    run = redraft.refine(draft="A desk.", require="contains=D-310", rounds=1, model=model)
+    assert (run.status, run.drafts[1].text) == ("failed", rest.strip())

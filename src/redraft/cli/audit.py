@@ -25,8 +25,8 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
       redraft audit replies.csv --draft-column reply --label ok --criterion "is polite"
     """
     from redraft.cli.progress import JobProgress
-    from redraft.cli.rendering import table_of
-    from redraft.core.summary import spending
+    from redraft.cli.rendering import print_table
+    from redraft.core.summary import plural, spending
     from redraft.evaluation.auditing import Auditor
     from redraft.recipe.recipe import Recipe
 
@@ -42,7 +42,8 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
     if options["as_json"]:
         terminal.say_json(result.to_dict())
     else:
-        rows = [["Critic", "Passed a wrong one", "Failed a right one", "Abstained", "AUC"]]
+        header = ["Critic", "Passed a wrong one", "Failed a right one", "Abstained", "AUC"]
+        rows = []
         for name, each in result.critics.items():
             passed = _share(each.passed_wrong, each.wrong, each.passed_wrong_interval)
             failed = _share(each.failed_right, each.right, each.failed_right_interval)
@@ -55,8 +56,9 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
                     "" if each.auc is None else f"{each.auc:.2f}",
                 ]
             )
-        terminal.console(stderr=False).print(table_of(rows))
-    terminal.note(f"{result.rows} rows · {spending(result.usage)} · an AUC of 0.5 is a coin's")
+        print_table(terminal.console(stderr=False), header, rows)
+    terminal.note("Brackets hold 95% intervals. An AUC of 0.5 is chance, and 1 is perfect.")
+    terminal.note(f"{plural(result.rows, 'row')} · {spending(result.usage)}")
     for row, error in result.errors[:5]:
         terminal.note(f"Row {row}: {error}")
     if result.errors or result.skipped:

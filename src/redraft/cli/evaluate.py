@@ -89,14 +89,15 @@ def evaluate(table: Path, **options: Any) -> None:
 
 
 def _print(evaluation: Evaluation) -> None:
-    from redraft.cli.rendering import table_of
+    from redraft.cli.rendering import print_table
     from redraft.core.summary import spending
 
     console = terminal.console(stderr=False)
-    console.print(evaluation.verdict, soft_wrap=True)
+    console.print(evaluation.verdict)
     if evaluation.flags:
         console.print(f"Use: {evaluation.flags}", style="bold")
-    rows = [["Arm", "Score", "Gain", "95% interval", "Fixed", "Broken", "Tokens", "Errors"]]
+    header = ["Arm", "Score", "Gain", "95% interval", "Fixed", "Broken", "Tokens", "Errors"]
+    rows = []
     for name, arm in evaluation.arms.items():
         low, high = (100 * end for end in arm.interval)
         change = [
@@ -109,12 +110,12 @@ def _print(evaluation: Evaluation) -> None:
         rows.append(
             [name, f"{arm.score:.1%}", *against, f"{arm.tokens_per_row:,.0f}", str(arm.errors)]
         )
-    console.print("", table_of(rows), "", sep="\n")
+    console.print()
+    print_table(console, header, rows)
+    console.print()
     for name, arm in evaluation.arms.items():
         figures = [f"{measure} {value:.3g}" for measure, value in arm.measures.items()]
         by_round = " → ".join(f"{score:.1%}" for score in arm.score_by_round)
-        console.print(
-            " · ".join([f"{name}: by round {by_round}", *figures]), style="dim", soft_wrap=True
-        )
+        console.print(" · ".join([f"{name}: by round {by_round}", *figures]), style="dim")
     graded = f"{evaluation.rows} rows · grader {evaluation.grader}"
     console.print(terminal.printable(f"{graded} · {spending(evaluation.usage)} spent"), style="dim")

@@ -17,6 +17,7 @@ STATUS_STYLES = {
     "error": "red",
     **dict.fromkeys(("unverified", "waiting", "skipped", "running"), "yellow"),
 }
+_NARROWEST_NAME = 8
 _MARKS = {
     "pass": ("✓", "green"),
     "fail": ("✗", "red"),
@@ -43,14 +44,23 @@ def indented(text: Text | str, depth: int = 2, style: str = "") -> RenderableTyp
     return _Indented(Text(printable(text), style) if isinstance(text, str) else text, depth)
 
 
-def table_of(rows: list[list[str]]) -> Table:
-    """The first row is the header."""
+def print_table(console: Console, header: list[str], rows: list[list[str]]) -> None:
+    """Where the figures would be cut in two, each row is printed as a list."""
+    figures = sum(max(map(len, column)) + 2 for column in list(zip(header, *rows, strict=True))[1:])
+    if figures + _NARROWEST_NAME > console.width:
+        for name, *cells in rows:
+            console.print(printable(name), style="bold")
+            for label, cell in zip(header[1:], cells, strict=True):
+                if cell:
+                    console.print(indented(f"{label}: {cell}"))
+        return
     table = Table(box=None, pad_edge=False)
-    for index, name in enumerate(rows[0]):
-        table.add_column(name, justify="right" if index else "left", overflow="fold")
-    for row in rows[1:]:
+    table.add_column(header[0], overflow="fold")
+    for label in header[1:]:
+        table.add_column(label, justify="right", no_wrap=True)
+    for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    return table
+    console.print(table)
 
 
 def print_text(console: Console, index: int, text: str, previous: str | None) -> None:

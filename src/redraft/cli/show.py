@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from redraft.store.records import StoredRun
 
 _LISTED = 20
+_WIDEST_LINE = 120
 
 
 @click.command(cls=Command)
@@ -55,11 +56,12 @@ def list_runs(runs: list[StoredRun], *, as_json: bool) -> None:
     if as_json:
         terminal.say_json({"runs": [run.to_dict() for run in runs]})
         return
+    width = min(terminal.columns(), _WIDEST_LINE)
     for run in runs:
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
+        when = time.strftime("%Y-%m-%d %H:%M  ", time.localtime(run.created)) * (width >= 60)
         title = f"[{run.arm}] {run.title}" if run.arm else run.title
-        line = Text(terminal.printable(f"{run.id[:8]}  {when}  {run.status:<10}  {title}"))
-        line.truncate(min(max(terminal.columns(), 60), 120), overflow="ellipsis")
+        line = Text(terminal.printable(f"{run.id[:8]}  {when}{run.status:<10}  {title}"))
+        line.truncate(width, overflow="ellipsis")
         terminal.say(line.plain)
 
 
@@ -87,7 +89,7 @@ def print_run(console: Console, run: StoredRun) -> None:
     if run.result.error:
         console.print(terminal.printable(run.result.error), style="red")
     style = rendering.STATUS_STYLES[run.result.status]
-    console.print(summary_line(run.result), style=style, soft_wrap=True)
+    console.print(summary_line(run.result), style=style)
 
 
 def _print_call(console: Console, call: dict[str, Any]) -> None:

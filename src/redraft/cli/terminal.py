@@ -17,6 +17,7 @@ EXIT_ERROR = 3
 EXIT_INTERRUPTED = 130
 EXIT_CODES = {"passed": 0, "failed": 1, "unverified": 1, "skipped": 1, "error": 3, "waiting": 4}
 
+_PIPE_WIDTH = 100_000
 _CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -28,12 +29,13 @@ def printable(text: str) -> str:
 def console(*, stderr: bool = True) -> Console:
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    # Lines are wrapped for a terminal. In a file they stay whole, for grep.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else _PIPE_WIDTH
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
 def columns() -> int:
-    """The width of standard output. A pipe has no limit."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPE_WIDTH
 
 
 def say(text: str) -> None:

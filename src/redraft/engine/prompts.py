@@ -44,19 +44,27 @@ def first_messages(plan: Plan) -> tuple[Message, ...]:
 def revision_messages(plan: Plan, history: Sequence[Candidate]) -> tuple[Message, ...]:
     messages = list(first_messages(plan))
     for candidate in history:
-        lines = [_lines(_stated(finding) for finding in candidate.findings)]
-        if candidate is history[-1]:
-            # Small models heed the last words most, so the unmet requirements come again there.
-            unmet = [critic for critic in candidate.failed_critics if critic.schema is None]
-            lines += [plan.revise_instruction or _REVISE, _requirements(unmet)]
-        said = "\n".join(filter(None, lines))
+        findings = _lines(_stated(finding) for finding in candidate.findings)
+        order = (plan.revise_instruction or _REVISE) if candidate is history[-1] else ""
         if plan.is_draft_in_prompt and len(messages) == 1 and candidate.text == plan.draft:
             # Shown twice, a text costs double, and a small model hands it back as it is.
-            messages = [user(f"{text_of(messages[0])}\n{said}")]
+            said = _joined(findings, order, _lines(plan.requirements))
+            messages = [user(f"{text_of(plan.messages[0])}\n\n{said}")]
             continue
+        # Small models heed the last words most, so the unmet requirements come again there.
+        unmet = [critic for critic in candidate.failed_critics if order and critic.schema is None]
         shown = f"```\n{candidate.text}\n```" if plan.form == "code" else candidate.text
+        said = _joined(findings, order, _requirements(unmet))
         messages += [assistant(shown or "(empty)"), user(said)]
     return tuple(messages)
+
+
+def without_echo(text: str, findings: Iterable[Finding]) -> str:
+    """A small model may repeat that a word is missing, and so seem to have included it."""
+    for finding in findings:
+        if finding.kind == "missing" and finding.message in text:
+            text = text.replace(finding.message, "").strip()
+    return text
 
 
 def case(
@@ -109,3 +117,7 @@ def _requirements(critics: Iterable[Critic]) -> str:
 
 def _lines(lines: Iterable[str]) -> str:
     return "\n".join(dict.fromkeys(lines))  # no bullets: small models copy them into the answer
+
+
+def _joined(*parts: str) -> str:
+    return "\n".join(filter(None, parts))

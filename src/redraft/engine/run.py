@@ -147,7 +147,7 @@ class ActiveRun:
         new, cut_off = draft_in(reply.text, "text", is_revision=True), reply.cut_off
         if cut_off and patch.part == "words" and (whole := whole_sentences(new)):
             new, cut_off = whole, False  # each sentence stands alone, so the finished ones count
-        text = patch.applied(new)
+        text = patch.applied(prompts.without_echo(new, patch.findings))
         await self._log.add(_mended(text, self._plan.critics) or text, parent, cut_off=cut_off)
         if self.latest.merits <= parent.merits:
             self.drafts[-1] = replace(self.latest, failed_patches=parent.failed_patches + 1)
@@ -217,9 +217,10 @@ class ActiveRun:
             )
         else:
             reply = await self._ask("draft", prompts.first_messages(self._plan), case=case)
-        text = draft_in(reply.text, self._plan.form, is_revision=bool(history))
-        text = (mended and _mended(text, self._plan.critics)) or text
         parent = history[-1] if history else None
+        text = draft_in(reply.text, self._plan.form, is_revision=bool(history))
+        text = prompts.without_echo(text, parent.findings if parent else ())
+        text = (mended and _mended(text, self._plan.critics)) or text
         await self._log.add(text, parent, cut_off=reply.cut_off, opinions=opinions)
 
     def _call(self, verb: str, messages: tuple[Message, ...], **hints: Any) -> tuple[str, Request]:
