@@ -13,7 +13,7 @@ from redraft.evaluation.datasets import for_comparison
 from redraft.reasoning.catalogue import NOTATIONS
 from redraft.reasoning.notation import Example, StepError
 
-from support import Script, no_model, public_rows
+from support import Script, cli, no_model, public_rows
 
 PLUMS = {"prompt": "A bowl has 1,200 plums and three pears. 2.5kg weighs the bowl. 40 plums go."}
 OAK = {"fact": "The oak is huge and calm.", "rules": "If a plant is big, then the plant is old."}
@@ -127,6 +127,12 @@ def test_numbers_are_masked_and_the_answer_is_computed():
     assert "number0 plums and number1 pears. number2 kg weighs the bowl. number3" in model.sent(0)
     with pytest.raises(redraft.InputError, match="no number"):
         redraft.refine("How many?", task="equations", model=no_model)
+
+
+def test_the_command_says_when_only_the_form_of_the_steps_was_checked():
+    arguments = ["run", "Of 9 hens, 4 left.", "--task", "equations", "--draft", "4 - 9"]
+    assert "Only the form" in cli(*arguments).stderr
+    assert "Only the form" not in cli(*arguments, "--require", "contains=9").stderr
 
 
 def test_gold_steps_reach_only_the_oracle_and_it_does_not_give_the_fix():

@@ -79,7 +79,7 @@ def generator(home):
     done = train(
         "generator", rows, "-o", home / "generator", "--base", home / "base", *QUICK, "--epochs", 4
     )
-    assert done.exit_code == 0, done.output
+    assert done.exit_code == 0 and "learnt little" not in done.output, done.output
     return f"trained:{home / 'generator'}"
 
 
@@ -139,6 +139,12 @@ def test_a_revision_obeys_a_person(generator):
     revised = refiner.review(first.id, feedback="The operator in #0 is wrong.")
     assert (first.answer, revised.status) == ("13", "waiting")
     assert not revised.text.startswith("#0: add")
+
+
+def test_a_model_that_has_learnt_little_is_said_to(home):
+    rows = write("rows.jsonl", problems(20, 2))
+    options = ["--base", home / "base", *QUICK, "--epochs", 1, "--learning-rate", 1e-9]
+    assert "It has learnt little" in train("generator", rows, "-o", "weak", *options).output
 
 
 def test_a_killed_run_resumes_to_the_same_weights(home):

@@ -18,6 +18,7 @@ from redraft.core.results import Run
 from redraft.core.summary import summary_line
 from redraft.core.threads import wait_for
 from redraft.engine.execution import Context
+from redraft.reasoning.catalogue import CRITICS
 from redraft.recipe.recipe import Recipe
 from redraft.recipe.review import record_review
 from redraft.store.records import Start
@@ -99,5 +100,7 @@ def _report(run: Run, seconds: float, *, as_json: bool, watched: bool, stored: b
         for finding in () if run.best is None else run.drafts[run.best].drift:
             terminal.note(f"- Drift: {finding}")
         terminal.note(line)
+    if run.passed and {said.critic for said in run.drafts[run.best or 0].feedback} <= {*CRITICS}:
+        terminal.note("Only the form of the steps was checked. --critic trained:DIR judges them.")
     if run.status == "waiting" and stored:
         terminal.note(f'Answer with: redraft review {run.id[:8]} --approve (or --feedback "…")')
