@@ -81,4 +81,5 @@ def test_no_figure_of_a_table_is_cut_in_two(server, columns):
     screen = on_terminal("eval", *arguments, *server.flags, columns=columns)[1]
     plain = re.sub(r"\x1b\[[0-9;?]*\w", "", screen)
     assert re.search(r"(?s)Score.*50\.0%.*\+0\.0.*-\d+\.\d\s+to\s+\+\d+\.\d", plain)
+    assert "No arm wrote a second draft" in plain
     assert ("Score: 50.0%" in plain) == (columns == 30)

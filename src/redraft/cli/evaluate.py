@@ -77,6 +77,12 @@ def evaluate(table: Path, **options: Any) -> None:
         terminal.note(line)
     if problems[_LISTED_ERRORS:]:
         terminal.note(f"…and {len(problems) - _LISTED_ERRORS} more errors, which --json lists.")
+    revising = [arm for name, arm in evaluation.arms.items() if name != "direct"]
+    if revising and all(len(arm.score_by_round) == 1 and arm.score < 1 for arm in revising):
+        terminal.note(
+            "No arm wrote a second draft, though some answers fall short. "
+            "Refinement needs rounds, and a critic that can see those faults."
+        )
     if evaluation.skipped:
         why = evaluation.stopped_by or "The job's cap was reached."
         terminal.note(f"{why} Rows not reached: {evaluation.skipped}. Running it again goes on.")
