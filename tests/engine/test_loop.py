@@ -218,3 +218,12 @@ def test_echoing_that_a_word_is_missing_does_not_include_it(rest):
     model = Script(f'"D-310" is missing.{rest}')
     run = redraft.refine(draft="A desk.", require="contains=D-310", rounds=1, model=model)
     assert (run.status, run.drafts[1].text) == ("failed", rest.strip())
+
+
+def test_a_finding_that_is_the_wanted_word_stays_in_the_revision():
+    def names_the_city(draft):
+        wanted = redraft.Finding(kind="missing", message="Leeds")
+        return "Leeds" in draft or redraft.Feedback("fail", findings=[wanted])
+
+    run = redraft.refine("Where?", critics=[names_the_city], model=Script("Here.", "In Leeds."))
+    assert (run.text, run.passed) == ("In Leeds.", True)

@@ -224,7 +224,7 @@ class Recipe:
     def _title(self, plan: Plan) -> str:
         if self.settings.task is None:
             return text_of(plan.messages[-1]).removeprefix(_PROMPT_FOR_A_DRAFT)
-        first = next((plan.inputs[name] for name in self.task.inputs), "")
+        first = as_text(next((plan.inputs[name] for name in self.task.inputs), ""))
         return f"{Path(self.settings.task or '').stem}: {first}"
 
 
