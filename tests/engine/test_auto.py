@@ -169,3 +169,17 @@ def test_a_waiting_run_that_was_revised_where_auto_would_patch_keeps_its_draft()
         store.execute("UPDATE recipes SET settings = json_set(settings, '$.strategy', 'auto')")
     run = redraft.Refiner(**options).review(waiting.id, approve=True)
     assert (run.text, run.passed, len(model.requests)) == (waiting.text, True, 2)
+
+
+def test_a_waiting_run_that_was_revised_in_other_words_keeps_its_draft():
+    model = Script("Order A-17 is on its way.", "An addition.")
+    options = {"require": "contains=A-17", "critic": "human", "model": model, "store": "runs.db"}
+    waiting = redraft.refine(draft=LETTER, strategy="refine", **options)
+    with contextlib.closing(sqlite3.connect("runs.db")) as store, store:
+        store.execute("UPDATE recipes SET settings = json_set(settings, '$.strategy', 'auto')")
+        store.execute(
+            "UPDATE entries SET key = 'revise/0/other',"
+            " request = json_set(request, '$.messages[0].content', 'Other words.') WHERE kind = 'call'"
+        )
+    run = redraft.Refiner(**options).review(waiting.id, approve=True)
+    assert (run.text, run.passed, len(model.requests)) == (waiting.text, True, 1)

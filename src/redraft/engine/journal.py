@@ -41,10 +41,6 @@ def verdict_key(place: str, text: str) -> str:
     return f"verdict/{place}/{fingerprint(text)}"
 
 
-def _call_key(place: str, model: Client, request: Request) -> str:
-    return f"{place}/{fingerprint([model.name, request.to_dict()])}"
-
-
 class Journal:
     def __init__(
         self,
@@ -81,23 +77,23 @@ class Journal:
     def record_verdict(self, place: str, text: str, feedback: Feedback) -> None:
         self._record(verdict_entry(place, text, feedback))
 
-    def round_of(self, place: str, model: Client, request: Request) -> int | None:
-        entry = self._entries.get(_call_key(place, model, request))
-        return entry.round if entry else None
-
-    async def draft_call(self, place: str, model: Client, request: Request, watch: Watch) -> Reply:
+    def recorded_draft(self, place: str, number: int) -> Entry | None:
         """A round has one such call, so it is known even if another release worded its request.
 
         Otherwise a person could approve one draft, and be given another.
         """
-        recorded = self._entries.items() if self.is_resumed else ()
-        for key, entry in recorded:
-            if entry.round == self.round and entry.kind != "lost" and key.startswith(f"{place}/"):
-                return Reply(**entry.outcome, usage=entry.usage)
+        for key, entry in self._entries.items() if self.is_resumed else ():
+            if entry.round == number and entry.kind != "lost" and key.startswith(f"{place}/"):
+                return entry
+        return None
+
+    async def draft_call(self, place: str, model: Client, request: Request, watch: Watch) -> Reply:
+        if entry := self.recorded_draft(place, self.round):
+            return Reply(**entry.outcome, usage=entry.usage)
         return await self.call(place, model, request, watch)
 
     async def call(self, place: str, model: Client, request: Request, watch: Watch) -> Reply:
-        key = _call_key(place, model, request)
+        key = f"{place}/{fingerprint([model.name, request.to_dict()])}"
         if key not in self._entries:
             if self._cap.closed:
                 raise JobCapError

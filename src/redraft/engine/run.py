@@ -82,7 +82,11 @@ class ActiveRun:
         if not self._journal.is_resumed:
             return False
         place, request = self._call("revise", prompts.revision_messages(self._plan, [self.latest]))
-        return self._journal.round_of(place, self._plan.drafter, request) == len(self.drafts)
+        if (entry := self._journal.recorded_draft(place, len(self.drafts))) is None:
+            return False
+        # After the first round, a revision may be of the given draft instead.
+        is_of_latest = fingerprint(entry.request["messages"]) == fingerprint(request.messages)
+        return is_of_latest or len(self.drafts) == 1
 
     @property
     def needs_agreement(self) -> bool:
