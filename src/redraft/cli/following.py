@@ -18,7 +18,7 @@ from redraft.core.results import Run
 from redraft.core.summary import summary_line
 from redraft.core.threads import wait_for
 from redraft.engine.execution import Context
-from redraft.reasoning.catalogue import CRITICS
+from redraft.reasoning.form_critics import CRITICS
 from redraft.recipe.recipe import Recipe
 from redraft.recipe.review import record_review
 from redraft.store.records import Start

@@ -13,11 +13,14 @@ import click
 from redraft.cli import terminal
 from redraft.cli.completion import completer
 from redraft.cli.help import Option
+from redraft.core.errors import InputError, MissingInputError
 
 if TYPE_CHECKING:
     from redraft.jobs.job import JobSettings
     from redraft.jobs.rows import RowSettings
+    from redraft.recipe.recipe import Recipe
     from redraft.recipe.settings import Settings
+    from redraft.store.records import Start
     from redraft.store.runs import Store
     from redraft.tables.source import Source
 
@@ -180,6 +183,17 @@ def text_or_file(value: str) -> str:
 
 def read_vars(given: Iterable[str]) -> dict[str, str]:
     return {name: text_or_file(value) for name, value in pairs("--var", given).items()}
+
+
+def require_inputs(recipe: Recipe, start: Start, as_prompt: str | None = None) -> None:
+    """Refuses bad input, and says how a missing one is given. PROMPT fills `as_prompt`."""
+    try:
+        recipe.plan(start)
+    except MissingInputError as error:
+        way = f"with --var {error.name}=VALUE"
+        if error.name == as_prompt:
+            way = "as PROMPT, or give - to read it from standard input"
+        raise InputError(f"{error}\nGive it {way}.") from None
 
 
 def read_settings(options: dict[str, Any]) -> Settings:

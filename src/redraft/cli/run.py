@@ -23,7 +23,6 @@ def run(prompt: str | None, draft: str | None, **options: Any) -> None:
     Exit status: 0 passed, 1 failed or unverified, 2 bad input, 3 a model failed, 4 waiting.
     """
     from redraft.cli.following import follow
-    from redraft.core.errors import InputError, MissingInputError
     from redraft.recipe.recipe import Recipe, new_run_id
     from redraft.store.records import Start
     from redraft.tasks.files import read_stream
@@ -41,11 +40,6 @@ def run(prompt: str | None, draft: str | None, **options: Any) -> None:
             raise click.UsageError(f'The input "{name}" is given twice: as PROMPT and by --var.')
         inputs[name] = read_stream(sys.stdin.buffer, "Standard input") if prompt == "-" else prompt
     start = Start(inputs, draft=None if draft is None else shared.text_or_file(draft))
-    try:
-        recipe.plan(start)  # bad input must not leave a new store behind
-    except MissingInputError as error:
-        way = f"with --var {error.name}=VALUE"
-        if error.name == recipe.main_input:
-            way = "as PROMPT, or give - to read it from standard input"
-        raise InputError(f"{error}\nGive it {way}.") from None
+    # Bad input must not leave a new store behind.
+    shared.require_inputs(recipe, start, as_prompt=recipe.main_input)
     follow(recipe, start, new_run_id(), shared.open_store(options), as_json=options["as_json"])

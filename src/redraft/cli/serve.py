@@ -49,7 +49,7 @@ def serve(
     """
     from redraft.cli.progress import PlainProgress
     from redraft.core.calls import user
-    from redraft.core.errors import InputError, MissingInputError
+    from redraft.core.errors import InputError
     from redraft.core.threads import wait_for
     from redraft.models.adapter import Watch
     from redraft.proxy.app import Proxy
@@ -66,10 +66,7 @@ def serve(
             raise InputError("A client cannot wait for the human critic. Leave it out.")
         # An input that every request would lack is the operator's to give, now.
         known = {k: v for k, v in inputs.items() if each.reads(k) or len(recipes) == 1}
-        try:
-            each.plan(Start(known, (user("hello"),)))
-        except MissingInputError as error:
-            raise InputError(f"{error}\nGive it with --var {error.name}=VALUE.") from None
+        shared.require_inputs(each, Start(known, (user("hello"),)))
     concurrency = options["concurrency"] or _USUAL_CONCURRENCY
     proxy = Proxy(recipes, inputs, shared.open_store(options), concurrency, api_key)
     opened, url = listen(host, port)

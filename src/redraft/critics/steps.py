@@ -8,7 +8,8 @@ from redraft.core.errors import InputError
 from redraft.core.feedback import Feedback, fail
 from redraft.core.numbers import numbers_in
 from redraft.models.client import Client
-from redraft.reasoning.catalogue import CRITICS, NOTATIONS
+from redraft.reasoning.catalogue import NOTATIONS
+from redraft.reasoning.form_critics import CRITICS
 from redraft.reasoning.notation import Fault, StepError
 
 

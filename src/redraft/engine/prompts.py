@@ -59,15 +59,6 @@ def revision_messages(plan: Plan, history: Sequence[Candidate]) -> tuple[Message
     return tuple(messages)
 
 
-def without_echo(text: str, findings: Iterable[Finding]) -> str:
-    """A small model may repeat that a word is missing, and so seem to have included it."""
-    for finding in findings:
-        # A user's own finding may be just the word that is wanted.
-        if finding.kind == "missing" and " missing" in finding.message and finding.message in text:
-            text = text.replace(finding.message, "").strip()
-    return text
-
-
 def case(
     plan: Plan, history: Sequence[Candidate], earlier: Sequence[Candidate]
 ) -> dict[str, Any] | None:

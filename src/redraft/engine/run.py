@@ -16,7 +16,7 @@ from redraft.engine.journal import Journal
 from redraft.engine.patches import Part, patch_for, whole_sentences
 from redraft.engine.plan import Plan
 from redraft.models.adapter import Watch
-from redraft.tasks.extraction import draft_in, final_number
+from redraft.tasks.extraction import draft_in, final_number, without_echo
 
 LONGEST_HISTORY = 4
 _STALL_LENGTH = 3
@@ -151,7 +151,7 @@ class ActiveRun:
         new, cut_off = draft_in(reply.text, "text", is_revision=True), reply.cut_off
         if cut_off and patch.part == "words" and (whole := whole_sentences(new)):
             new, cut_off = whole, False  # each sentence stands alone, so the finished ones count
-        text = patch.applied(prompts.without_echo(new, patch.findings))
+        text = patch.applied(without_echo(new, patch.findings))
         await self._log.add(_mended(text, self._plan.critics) or text, parent, cut_off=cut_off)
         if self.latest.merits <= parent.merits:
             self.drafts[-1] = replace(self.latest, failed_patches=parent.failed_patches + 1)
@@ -223,7 +223,7 @@ class ActiveRun:
             reply = await self._ask("draft", prompts.first_messages(self._plan), case=case)
         parent = history[-1] if history else None
         text = draft_in(reply.text, self._plan.form, is_revision=bool(history))
-        text = prompts.without_echo(text, parent.findings if parent else ())
+        text = without_echo(text, parent.findings if parent else ())
         text = (mended and _mended(text, self._plan.critics)) or text
         await self._log.add(text, parent, cut_off=reply.cut_off, opinions=opinions)
 

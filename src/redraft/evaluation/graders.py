@@ -26,7 +26,8 @@ from redraft.critics.python.tests import run_tests
 from redraft.evaluation.grading import CannotGradeError, Grader, Grades, Sample
 from redraft.evaluation.preference import prefer
 from redraft.evaluation.steps import steps_grader
-from redraft.reasoning.catalogue import CRITICS, NOTATIONS
+from redraft.reasoning.catalogue import NOTATIONS
+from redraft.reasoning.form_critics import CRITICS
 from redraft.sandbox.python import require_sandbox
 from redraft.tasks.extraction import final_number
 from redraft.tasks.task import as_text

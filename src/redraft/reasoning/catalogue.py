@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from redraft.reasoning.equations import Equations
+from redraft.reasoning.form_critics import CRITICS
 from redraft.reasoning.general import General
 from redraft.reasoning.norms import Norms
 from redraft.reasoning.notation import Notation
 from redraft.reasoning.rules import Rules
 
 NOTATIONS = {each.name: each for each in (Equations(), Rules(), Norms(), General())}
-CRITICS = {"equation-steps": "equations", "rule-steps": "rules", "norm-steps": "norms"}
 
 
 def notation_of(critics: Iterable[object]) -> Notation:

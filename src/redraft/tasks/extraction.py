@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from redraft.core.feedback import Finding
 from redraft.tasks.patterns import last_match
 from redraft.tasks.task import Answer, Extraction
 
@@ -58,6 +59,15 @@ def draft_in(reply: str, form: Extraction, *, is_revision: bool) -> str:
     if form == "json":
         return _json_in(text)
     return _POSTSCRIPT.sub("", text).rstrip() if is_revision else text
+
+
+def without_echo(text: str, findings: Iterable[Finding]) -> str:
+    """A small model may repeat that a word is missing, and so seem to have included it."""
+    for finding in findings:
+        # A user's own finding may be just the word that is wanted.
+        if finding.kind == "missing" and " missing" in finding.message and finding.message in text:
+            text = text.replace(finding.message, "").strip()
+    return text
 
 
 def answer_in(draft: str, answer: Answer) -> str | None:
