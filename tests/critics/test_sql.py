@@ -55,6 +55,10 @@ def test_the_databases_error_is_the_finding_and_results_vote():
         ("WITH r AS (SELECT 1 UNION ALL SELECT 1 FROM r) SELECT * FROM r", "50 rows"),
         ("SELECT zeroblob(900000000)", "too big"),
         ('SELECT "nme" FROM items', "column"),
+        ("SELECT i.nme FROM items i", "The schema has items.name"),
+        ("SELECT colour FROM items", "No table has such a column"),
+        ("SELECT name FROM items a, items b", "Say which you mean"),
+        ("SELECT name FROM goods", "The tables are: items"),
         ("SELECT price FROM items WHERE name = 'mug'", "spells it 'Mug'"),
     ],
 )

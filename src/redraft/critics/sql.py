@@ -1,6 +1,7 @@
 """`sql`: the query runs. Its result set is what drafts vote by."""
 
 import contextlib
+import difflib
 import re
 import sqlite3
 from collections import Counter
@@ -11,9 +12,10 @@ from redraft.core.calls import fingerprint
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import Feedback, fail
 from redraft.core.threads import in_thread
-from redraft.sandbox.queries import QueryError, Result, opened, quoted, run_query
+from redraft.sandbox.queries import QueryError, Result, columns_by_table, opened, quoted, run_query
 
 _COMPARED = re.compile(r"""=\s*(?:'((?:[^']|'')+)'|"([^"]+)")""")
+_UNPLACED = re.compile(r"(?:no such (?:column|table)|ambiguous column name): (.+)")
 _CAVEAT = "The query runs. That does not show that it answers the question."
 _EMPTY_SCORE = 0.5  # it may be right, but seldom is
 
@@ -32,7 +34,7 @@ def _check(path: str, query: str) -> Feedback:
     try:
         result = run_query(path, query)
     except QueryError as error:
-        return fail("sql-error", str(error))
+        return fail("sql-error", f"{error}{_where_to_find(path, str(error))}")
     # SQLite takes a name in double quotes for a string, if there is no such column.
     if unknown := [name for name in result.columns if re.fullmatch(r'"[^"]+"', name)]:
         return fail("sql-error", f"No such column: {unknown[0]}")
@@ -40,6 +42,22 @@ def _check(path: str, query: str) -> Feedback:
         return fail("wrong-value", misspelt, score=_EMPTY_SCORE / 2)
     key = fingerprint(sorted(sorted(map(repr, _cells(row))) for row in result.rows))
     return Feedback("pass", 1 if result.rows else _EMPTY_SCORE, result_key=key)
+
+
+def _where_to_find(path: str, error: str) -> str:
+    """What the schema has under a name that the database could not place."""
+    if not (unplaced := _UNPLACED.search(error)):
+        return ""
+    name, tables = unplaced[1].rpartition(".")[2], columns_by_table(path)
+    if "no such table" in error:
+        return f". The tables are: {', '.join(tables)}."
+    spellings = {each.casefold() for columns in tables.values() for each in columns}
+    wanted = {name.casefold()} & spellings or difflib.get_close_matches(name.casefold(), spellings)
+    places = [f"{table}.{c}" for table in tables for c in tables[table] if c.casefold() in wanted]
+    if not places:
+        return ". No table has such a column."
+    advice = "Say which you mean" if "ambiguous" in error else "Join the table that you need"
+    return f". The schema has {', '.join(places)}. {advice}."
 
 
 def _misspelt_value(path: str, query: str, result: Result) -> str | None:

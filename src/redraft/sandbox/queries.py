@@ -95,11 +95,23 @@ def describe(path: str) -> str:
 @functools.lru_cache(maxsize=64)
 def _described(path: str, *version: int) -> str:
     with opened(path) as connection:
-        listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-        names = [name for (name,) in connection.execute(f"{listing} AND name NOT GLOB 'sqlite_*'")]
-        if not names:
+        if not (names := _table_names(connection)):
             raise ValueError("it has no table")
         return "\n".join(_table(connection, name) for name in names)
+
+
+def columns_by_table(path: str) -> dict[str, list[str]]:
+    listing = "SELECT name FROM pragma_table_info(?)"
+    with opened(path) as connection:
+        return {
+            table: [name for (name,) in connection.execute(listing, (table,))]
+            for table in _table_names(connection)
+        }
+
+
+def _table_names(connection: sqlite3.Connection) -> list[str]:
+    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+    return [name for (name,) in connection.execute(f"{listing} AND name NOT GLOB 'sqlite_*'")]
 
 
 def _table(connection: sqlite3.Connection, name: str) -> str:
