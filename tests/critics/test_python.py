@@ -107,7 +107,7 @@ def test_math_answers_with_the_number_and_shows_its_working():
 
 @pytest.mark.parametrize(
     ("body", "kind"),
-    [("return 'many'", "no-answer"), ("return 12", "no-working"), ("return x", "error")],
+    [("return 'many'", "no-answer"), ("return 12", "no-working"), ("return x + 1", "error")],
 )
 def test_a_solution_must_calculate_a_number(body, kind):
     assert (

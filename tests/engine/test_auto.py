@@ -13,7 +13,7 @@ import redraft
 from redraft.critics import formatting
 from redraft.plugins import Profile, Reply
 
-from support import Script, no_model
+from support import ROOT, Script, no_model
 
 OPENING = "Thank you for your order of the blue teapot, which we packed with care this morning."
 MIDDLE = "It is a really nice pot."
@@ -157,7 +157,8 @@ def test_a_small_models_program_is_checked_against_a_worked_solution(
                 return Reply("yes", probabilities={"yes": 1.0, "no": 0.0})
             return Reply(model(request.messages))
 
-    run = redraft.refine("What are two threes?", task="math", model=Small())
+    task = ROOT / "tests/fixtures/math-by-program.toml"
+    run = redraft.refine("What are two threes?", task=task, model=Small())
     assert (run.answer, run.status, run.stop_reason) == (answer, "passed", "confident")
     assert (len(model.requests), model.sent(1)) == (calls, "What are two threes?")
     assert len(run.drafts[0].feedback) == (2 if calls == 2 else 1)  # no opinion of a loser

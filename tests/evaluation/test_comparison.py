@@ -256,3 +256,11 @@ def test_no_advice_is_given_if_every_call_failed():
     rows, model = [{"prompt": "Go.", "gold": "a"}], Script(RuntimeError("down"))
     done = redraft.evaluate(rows, gold="gold", require="words=1", model=model)
     assert done.flags is None and "Every row ended in an error" in done.verdict
+
+
+def test_the_bare_arm_sends_the_rows_own_words_and_nothing_else(server):
+    server.respond = lambda seen: "So it is 6." if seen.text == "Two threes?" else "5"
+    rows = [{"question": "Two threes?", "answer": "#### 6"}]
+    options = {"task": "math", "require": "max-words=1", "system_prompt": "Be brief.", "rounds": 0}
+    result = redraft.evaluate(rows, arms="bare", **options, **server.options)
+    assert (result.arms["bare"].score, result.arms["direct"].score) == (1, 0)

@@ -1,5 +1,7 @@
 """Runs that between them send every kind of request: the options, and the drafter's replies."""
 
+from support import ROOT
+
 LETTER = (
     "Dear customer,\n\nThank you for your order of the blue teapot, which we packed with care this "
     "morning. It is a really nice pot. It will reach you within three working days, and you may "
@@ -26,7 +28,7 @@ SCENARIOS = {
     "requirements": ({"prompt": "Write a kind toast.", "task": "instructions"}, ["To you, my friend."]),
     "words": ({"task": "concepts", "concepts": "dog, ball, river"}, ["The dog is asleep now.", "A ball is in the wide river."]),
     "code": ({"prompt": "Double it.", "task": "code", "tests": "assert f(2) == 4"}, ["def f(x):\n    return x", "def f(x):\n    return 2 * x"]),
-    "math": ({"prompt": "What are two threes?", "task": "math"}, [SUM.format("2 + 3"), "Two threes make 6.", SUM.format("3 + 3")]),
+    "math": ({"prompt": "What are two threes?", "task": ROOT / "tests/fixtures/math-by-program.toml"}, [SUM.format("2 + 3"), "Two threes make 6.", SUM.format("3 + 3")]),
 }  # fmt: skip
 
 

@@ -89,6 +89,7 @@ CRITICS = Registry(
         "same-behaviour": "redraft.critics.python.behaviour:same_behaviour",
         "faster": "redraft.critics.python.speed:faster",
         "readable": "redraft.critics.python.readability:readable",
+        "arithmetic": "redraft.critics.arithmetic:arithmetic",
         "solution": "redraft.critics.python.solution:solution",
         "sql": "redraft.critics.sql:sql",
         "steps": "redraft.critics.python.solution:steps",

@@ -1,8 +1,9 @@
-"""An arm is one plan with another strategy, or other critics. All keep the same first prompt."""
+"""An arm is one plan with another strategy, or other critics. Only `bare` has another prompt."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from redraft.core.calls import text_of, user
 from redraft.core.critic import Case, Critic
 from redraft.core.errors import unknown
 from redraft.core.feedback import PASS, Feedback, fail
@@ -10,9 +11,11 @@ from redraft.core.registry import STRATEGIES
 from redraft.critics import aspects
 from redraft.engine.plan import Plan
 from redraft.recipe.recipe import find_strategy
-from redraft.strategies.simple import refine
+from redraft.store.records import RunInput
+from redraft.strategies.simple import direct, refine
+from redraft.tasks.task import as_text
 
-NOT_STRATEGIES = ("self", "oracle")
+NOT_STRATEGIES = ("bare", "self", "oracle")
 USUAL_ARMS = ("direct", "resample", "refine", "auto")
 
 
@@ -28,13 +31,35 @@ def require_arm(name: str) -> None:
     find_strategy(name)
 
 
-def plan_for(arm: str, plan: Plan, oracle: Callable[[Case], Awaitable[Feedback]]) -> Plan:
+def plan_for(
+    arm: str, plan: Plan, start: RunInput, oracle: Callable[[Case], Awaitable[Feedback]]
+) -> Plan:
     """`oracle` knows the gold answer. Only its own arm is given it."""
+    if arm == "bare":
+        return _bare(plan, start)
     if arm == "self":
         return replace(plan, strategy=refine, critics=_own_feedback(plan))
     if arm == "oracle":
         return replace(plan, strategy=refine, critics=(Critic("oracle", oracle),))
     return replace(plan, strategy=find_strategy(arm))
+
+
+def _bare(plan: Plan, start: RunInput) -> Plan:
+    """One draft from the row's own words. The task only reads the answer out of it."""
+    prompt = text_of(plan.messages[-1])
+    given = (as_text(each) for each in start.inputs.values())
+    words = [plan.shown_sources, plan.question, *(each for each in given if each in prompt)]
+    return replace(
+        plan,
+        messages=tuple(start.messages or [user("\n\n".join(filter(None, dict.fromkeys(words))))]),
+        strategy=direct,
+        sampling=replace(plan.sampling, schema=None, grammar=None),
+        critics=(),
+        requirements=(),
+        lessons=(),
+        examples=(),
+        escalation=(),
+    )
 
 
 def _own_feedback(plan: Plan) -> tuple[Critic, ...]:

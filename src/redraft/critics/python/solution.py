@@ -1,4 +1,4 @@
-"""Critics of a program that solves a word problem: `solution` runs it, `steps` reviews it."""
+"""Critics of a word problem's solution: `solution` runs a program, and `steps` reviews any."""
 
 import ast
 import re
@@ -11,8 +11,14 @@ from redraft.critics.python.syntax import parse, syntax_fault
 from redraft.critics.python.tests import crash
 from redraft.prompts import judges_by_probability
 from redraft.sandbox.python import run_steps
+from redraft.text.numbers import final_number
+from redraft.text.replies import draft_in
 
 _MOST_STEPS = 8
+
+
+def is_program(text: str) -> bool:
+    return bool(re.search(r"(?m)^(?:def solution|answer =|print\()", text))
 
 
 async def solve(code: str) -> Feedback:
@@ -50,10 +56,12 @@ def solution() -> Critic:
     return Critic("solution", lambda case: solve(case.text), computes=True)
 
 
-@Needs(sandbox=True)
 def steps() -> Critic:
     async def judge(case: Case) -> Feedback:
-        solved = await solve(case.text)
+        if not is_program(case.text):
+            right = f"solves the problem correctly, with the answer {final_number(case.text)}"
+            return await judge_aspects(case, {"answer": right}, None)
+        solved = await solve(code := draft_in(case.text, "code"))
         working = {str(step.where): step.message for step in solved.findings}
         whole = f"solves the problem correctly, with the answer {solved.answer}"
         if judges_by_probability(case.ask.profile):  # one plain question a step
@@ -62,6 +70,6 @@ def steps() -> Critic:
         else:
             listed = "; ".join(working.values())
             aspects = {"steps": f"{whole} (check each step against the problem: {listed})"}
-        return await judge_aspects(replace(case, text=f"```\n{case.text}\n```"), aspects, None)
+        return await judge_aspects(replace(case, text=f"```\n{code}\n```"), aspects, None)
 
     return Critic("steps", judge, "opinion")
