@@ -155,6 +155,7 @@ def test_the_library_stores_nothing_unless_asked(tmp_path):
         ({"model": "openai:x"}, "OPENAI_API_KEY is not set"),
         ({"model": "local:missing.gguf"}, "no model file"),
         ({"model": "openai:x", "base_url": "localhost:1"}, "http or https"),
+        ({"store": False}, "takes a path"),
         ({"model": "local", "base_url": "http://127.0.0.1:1"}, "needs a model on that server"),
     ],
 )

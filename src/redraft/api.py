@@ -41,6 +41,8 @@ class Refiner:
         **options: Any,
     ) -> None:
         self._recipe = Recipe(Settings.of(options))
+        if not isinstance(store, str | os.PathLike | None):
+            raise InputError(f"store= takes a path, or None for no store, and not {store!r}.")
         self._store = None if store is None else Store(store)
         self._on_event = on_event
 

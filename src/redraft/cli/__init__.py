@@ -14,6 +14,7 @@ from redraft.cli.edit import edit
 from redraft.cli.evaluate import evaluate
 from redraft.cli.export import export
 from redraft.cli.help import Group
+from redraft.cli.learn import learn
 from redraft.cli.mcp import mcp
 from redraft.cli.review import review
 from redraft.cli.run import run
@@ -53,6 +54,7 @@ class _Commands(Group):
         batch,
         evaluate,
         audit,
+        learn,
         train,
         serve,
         mcp,

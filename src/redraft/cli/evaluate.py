@@ -24,7 +24,7 @@ _LISTED_ERRORS = 5
 @shared.option(
     "--arms",
     value="A,B,…",
-    help="Any of direct, resample, refine, auto, vote, self, oracle or a plug-in. "
+    help="Any of direct, resample, refine, auto, vote, bare, self, oracle or a plug-in. "
     "[default: the first four]",
 )
 @shared.option("--baseline", value="ARM", help="The arm that gains are against. [default: direct]")

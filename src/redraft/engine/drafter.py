@@ -1,5 +1,6 @@
 """Makes the request for a draft or a revision, and reads the reply."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from redraft.prompts import prompts_for
 from redraft.text.replies import draft_in, without_echo
 
 _FINDING_CHARACTERS = 8000
+_SYSTEM_ROLES = ("system", "developer")
 
 
 class Drafter:
@@ -46,9 +48,8 @@ class Drafter:
 
     def first_messages(self) -> tuple[Message, ...]:
         """The task, with every rule and criterion: a weak first prompt would fake a gain."""
-        messages = self.plan.messages
-        *earlier, last = messages
-        if not (requirements := self.prompts.requirements(self.plan.requirements)):
+        *earlier, last = messages = self._with_examples()
+        if not (requirements := self.all_requirements()):
             return messages
         if last["role"] in ("tool", "function"):  # a model expects its result to come last
             return _with_system_text(messages, requirements)
@@ -59,6 +60,9 @@ class Drafter:
         part = {"type": "text", "text": f"\n\n{requirements}"}
         return (*earlier, {**last, "content": [*last["content"], part]})
 
+    def all_requirements(self) -> str:
+        return self.prompts.requirements([*self.plan.requirements, *self.plan.lessons])
+
     def findings(self, findings: Iterable[Finding]) -> str:
         return self.prompts.findings(map(self._stated, findings))
 
@@ -67,6 +71,15 @@ class Drafter:
 
     def joined(self, *parts: str) -> str:
         return self.prompts.separator.join(filter(None, parts))
+
+    def _with_examples(self) -> tuple[Message, ...]:
+        messages = self.plan.messages
+        at = next(n for n, each in enumerate(messages) if each["role"] not in _SYSTEM_ROLES)
+        turns = ((user(each.prompt), self._as_reply(each.answer)) for each in self.plan.examples)
+        return (*messages[:at], *itertools.chain(*turns), *messages[at:])
+
+    def _as_reply(self, text: str) -> Message:
+        return assistant(f"```\n{text}\n```" if self.plan.form == "code" else text or "(empty)")
 
     def _revision_messages(self, history: Sequence[Candidate]) -> tuple[Message, ...]:
         plan, prompts = self.plan, self.prompts
@@ -80,13 +93,12 @@ class Drafter:
             order = (plan.revise_instruction or prompts.revise) if candidate is history[-1] else ""
             if plan.is_draft_in_prompt and candidate is history[0] and candidate.text == plan.draft:
                 # Shown twice, a text costs double, and a small model hands it back as it is.
-                said = self.joined(findings, order, prompts.requirements(plan.requirements))
+                said = self.joined(findings, order, self.all_requirements())
                 messages = [*opening, user(f"{text_of(question)}\n\n{said}")]
                 continue
             repeated = candidate.failed_critics if order and prompts.repeats_requirements else ()
             unmet = self.requirements(critic for critic in repeated if critic.schema is None)
-            shown = f"```\n{candidate.text}\n```" if plan.form == "code" else candidate.text
-            messages += [assistant(shown or "(empty)"), user(self.joined(findings, order, unmet))]
+            messages += [self._as_reply(candidate.text), user(self.joined(findings, order, unmet))]
         return tuple(messages)
 
     def _stated(self, finding: Finding) -> str:
@@ -99,7 +111,7 @@ class Drafter:
 
 def _with_system_text(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:
     first, *rest = messages
-    if first["role"] not in ("system", "developer"):
+    if first["role"] not in _SYSTEM_ROLES:
         return ({"role": "system", "content": text}, *messages)
     return ({**first, "content": f"{text_of(first)}\n\n{text}"}, *rest)
 

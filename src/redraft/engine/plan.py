@@ -6,7 +6,7 @@ from redraft.core.calls import Message, Request
 from redraft.core.critic import Critic, Inputs
 from redraft.core.results import StopReason
 from redraft.models.client import Client
-from redraft.tasks.task import Answer, as_text
+from redraft.tasks.task import Answer, Example, as_text
 from redraft.text.replies import Extraction
 
 
@@ -26,6 +26,9 @@ class Plan:
     strategy: Callable[[Any], Awaitable[StopReason]]
     rounds: int
     answer: Answer
+    lessons: tuple[str, ...] = ()
+    examples: tuple[Example, ...] = ()
+    """Like the lessons, these are for the drafter alone, so that they cannot sway a judge."""
     call_critics: tuple[Critic, ...] = ()
     """Those that judge a draft which calls tools. A run with no tools has none."""
     drafter_kind: Callable[..., Any] | None = None

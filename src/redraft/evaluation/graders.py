@@ -22,7 +22,7 @@ from redraft.critics.function import load_function
 from redraft.critics.instructions.critic import given_constraints
 from redraft.critics.python import readability, speed
 from redraft.critics.python.behaviour import Original
-from redraft.critics.python.solution import solve
+from redraft.critics.python.solution import is_program, solve
 from redraft.critics.python.suite import given_tests
 from redraft.critics.python.syntax import parsed
 from redraft.critics.python.tests import run_tests
@@ -54,7 +54,7 @@ async def _same_number(answer: str, gold: str) -> bool:
 
 async def _number(sample: Sample) -> Grades:
     answer = sample.answer
-    if answer == sample.text and re.search(r"(?m)^(?:def solution|answer =|print\()", answer):
+    if answer == sample.text and is_program(answer):
         answer = (await solve(sample.text)).answer or ""  # a program that no critic has run
     return {"score": await _same_number(answer, as_text(sample.gold))}
 

@@ -18,7 +18,7 @@ from redraft.evaluation.grading import Grader, Grades, Sample
 from redraft.jobs.job import Job
 from redraft.jobs.rows import Row
 from redraft.models.client import Client
-from redraft.store.records import Entry, Membership, RunInput
+from redraft.store.records import Membership, RunInput
 from redraft.tasks.answers import answer_in
 from redraft.tasks.task import as_text
 
@@ -83,10 +83,10 @@ class Trial:
             arm: fingerprint([self._row_id, arm, repr(self.gold) * (arm == "oracle")])[:16]
             for arm in arms
         }
-        shared = self._recorded_calls()
+        shared = self.job.recorded_calls(self._row_id)
         runs: dict[str, Run] = {}
         for arm in arms:
-            plan = plan_for(arm, self.plan, self._oracle)
+            plan = plan_for(arm, self.plan, self.start, self._oracle)
             membership = Membership(self.job.id, self._row_id, arm)
             runs[arm] = await self.job.run(
                 ids[arm], self.start, plan, membership=membership, shared=shared
@@ -109,15 +109,6 @@ class Trial:
             await self._journal.save()
         gold = None if self.gold is None else as_text(self.gold)
         return RowResult(number, text_of(self.plan.messages[-1]), outcomes, gold)
-
-    def _recorded_calls(self) -> dict[str, Entry]:
-        store = self.job.store
-        entries = (
-            (entry for run in store.in_row(self._row_id) for entry in store.entries(run))
-            if store
-            else ()
-        )
-        return {entry.key: entry for entry in entries if entry.kind == "call"}
 
     async def _outcome(self, run: Run, baseline: str | None, measured: bool) -> Outcome:
         outcome = Outcome(

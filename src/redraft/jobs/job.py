@@ -78,6 +78,13 @@ class Job:
         self._seen[content] += 1
         return fingerprint([content, self._seen[content]])[:16]
 
+    def recorded_calls(self, row_id: str) -> dict[str, Entry]:
+        """Those of every run on this row, for further runs on it to share."""
+        if not (store := self.store):
+            return {}
+        entries = (entry for run in store.in_row(row_id) for entry in store.entries(run))
+        return {entry.key: entry for entry in entries if entry.kind == "call"}
+
     async def run(
         self,
         run_id: str,

@@ -41,7 +41,7 @@ from redraft.tasks.templates import render
 
 _DEFAULTS = {"strategy": "auto", "rounds": 3}
 _MAY_CHANGE = {"folder", *(name for name, each in OPTIONS.items() if not each.shapes_answers)}
-_PROMPT_FOR_A_CHECK = "Write a text."
+PROMPT_FOR_A_CHECK = "Write a text."
 _PROMPT_FOR_A_DRAFT = "Write this text well, and keep its meaning:\n\n"
 
 
@@ -74,13 +74,18 @@ class Recipe:
     """Holds nothing of any one run, so runs on any thread may share it."""
 
     def __init__(
-        self, settings: Settings, snapshot: Snapshot | None = None, workers: Workers | None = None
+        self,
+        settings: Settings,
+        snapshot: Snapshot | None = None,
+        workers: Workers | None = None,
+        task: Task | None = None,
     ) -> None:
+        """`task` stands in for the one that the settings name."""
         self._given, self._workers = settings, workers
         self._drafts = True
         self.snapshot = snapshot = snapshot or Snapshot()
         with limits.applied(settings.limits):
-            self.task = task_of(settings, snapshot)
+            self.task = task or task_of(settings, snapshot)
             defaults = {**_DEFAULTS, **self.task.defaults}
             unset = {
                 k: v
@@ -148,7 +153,7 @@ class Recipe:
     def start_of_check(self, start: RunInput) -> RunInput:
         """With no prompt, the usual one would show a judge the text twice."""
         if self.task is PLAIN_PROMPT and start.messages is None and "prompt" not in start.inputs:
-            return replace(start, inputs={"prompt": _PROMPT_FOR_A_CHECK, **start.inputs})
+            return replace(start, inputs={"prompt": PROMPT_FOR_A_CHECK, **start.inputs})
         return start
 
     def require_prices(self, limit: str, *others: Client) -> None:
@@ -253,6 +258,8 @@ class Recipe:
             inputs=inputs,
             messages=with_sources(self._messages(start, inputs), excerpt.text),
             critics=critics,
+            lessons=self.task.lessons,
+            examples=self.task.examples,
             call_critics=for_calls if tools else (),
             requirements=(*requirements, *[CITING] * must_cite),
             drafter=roles.drafter,
@@ -335,7 +342,7 @@ class Recipe:
         if self.settings.task is None:
             asked = text_of(plan.messages[-1]).removeprefix(plan.shown_sources).lstrip("\n")
             asked = asked.removeprefix(_PROMPT_FOR_A_DRAFT)
-            return plan.draft or asked if asked == _PROMPT_FOR_A_CHECK else asked
+            return plan.draft or asked if asked == PROMPT_FOR_A_CHECK else asked
         first = as_text(next((plan.inputs[name] for name in self.task.inputs), ""))
         return f"{Path(self.settings.task or '').stem}: {first}"
 

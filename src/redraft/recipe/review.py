@@ -91,7 +91,7 @@ def reopen(store: Store, run_id: str) -> None:
 
 def why_not_reopened(store: Store, run: StoredRun) -> str | None:
     job = find_job(store, run.job)
-    if job and job.kind in ("eval", "audit"):
+    if job and job.kind in ("eval", "audit", "learn"):
         return f"that would change the figures of its {job.kind}"
     if "edited" in store.recipe(run.recipe):
         return "its files may have changed since"

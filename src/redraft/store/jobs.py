@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from redraft.core.errors import InputError
 from redraft.core.results import Run, Usage
 from redraft.store.runs import Store
 from redraft.store.writer import Write
@@ -42,6 +43,18 @@ def latest_job(store: Store, key: str) -> StoredJob | None:
 def find_job(store: Store, job_id: str | None) -> StoredJob | None:
     rows = store.database.execute("SELECT * FROM jobs WHERE id = ?", (job_id,))
     return stored_job(rows[0]) if rows else None
+
+
+def jobs_named(store: Store, name: str) -> set[str]:
+    """The ids of those with this title, or else of the one whose id begins so."""
+    titled = store.database.execute("SELECT id FROM jobs WHERE title = ?", (name,))
+    found = titled or store.database.execute("SELECT id FROM jobs WHERE instr(id, ?) = 1", (name,))
+    if not found or (not titled and found[1:]):
+        newest = store.database.execute("SELECT id, title FROM jobs ORDER BY number DESC LIMIT 5")
+        listed = "".join(f"\n  {row['id']}  {row['title']}" for row in newest)
+        problem = f'Several ids begin with "{name}"' if found else f'There is no job "{name}"'
+        raise InputError(f"{problem}.{' The newest are:' * bool(newest)}{listed}")
+    return {row["id"] for row in found}
 
 
 def jobs_of_kind(store: Store, kind: str) -> list[StoredJob]:

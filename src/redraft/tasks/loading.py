@@ -13,7 +13,7 @@ from redraft.core.settings import OPTIONS, Settings
 from redraft.tasks import templates
 from redraft.tasks.files import Snapshot
 from redraft.tasks.patterns import compile_pattern
-from redraft.tasks.task import FORMAT_VERSION, Answer, Input, Prompts, Rubric, Task
+from redraft.tasks.task import FORMAT_VERSION, Answer, Example, Input, Prompts, Rubric, Task
 
 _BUILT_IN = Path(__file__).parent / "builtin"
 _TABLES = {
@@ -21,6 +21,7 @@ _TABLES = {
     "prompts": Prompts,
     "answer": Answer,
     "rubric": Rubric,
+    "examples": Example,
 }
 
 

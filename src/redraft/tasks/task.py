@@ -72,6 +72,12 @@ class Rubric:
 
 
 @dataclass(frozen=True)
+class Example:
+    prompt: str
+    answer: str
+
+
+@dataclass(frozen=True)
 class Task:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 (pydantic reads it; it is no field)
 
@@ -87,6 +93,8 @@ class Task:
     rubric: Rubric | None = None
     grader: str | None = None
     defaults: dict[str, Any] = field(default_factory=dict)
+    lessons: tuple[str, ...] = ()
+    examples: tuple[Example, ...] = ()
 
     @property
     def databases(self) -> list[str]:

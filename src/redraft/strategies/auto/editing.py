@@ -160,7 +160,7 @@ class Editor:
             brief = run.plan.question if len(run.plan.question) <= _BRIEF_CHARACTERS else ""
             asked = run.drafter.joined(
                 brief and f"The text is for this request: {brief}",
-                prompts.requirements(run.plan.requirements),
+                run.drafter.all_requirements(),
                 prompts.edit_passages.format(passages="\n\n".join(tagged)),
             )
         system = (each for each in run.plan.messages if each["role"] in ("system", "developer"))

@@ -1,0 +1,1 @@
+"""What runs can teach: a better task file, and training data."""

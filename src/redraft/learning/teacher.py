@@ -1,0 +1,56 @@
+"""Turns experience into lessons: a model's own, or the words of the checks."""
+
+import re
+from collections.abc import Sequence
+
+from redraft.core.calls import Reply, Request, estimate_tokens, user
+from redraft.core.model import Profile
+from redraft.learning.experience import Experience, rejected_draft
+from redraft.prompts import fence_for, prompts_for
+
+_MOST_LESSONS = 8
+_LESSON_CHARACTERS = 500
+_MOST_FAULTS = 20
+_MOST_REPAIRS = {"simple": 1, "standard": 5}
+_QUOTED_CHARACTERS = 1500
+_PARTS_OF_A_REPAIR = ("Request", "A reply that failed", "A reply that passed")
+_BULLET = re.compile(r"\A(?:[-*•]|\d{1,2}[.)])\s+")
+
+
+def request_for_lessons(experience: Experience, known: Sequence[str], teacher: Profile) -> Request:
+    repairs = [
+        "\n".join(map(_quoted, _PARTS_OF_A_REPAIR, (each.prompt, failed.text, each.run.text or "")))
+        for each in experience.successes()
+        if (failed := rejected_draft(each.run))
+    ][: _MOST_REPAIRS[teacher.prompt_style]]
+    while estimate_tokens("".join(repairs)) > teacher.text_tokens // 2:
+        repairs.pop()
+    faults = (each.message for each in experience.faults()[:_MOST_FAULTS])
+    parts = [
+        *(repairs or [_quoted("Request", experience.episodes[0].prompt)]),
+        *([_quoted("Lessons that the writer has already", "\n".join(known))] if known else []),
+        _quoted("What the checks found, the most important first", "\n".join(faults), None),
+    ]
+    asked = prompts_for(teacher).teach.format(evidence="\n\n".join(parts), count=_MOST_LESSONS)
+    return Request((user(asked),))
+
+
+def lessons_in(reply: Reply) -> tuple[str, ...]:
+    """Its list, or if it has none, its lines."""
+    lines = [each.strip() for each in reply.text.splitlines()][: -1 if reply.cut_off else None]
+    listed = [_BULLET.sub("", each) for each in lines if _BULLET.match(each)]
+    plain = [each for each in lines if each and not re.search(r"\A(?:```|# )|:\Z", each)]
+    fitting = (each for each in listed or plain if len(each) <= _LESSON_CHARACTERS)
+    return tuple(dict.fromkeys(fitting))[:_MOST_LESSONS]
+
+
+def faults_as_lessons(experience: Experience, drafter: Profile) -> tuple[str, ...]:
+    """A weak teacher can garble what a check has said well."""
+    general = [each.message for each in experience.faults() if each.is_general]
+    wording = prompts_for(drafter).fault_as_lesson
+    return tuple(wording.format(fault=each) for each in general[:_MOST_LESSONS])
+
+
+def _quoted(label: str, text: str, most: int | None = _QUOTED_CHARACTERS) -> str:
+    fence = fence_for(text)
+    return f"{label}:\n{fence}\n{text[:most]}\n{fence}"
