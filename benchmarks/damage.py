@@ -16,7 +16,7 @@ import redraft
 from redraft.evaluation.datasets import for_comparison
 
 ROWS = 20
-CODE_TASKS = ("code", "code-speed", "code-readability", "math")
+CODE_TASKS = ("code", "code-speed", "code-readability")
 NOTE = "[... the rest remains unchanged ...]"
 Case = tuple[str, dict, str]  # the task, its inputs, and a good draft
 
@@ -35,13 +35,8 @@ def good_drafts() -> Iterator[Case]:
         quick = f"{start}total = {size} * count * (count - 1) // 2\nprint(total)"
         yield from ((task, {"code": slow, "stdin": "30000"}, quick) for task in CODE_TASKS[1:3])
     for row in rows("gsm8k/train"):
-        sums = re.findall(r"<<(.*?)=", row["answer"])
-        steps = "".join(f"    step{number} = {each}\n" for number, each in enumerate(sums))
-        yield (
-            "math",
-            {"prompt": row["question"]},
-            f"def solution():\n{steps}    return step{len(sums) - 1}",
-        )
+        working = re.sub(r"<<.*?>>", "", row["answer"]).replace("####", "The answer is")
+        yield "math", {"prompt": row["question"]}, working
     for row in rows("scitldr/dev"):
         yield "summary", {"document": row["source"]}, row["target"][0]
     for row in rows("ifeval/test"):
