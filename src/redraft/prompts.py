@@ -53,9 +53,14 @@ class Prompts:
         "Keep all its other words. Reply with the passage alone."
     )
     correct_claim: str = (
-        "Source:\n{evidence}\n\nSentence: {claim}\n\nSome words of the sentence are wrong, "
-        "according to the source. Write the sentence again with the wrong words corrected. Keep "
-        "its other words. Reply with the corrected sentence alone."
+        "Source:\n{evidence}\n\nFalse sentence: {claim}\n\nThe source shows that this sentence is "
+        "false.{hint} Change as few words as you can to make it true. Reply with the true "
+        "sentence alone."
+    )
+    suspect_words: str = " It does not have the words: {words}."
+    complete_claim: str = (
+        "Source:\n{evidence}\n\nFill each blank so that the sentence agrees with the source. "
+        "Reply with the whole sentence alone.\n\n{claim}"
     )
 
     # Judging

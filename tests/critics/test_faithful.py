@@ -173,6 +173,21 @@ def test_a_small_model_corrects_a_claim_from_its_evidence_and_adds_nothing(form)
     assert SALES in model.sent(0) and "contradict" not in model.sent(0)
 
 
+def test_a_small_model_is_told_the_suspect_words_and_then_fills_them_in():
+    model = Script(FELL, ROSE)
+    run = refine(f"{FELL} {EMPLOYS}", model, model_profile={"prompt_style": "simple"})
+    assert run.passed and run.text == f"{ROSE} {EMPLOYS}"
+    assert "the words: fell." in model.sent(0)
+    assert FELL.replace("fell", "___") in model.sent(1) and "fell" not in model.sent(1)
+
+
+def test_a_blank_that_is_left_unfilled_never_enters_the_text():
+    model = Script(FELL.replace("fell", "___"))
+    run = refine(f"{FELL} {EMPLOYS}", model, model_profile={"prompt_style": "simple"})
+    assert not any("___" in each.text for each in run.drafts)
+    assert run.passed and run.text == EMPLOYS and len(model.requests) == 2
+
+
 def test_a_claim_that_no_correction_mends_is_removed():
     assert refine(f"{RUNS} {INVENTED}", Script("It won a cup.")).text == RUNS
 

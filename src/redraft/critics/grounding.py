@@ -75,13 +75,11 @@ def _names(text: str) -> list[re.Match[str]]:
 def _is_ordinary(word: str) -> bool:
     import lemminflect
 
-    return (
-        word in _FUNCTION_WORDS or word.endswith(_ENDINGS) or bool(lemminflect.getAllLemmas(word))
-    )
+    return word in FUNCTION_WORDS or word.endswith(_ENDINGS) or bool(lemminflect.getAllLemmas(word))
 
 
 _ENDINGS = ("ly", "ing", "ed", "al", "tion", "tions", "ive", "ity", "ic")
-_FUNCTION_WORDS = re.findall(
+FUNCTION_WORDS = re.findall(
     r"\w+",
     """the an this that these those it its they their we our he she his her you your my some many
     most all both each every any no none such other another several few in on at by for from with

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from redraft.core.threads import SLOW_CHARACTERS, gather, in_thread, off_loop_if
 from redraft.engine.candidates import UNCHANGED, Candidate
 from redraft.engine.drafter import Drafter
 from redraft.engine.run import ActiveRun
-from redraft.strategies.auto.claims import are_false_claims, correction_in, evidence_for
+from redraft.strategies.auto.claims import TRIES, are_false_claims, asking_to_correct, correction_in
 from redraft.strategies.auto.passages import Passage, fitted, is_whole, spliced
 from redraft.strategies.auto.patches import widened
 from redraft.text.replacements import EditError, replacements_in
@@ -39,7 +40,7 @@ class Editor:
     def __init__(self, run: ActiveRun) -> None:
         self._run = run
         self._misses = 0
-        self._tried: set[str] = set()  # passages that the model wrote for an unsupported claim
+        self._tries: Counter[str] = Counter()  # the edits that have led to each passage
 
     async def edit(self) -> bool:
         """Add an edited copy of the latest whole draft. False if its faults do not suit that."""
@@ -103,7 +104,8 @@ class Editor:
             placed = []
         if estimate_tokens(text) <= room:
             is_local = any(each.kind in CLAIM_FAULTS or each.fix for each in placed)
-            if not (is_local or is_long(text)) or self._misses >= _MOST_MISSES:
+            most = self._tries_for_a_claim + 1 if are_false_claims(findings) else _MOST_MISSES
+            if not (is_local or is_long(text)) or self._misses >= most:
                 return []
         elif not placed and run.drafter.writes_text and run.plan.form == "text":
             return [Passage(*span, findings, True) for span in sections(text, room // 2)]
@@ -117,11 +119,15 @@ class Editor:
                 found.append(Passage(start, end, (finding,)))
         return [replace(each, is_section=is_long(text[each.start : each.end])) for each in found]
 
+    @property
+    def _tries_for_a_claim(self) -> int:
+        return TRIES if self._run.drafter.prompts.shows_passage_only else 1
+
     def _is_hopeless(self, draft: Candidate, passage: Passage, old: str) -> bool:
-        """A claim that is still unsupported after a correction is removed, if others remain."""
+        """A claim that is still unsupported after its corrections is removed, if others remain."""
         evidence = (each for _, said in draft.judged for each in said.evidence)
         return (
-            old in self._tried
+            self._tries[old] >= self._tries_for_a_claim
             and are_false_claims(passage.findings)
             and any(e.verdict == "supported" for e in evidence)
         )
@@ -145,11 +151,13 @@ class Editor:
         run, prompts = self._run, self._run.drafter.prompts
         texts = [draft.text[each.start : each.end].replace("\r\n", "\n") for each in group]
         faults = [prompts.findings(found.message for found in each.findings) for each in group]
-        evidence = None
+        correcting, tries = None, self._tries[draft.text[group[0].start : group[0].end]]
         if prompts.shows_passage_only and are_false_claims(group[0].findings):
-            evidence = await in_thread(lambda: evidence_for(texts[0], run.plan))
-        if evidence:
-            asked = prompts.correct_claim.format(evidence=evidence, claim=texts[0])
+            correcting = await in_thread(
+                lambda: asking_to_correct(texts[0], tries, run.plan, prompts)
+            )
+        if correcting:
+            asked = correcting
         elif prompts.shows_passage_only:
             asked = prompts.edit_passage.format(passage=texts[0], findings=faults[0])
         else:
@@ -170,9 +178,10 @@ class Editor:
         )
         if prompts.shows_passage_only and not request.max_tokens:  # or it may ramble on
             size = estimate_tokens(texts[0])
-            request = replace(request, max_tokens=size + 30 if evidence else 2 * size + 50)
-        reply = await run.write(f"edit-{number}", request, varied=self._misses > 0)
-        if not evidence:
+            request = replace(request, max_tokens=size + 30 if correcting else 2 * size + 50)
+        varied = tries >= TRIES if correcting else self._misses > 0
+        reply = await run.write(f"edit-{number}", request, varied=varied)
+        if not correcting:
             return reply
         said = finished_sentences(reply.text) if reply.cut_off else reply.text
         return replace(reply, text=correction_in(said, texts[0]), finish_reason="stop")
@@ -195,7 +204,8 @@ class Editor:
                     return whole, reply
                 given = {1: said} if len(group) == 1 and said and not reply.cut_off else {}
             edits |= {each: fitted(text, each, given.get(n)) for n, each in enumerate(group, 1)}
-        self._tried.update(edits.values())
+        for passage, new in edits.items():
+            self._tries[new] = self._tries[text[passage.start : passage.end]] + 1
         revised = spliced(text, edits)
         if whole and revised == text and is_long(text):
             self._misses = _MOST_MISSES  # this model writes whole texts, so it is asked for one
