@@ -97,3 +97,25 @@ def test_spiders_gold_queries_match_themselves():
     model = Script(*(row["query"] for row in rows))
     done = redraft.evaluate(path, task="sql", arms="direct", model=model, concurrency=1)
     assert done.arms["direct"].score == 1
+
+
+@pytest.mark.parametrize(
+    ("query", "is_sound"),
+    [
+        ("SELECT 1 FROM owners o JOIN dogs d ON o.owner_id = d.keeper", True),
+        ("SELECT 1 FROM dogs d JOIN bills b ON d.keeper = b.payer", True),
+        ("SELECT 1 FROM dogs, bills WHERE dog_id = amount OR 'dog_id = payer' = payer", True),
+        ("SELECT 1 FROM owners o JOIN bills b ON o.owner_id = b.dog", False),
+        ("SELECT 1 FROM owners WHERE Owner_ID NOT IN (SELECT DISTINCT dog_id FROM dogs)", False),
+    ],
+)
+def test_keys_to_different_tables_cannot_be_matched_up(query, is_sound):
+    with contextlib.closing(sqlite3.connect("vet.db")) as connection:
+        connection.executescript(
+            "CREATE TABLE Owners (owner_id INT PRIMARY KEY);"
+            "CREATE TABLE dogs (dog_id INT PRIMARY KEY, keeper REFERENCES owners);"
+            "CREATE TABLE bills (dog REFERENCES dogs(dog_id), payer REFERENCES owners, amount);"
+        )
+    run, _ = ask(query, database="vet.db", rounds=0)
+    assert run.passed == is_sound
+    assert is_sound or "dogs.keeper = owners.owner_id" in run.drafts[0].findings[0].message

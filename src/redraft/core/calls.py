@@ -78,11 +78,13 @@ class Request:
     """The same effort, for a model that takes it as a number of tokens."""
     shared_prefix: int = field(default=0, compare=False)
     """How many characters of the messages' text later requests will repeat, for a cache."""
+    code_only: bool = field(default=False, compare=False)
+    """Only a block of code is wanted, so what a model adds after one need not be written."""
 
     def to_dict(self) -> dict[str, Any]:
         """What is stored and hashed. A field that is not set is left out, so new ones are safe."""
         unset: tuple[object, ...] = (None, (), {}, self.listener)
-        fields = vars(self) | {"shared_prefix": None}
+        fields = vars(self) | {"shared_prefix": None, "code_only": None}
         return {k: v for k, v in fields.items() if v is not False and v not in unset}
 
     def estimate_input_tokens(self) -> int:

@@ -12,9 +12,22 @@ from redraft.core.calls import fingerprint
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import Feedback, fail
 from redraft.core.threads import in_thread
-from redraft.sandbox.queries import QueryError, Result, columns_by_table, opened, quoted, run_query
+from redraft.sandbox.queries import (
+    Column,
+    QueryError,
+    Result,
+    columns_by_table,
+    foreign_keys,
+    opened,
+    quoted,
+    run_query,
+)
 
 _COMPARED = re.compile(r"""=\s*(?:'((?:[^']|'')+)'|"([^"]+)")""")
+_MATCHED = re.compile(
+    r"\b(\w+)\s*(?:=|(?:NOT\s+)?IN\s*\(\s*SELECT(?:\s+DISTINCT)?\s)\s*(?:\w+\.)?(\w+)\b(?![.(])",
+    re.IGNORECASE,
+)
 _UNPLACED = re.compile(r"(?:no such (?:column|table)|ambiguous column name): (.+)")
 _CAVEAT = "The query runs. That does not show that it answers the question."
 _EMPTY_SCORE = 0.5  # it may be right, but seldom is
@@ -40,6 +53,8 @@ def _check(path: str, query: str) -> Feedback:
         return fail("sql-error", f"No such column: {unknown[0]}")
     if misspelt := _misspelt_value(path, query, result):
         return fail("wrong-value", misspelt, score=_EMPTY_SCORE / 2)
+    if mismatch := _mismatched_keys(path, query, result):
+        return fail("wrong-join", mismatch, score=_EMPTY_SCORE / 2)
     key = fingerprint(sorted(sorted(map(repr, _cells(row))) for row in result.rows))
     return Feedback("pass", 1 if result.rows else _EMPTY_SCORE, result_key=key)
 
@@ -56,8 +71,31 @@ def _where_to_find(path: str, error: str) -> str:
     places = [f"{table}.{c}" for table in tables for c in tables[table] if c.casefold() in wanted]
     if not places:
         return ". No table has such a column."
-    advice = "Say which you mean" if "ambiguous" in error else "Join the table that you need"
+    advice = "Join the table that you need" if name.casefold() in spellings else "Use its spelling"
+    advice = "Say which you mean" if "ambiguous" in error else advice
     return f". The schema has {', '.join(places)}. {advice}."
+
+
+def _mismatched_keys(path: str, query: str, result: Result) -> str | None:
+    """Two columns that the query matches up, though the foreign keys lead them to other tables."""
+    keys = foreign_keys(path)
+    families: dict[Column, set[Column]] = {}
+    for pair in keys:
+        family = set(pair).union(*(families.get(each, ()) for each in pair))
+        families |= dict.fromkeys(family, family)
+    read = {(table.lower(), column.lower()) for table, column in result.read}
+    for names in _MATCHED.findall(re.sub(r"'[^']*'|--.*", "", query)):
+        left, right = ({each for each in read if each[1] == name.lower()} for name in names)
+        are_keys = left and right and families.keys() >= left | right
+        if are_keys and not any(families[each] & right for each in left):
+            links = (
+                " = ".join(map(".".join, pair))
+                for pair in keys
+                if families[pair[0]] & (left | right)
+            )
+            fault = f"{names[0]} and {names[1]} are keys to different things."
+            return f"{fault} The schema links {', '.join(links)}."
+    return None
 
 
 def _misspelt_value(path: str, query: str, result: Result) -> str | None:

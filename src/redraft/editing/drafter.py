@@ -40,7 +40,9 @@ class FileDrafter(Drafter):
         findings = self.findings(each for each in latest.findings if each.kind != UNCHANGED)
         parts = [*(_shown(*each) for each in texts.items()), text_of(asked), findings, order]
         return replace(
-            self.plan.sampling, messages=(*opening, user("\n\n".join(filter(None, parts))))
+            self.plan.sampling,
+            messages=(*opening, user("\n\n".join(filter(None, parts)))),
+            code_only=order == prompts.rewrite_file and self.plan.form == "code",
         )
 
     def read(self, reply: Reply, parent: Candidate | None) -> str:

@@ -37,7 +37,10 @@ class Drafter:
         messages = self._revision_messages(history) if history else self.first_messages()
         is_repeated = self.plan.rounds > 0 and not self.plan.is_draft_in_prompt
         shared = sum(map(len, map(text_of, self.first_messages()))) if is_repeated else 0
-        return replace(self.plan.sampling, messages=messages, shared_prefix=shared)
+        is_code = self.plan.form == "code"
+        return replace(
+            self.plan.sampling, messages=messages, shared_prefix=shared, code_only=is_code
+        )
 
     def read(self, reply: Reply, parent: Candidate | None) -> str:
         if parent is None:

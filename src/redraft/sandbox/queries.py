@@ -17,6 +17,9 @@ _RESULT_BYTES = 2**26
 _SAMPLES = 2
 _SAMPLE_CHARACTERS = 30
 
+Column = tuple[str, str]
+"""With its table first."""
+
 
 class QueryError(Exception):
     """The message is for the model."""
@@ -26,7 +29,7 @@ class QueryError(Exception):
 class Result:
     columns: list[str]
     rows: list[tuple[Any, ...]]
-    read: set[tuple[str, str]]
+    read: set[Column]
     """The tables and columns that it read."""
 
 
@@ -43,7 +46,7 @@ def opened(path: str) -> Iterator[sqlite3.Connection]:
 
 
 def run_query(path: str, query: str) -> Result:
-    read: set[tuple[str, str]] = set()
+    read: set[Column] = set()
 
     def allow(action: int, first: str | None, second: str | None, *_: object) -> int:
         if action == sqlite3.SQLITE_READ and first and second:
@@ -107,6 +110,21 @@ def columns_by_table(path: str) -> dict[str, list[str]]:
             table: [name for (name,) in connection.execute(listing, (table,))]
             for table in _table_names(connection)
         }
+
+
+def foreign_keys(path: str) -> list[tuple[Column, Column]]:
+    """Each column that refers to another, with that other. The names are in lower case."""
+    listing = """
+        SELECT lower(?1), lower("from"), lower("table"), lower(coalesce("to", (
+            SELECT name FROM pragma_table_info("table") WHERE pk = seq + 1
+        ))) FROM pragma_foreign_key_list(?1)
+    """
+    with opened(path) as connection:
+        return [
+            ((table, own), (other, to))
+            for name in _table_names(connection)
+            for table, own, other, to in connection.execute(listing, (name,))
+        ]
 
 
 def _table_names(connection: sqlite3.Connection) -> list[str]:

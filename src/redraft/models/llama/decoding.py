@@ -1,8 +1,9 @@
 """How a request is decoded: sampling, constraints, probabilities, and the end of a loop."""
 
 import math
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from redraft.core.calls import Request
 from redraft.models.chat_format import request_body
@@ -11,6 +12,7 @@ _SAMPLING = {"top_p": 0.95, "min_p": 0.05}
 # The DRY sampler penalises each token that would lengthen a copied phrase.
 _NOVEL = {"temperature": 0.4, "dry_multiplier": 1.5, "dry_penalty_last_n": 512}
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+_PAST_ITS_CODE = re.compile(r"\s*(`{3,})\w*\n.*?\n\1\n", re.DOTALL)
 _LOOP_BYTES = 480
 _LONGEST_LOOP_BYTES = 600
 
@@ -51,6 +53,13 @@ def odds_in(chunk: Mapping[str, Any], choices: tuple[str, ...]) -> dict[str, flo
         if (word := candidate["token"].strip().lower()) in odds:
             odds[word] += math.exp(candidate["logprob"])
     return odds
+
+
+def early_end(request: Request, text: str) -> Literal["stop", "length"] | None:
+    """Why no more of this reply is worth waiting for, if so."""
+    if request.code_only and _PAST_ITS_CODE.match(text):
+        return "stop"
+    return "length" if is_looping(text) else None
 
 
 def is_looping(text: str) -> bool:

@@ -87,10 +87,10 @@ class Runtime:
                 new_tokens = max(counts.get("predicted_n", 0) - written, 0)
                 written += new_tokens
                 self._meter.note(chunk, new_tokens, request.listener.on_event)
-                if decoding.is_looping(reader.text):
+                if ending := decoding.early_end(request, reader.text):
                     read = counts.get("prompt_n", 0) + counts.get("cache_n", 0)
                     usage = {"prompt_tokens": read, "completion_tokens": written}
-                    reader.feed({"choices": [{"finish_reason": "length"}], "usage": usage})
+                    reader.feed({"choices": [{"finish_reason": ending}], "usage": usage})
                     break
         reply = replace(reader.reply(), runtime=server.name)
         if request.choices:
