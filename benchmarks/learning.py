@@ -38,7 +38,7 @@ def stated_checks(name):
     return [node.value.value for node in ast.walk(function) if isinstance(node, ast.Yield)]
 
 
-def main(data, name, count="80", model="local"):
+def main(data, name, count="60", model="local"):
     (folder := Path("build", f"learning-{name}")).mkdir(parents=True, exist_ok=True)
     table, task, stated, store = (folder / n for n in ("rows.jsonl", "a.toml", "b.toml", "runs.db"))
     table.write_text("".join(f"{json.dumps(row)}\n" for row in rows_for(data, name)[: int(count)]))

@@ -94,7 +94,7 @@ def _mismatched_keys(path: str, query: str, result: Result) -> str | None:
                 if families[pair[0]] & (left | right)
             )
             fault = f"{names[0]} and {names[1]} are keys to different things."
-            return f"{fault} The schema links {', '.join(links)}."
+            return f"{fault} The schema links {', '.join(dict.fromkeys(links))}."
     return None
 
 
