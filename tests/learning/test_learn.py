@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import redraft
@@ -86,6 +86,20 @@ def test_lessons_make_first_drafts_pass_on_rows_that_took_no_part(server):
     assert tomllib.loads(text) == {**tomllib.loads(TASK), "lessons": [LESSON]}
     run = redraft.refine("ticket 99", task="new.toml", check=CHECK, **server.options)
     assert run.passed and len(run.drafts) == 1 and LESSON in server.requests[-1].text
+
+
+def test_a_stock_answer_to_every_row_is_pointed_out(server):
+    assert "the same text" not in learn(server).stderr
+    varied = server.respond
+    server.respond = lambda seen: (
+        "Acme."
+        if reads_lessons(seen.body["messages"]) and not is_for_the_teacher(seen)
+        else varied(seen)
+    )
+    assert (
+        "8 of the 8 new first drafts are the same text, against 1"
+        in learn(server, "--no-store").stderr
+    )
 
 
 def test_examples_are_kept_where_only_they_help_and_the_user_is_told(server):
@@ -179,6 +193,7 @@ def test_paths_still_lead_to_the_same_files_from_another_folder():
 TEXTS = st.text() | st.text("a'\"\\\n\r\t\x1b\x7f{}#\u2028 ")
 
 
+@example(["a\nb"], "\na\nb", "'a\nb'")
 @given(st.lists(TEXTS, min_size=1, max_size=2), TEXTS, TEXTS)
 def test_any_text_comes_back_from_the_file_as_it_was(lessons, prompt, answer):
     text = TASK

@@ -149,6 +149,17 @@ def test_a_model_that_has_learnt_little_is_said_to(home):
     assert "It has learnt little" in train("generator", rows, "-o", "weak", *options).output
 
 
+def test_a_critic_that_was_near_chance_is_used_with_a_warning(critic, caplog):
+    shutil.copytree(critic.removeprefix("trained:"), "weak")
+    manifest = json.loads((file := Path("weak/redraft.json")).read_text())
+    for auc in (0.9, 0.5):
+        assert "near chance" not in caplog.text
+        manifest["training"]["scores"]["AUC"] = auc
+        file.write_text(json.dumps(manifest))
+        redraft.Refiner(task="equations", critics="trained:weak", model=lambda _: "")
+    assert "near chance" in caplog.text
+
+
 def test_a_killed_run_resumes_to_the_same_weights(home):
     rows = write("rows.jsonl", problems(200, 2))
     arguments = ["generator", rows, "--base", home / "base", *QUICK, "--turns", 1, "--lora", "-o"]

@@ -16,8 +16,6 @@ from redraft.cli import terminal
 from redraft.cli.help import Command
 
 _LOG_SECONDS = 30
-_WEAK_AUC = 0.65
-_WEAK_SHARE = 0.1
 
 _both = functools.partial(shared.option, section="Training")
 _critic = functools.partial(shared.option, section="For a critic")
@@ -106,7 +104,7 @@ def train(table: Path, output: Path, **options: Any) -> None:
     if options["as_json"]:
         terminal.say_json({name: manifest.training[name] for name in ("data", "epochs", "scores")})
     terminal.note("On dev: " + " · ".join(f"{name} {value:.3g}" for name, value in scores.items()))
-    if scores.get("AUC", 1) < _WEAK_AUC or scores.get("right", 1) < _WEAK_SHARE:
+    if manifest.has_learnt_little:
         terminal.note("It has learnt little. Give it more rows, --extra or more --epochs.")
     flag = "--critic" if manifest.role == "critic" else "--model"
     task = f"--task {settings.task} " if settings.task else ""

@@ -1,6 +1,7 @@
 """Draws lessons from some rows, picks the best of them on others, and tests it on the rest."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -130,8 +131,20 @@ class Course:
         gain = difference(passes(new, False), passes(self._old, False))
         copied = [self._origins[each] for each in new.examples if each in self._origins]
         left_out = [f"Left out: {plural(len(faults), 'row')}."] if faults else []
-        notices = [*job.notices, *left_out, *faults[:_LISTED_ERRORS]]
+        sameness = _sameness(runs[self._old, False], runs[new, False])
+        notices = [*job.notices, *sameness, *left_out, *faults[:_LISTED_ERRORS]]
         return Outcome(len(usable), before, after, gain, new, copied, job.usage, notices)
+
+
+def _sameness(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
+    """A stock answer can pass checks of form on every row."""
+    was, now = (max(Counter(run.text for run in runs).values()) for runs in (before, after))
+    if now <= max(2 * was, len(after) / 4):
+        return []
+    return [
+        f"{now} of the {len(after)} new first drafts are the same text, against {was} before. "
+        "If a stock answer will not do, add a critic that notices, and learn again."
+    ]
 
 
 def _is_copy(text: str, other: str) -> bool:

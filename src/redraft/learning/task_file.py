@@ -48,8 +48,9 @@ def with_learning(
 
 def _string(text: str) -> tomlkit.items.String:
     """With its line breaks as they are, where TOML can hold them so."""
-    if "\n" in text.strip("\n") and text.replace("\n", "").isprintable() and "''" not in text:
-        return tomlkit.string(f"\n{text}", literal=True, multiline=True)
+    is_plain = text.replace("\n", "").isprintable() and "''" not in text
+    if is_plain and "\n" in text and text == text.strip("\n'"):
+        return tomlkit.string(text, literal=True, multiline=True)
     # JSON's escapes are TOML 1.0's too. tomlkit would write some of 1.1, which Python cannot read.
     return tomlkit.string(json_line(text)[1:-1], escape=False)
 

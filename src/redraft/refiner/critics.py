@@ -1,6 +1,7 @@
 """Critics of REFINER's steps: an exact check of their form, and a trained critic."""
 
 import json
+import logging
 from pathlib import Path
 
 from redraft.core.calls import user
@@ -54,6 +55,10 @@ def trained(argument: str | None, setup: Setup) -> Critic:
     model: TrainedModel = client.model
     manifest = model.manifest
     notation = manifest.kind_of_steps
+    if manifest.has_learnt_little:
+        logging.getLogger("redraft").warning(
+            "The critic in %s was near chance on its dev rows, so its verdicts mean little.", folder
+        )
 
     async def judge(case: Case) -> Feedback:
         try:

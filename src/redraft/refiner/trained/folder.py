@@ -21,6 +21,7 @@ TEMPLATES = {
     "separator": " | ",
     "correct": "correct",
 }
+_WEAK_SCORES = {"AUC": 0.65, "right": 0.1}
 
 Role = Literal["critic", "generator"]
 
@@ -41,6 +42,12 @@ class Manifest:
     @property
     def kind_of_steps(self) -> Notation:
         return NOTATIONS[self.notation]
+
+    @property
+    def has_learnt_little(self) -> bool:
+        """By its scores on the dev rows."""
+        scores = self.training.get("scores", {})
+        return any(scores.get(name, 1) < least for name, least in _WEAK_SCORES.items())
 
     def problem(self, inputs: Any) -> str:
         return self.kind_of_steps.problem({name: inputs.get(name) for name in self.inputs})
