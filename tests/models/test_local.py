@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 
 def test_a_reply_that_opens_with_code_ends_with_it_where_only_code_is_wanted(small):
     Path("task.toml").write_text(
-        'version = 1\n[prompts]\ndraft = "Now add 3 and 4."\n[answer]\nextract = "code"\n'
+        'version = 1\n[inputs.prompt]\n[prompts]\ndraft = "{{ prompt }}"\n[answer]\nextract = "code"\n'
         + "".join(
             f'[[examples]]\nprompt = "Add {n} and 1."\nanswer = "print({n} + 1)\\n```\\nThat adds {n}.\\n```"\n'
             for n in range(3)
@@ -30,7 +30,7 @@ def test_a_reply_that_opens_with_code_ends_with_it_where_only_code_is_wanted(sma
     )
     events = []
     options = {"rounds": 0, "max_output_tokens": 60, "on_event": events.append, **small}
-    run = redraft.refine(task="task.toml", require="contains=print", **options)
+    run = redraft.refine("Add 3 and 4.", task="task.toml", require="contains=print", **options)
     written = "".join(event.text for event in events if event.kind == "text")
     assert run.passed and written.count("```") == 2 and "That" not in written
 
