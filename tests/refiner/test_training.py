@@ -128,6 +128,47 @@ def test_the_critic_learns_to_name_the_fault_for_a_frozen_chat_model(critic):
     assert "step #0: The operator is wrong." in model.sent(1)
 
 
+@pytest.fixture(scope="module")
+def encoder(home):
+    import tokenizers
+
+    pieces = tokenizers.Tokenizer.from_file(str(home / "base" / "tokenizer.json"))
+    pieces.add_special_tokens(["<cls>"])
+    pieces.post_processor = tokenizers.processors.TemplateProcessing(
+        pair="<cls> $A </s> $B </s>",
+        special_tokens=[(mark, pieces.token_to_id(mark)) for mark in ("<cls>", "</s>")],
+    )
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=pieces, cls_token="<cls>", pad_token="<pad>"
+    ).save_pretrained(home / "encoder")
+    transformers.set_seed(0)
+    sizes = {"hidden_size": 48, "intermediate_size": 96, "initializer_range": 0.1}
+    config = transformers.BertConfig(
+        vocab_size=pieces.get_vocab_size(), num_attention_heads=4, num_hidden_layers=2, **sizes
+    )
+    transformers.BertForSequenceClassification(config).save_pretrained(home / "encoder")
+    return home / "encoder"
+
+
+def test_an_encoder_learns_to_label_the_faulty_step_but_cannot_be_a_generator(encoder):
+    rows = write("rows.jsonl", problems(700, 1))
+    done = train("critic", rows, "-o", "critic", "--base", encoder, *QUICK, "--epochs", 5)
+    assert done.exit_code == 0, done.output
+    model = Script("9 + 4", "9 - 9", "9 - 4")
+    options = {"task": "equations", "critic": "trained:critic", "model": model}
+    run = redraft.refine("hot dry old 9 loses 4", **options)
+    assert (run.answer, run.status) == ("5", "passed")
+    assert [draft.findings[0].kind for draft in run.drafts[:2]] == [
+        "wrong-operator",
+        "wrong-operand",
+    ]
+
+    with pytest.raises(redraft.ModelError, match="REDRAFT_MAX_TRAINED_TOKENS"):
+        redraft.refine(f"{'hot ' * 600} 9 loses 4", draft="9 - 4", **options)
+    refused = train("generator", rows, "-o", "generator", "--base", encoder, *QUICK)
+    assert refused.exit_code == 2 and "encoder-decoder" in refused.output
+
+
 def test_the_critic_fixes_more_than_it_breaks(home, generator, critic):
     settings = {"task": "equations", "model": generator, "critic": critic, "concurrency": 32}
     arms = redraft.evaluate(list(problems(40, 9)), arms="refine", rounds=6, **settings).arms

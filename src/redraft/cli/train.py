@@ -48,7 +48,11 @@ _generator = functools.partial(shared.option, section="For a generator")
 @_both("--base", value="MODEL", help="The model to start from. [default: google/flan-t5-small]")
 @_both("--epochs", value="N", help="Passes over the rows. [default: 3]")
 @_both("--batch-size", value="N", help="Problems a step. [default: 16]")
-@_both("--learning-rate", value="X", help="The peak rate. [default: 0.0004, or 0.001 with --lora]")
+@_both(
+    "--learning-rate",
+    value="X",
+    help="The peak rate. [default: 0.0004; 0.00006 for an encoder; 0.001 with --lora]",
+)
 @_both("--lora", help="Train low-rank adapters, in place of all weights.")
 @_both("--seed", value="N", help="Makes training repeatable. [default: 0]")
 @_critic(

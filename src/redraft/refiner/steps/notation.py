@@ -108,6 +108,7 @@ class Notation(ABC):
 
     def finding(self, fault: Fault, steps: Steps, sentences: Mapping[str, str]) -> Finding:
         message = Template(sentences[fault.kind]).safe_substitute(hint=fault.hint)
+        message = message.removesuffix(" Hint: ")
         return Finding(kind=fault.kind, where=self.place(fault, steps), message=message)
 
     def obeys(self, old: Steps, new: Steps, said: str) -> bool:

@@ -3,7 +3,6 @@
 One pass of the encoder so serves many drafts, and the critic learns which steps are likely too.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,43 +12,34 @@ import torch
 from redraft.core.critic import Inputs
 from redraft.refiner.steps.notation import Fault, Steps
 from redraft.refiner.trained.folder import Manifest
-from redraft.refiner.trained.network import Network, Reading, Tokens, log_likelihood
+from redraft.refiner.trained.judging import Exercise, Judgement, TrainedCritic
+from redraft.refiner.trained.network import Network, Reading, log_likelihood
+from redraft.refiner.trained.pretrained import Tokens
 
 _LONGEST_HINT = 8
 
 
-@dataclass(frozen=True)
-class Judgement:
-    log_odds: float
-    """That the steps are right, by the critic's verdict."""
-    log_likelihood: float
-    """That the critic would have written these steps itself."""
-    fault: Fault
-    """The likeliest fault, if there is one."""
-
-    def merit(self, likelihood_weight: float) -> float:
-        return (self.log_odds + likelihood_weight * self.log_likelihood) / (1 + likelihood_weight)
-
-
-@dataclass(frozen=True)
-class TrainedCritic:
+@dataclass
+class WritingCritic(TrainedCritic):
     network: Network
     manifest: Manifest
-
-    def shown(self, steps: Steps) -> Tokens:
-        return self.network.tokens(self.manifest.joined(self.manifest.kind_of_steps.judged(steps)))
 
     def label(self, fault: Fault | None) -> Tokens:
         return self.network.tokens(fault.label if fault else self.manifest.templates["correct"])
 
-    def score(self, judgement: Judgement) -> float:
-        """From 0 to 1. Steps pass from 0.5 up."""
-        margin = judgement.merit(self.manifest.likelihood_weight) - self.manifest.threshold
-        return 0.5 + math.atan(margin) / math.pi  # its long tails keep even poor drafts in order
+    def loss(self, exercises: Sequence[Exercise]) -> Any:
+        network, readings = self.network, []
+        for row, exercise in enumerate(exercises):
+            for steps, fault in exercise.drafts:
+                shown = network.tokens(self._shown(steps))
+                learnt_from = len(shown) if fault else 0
+                readings.append(Reading(row, [*shown, *self.label(fault)], learnt_from))
+        prompts = [network.tokens(self.manifest.problem(each.inputs)) for each in exercises]
+        return network.loss(prompts, readings)
 
     def judge(self, drafts: Sequence[tuple[Inputs, Steps]]) -> list[Judgement]:
         network, notation = self.network, self.manifest.kind_of_steps
-        shown = [self.shown(steps) for _, steps in drafts]
+        shown = [network.tokens(self._shown(steps)) for _, steps in drafts]
         labels = [
             {fault: self.label(fault) for fault in notation.faults(steps)} for _, steps in drafts
         ]

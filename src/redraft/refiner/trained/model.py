@@ -33,7 +33,8 @@ from redraft.refiner.trained.folder import (
 )
 
 if TYPE_CHECKING:
-    from redraft.refiner.trained.network import Network
+    from redraft.refiner.trained.generator import Generator
+    from redraft.refiner.trained.judging import TrainedCritic
 
 _BATCH = 32
 Case = Mapping[str, Any]
@@ -86,7 +87,7 @@ class TrainedModel:
             raise ModelError(
                 "It can only write steps. Give a --critic-model for opinions.", "request"
             )
-        if "_network" not in vars(self):
+        if "_loaded" not in vars(self):
             listener.on_event(Event("progress", text="Loading the model"))
         reply = await on_background_loop(self._queued(request.case))
         if listener.on_text:
@@ -120,11 +121,12 @@ class TrainedModel:
                     reply.set_exception(outcome)
 
     @functools.cached_property
-    def _network(self) -> Network:
-        from redraft.refiner.trained.network import Network
+    def _loaded(self) -> Generator | TrainedCritic:
+        from redraft.refiner.trained.loading import load_critic, load_generator
 
+        load = load_critic if self.manifest.role == "critic" else load_generator
         try:
-            return Network(str(Path(self._folder).expanduser()))
+            return load(str(Path(self._folder).expanduser()), self.manifest)
         except Exception as error:  # transformers raises every kind
             raise ModelError(
                 str(damaged(self._folder, str(error)[:200])), "unknown-model"
@@ -135,20 +137,28 @@ class TrainedModel:
             return self._replies(cases)
 
     def _replies(self, cases: Sequence[Case]) -> list[Reply | ModelError]:
-        texts = [
-            f"{self.manifest.problem(case['inputs'])} {case.get('draft') or ''}" for case in cases
+        from redraft.refiner.trained.judging import TrainedCritic
+
+        loaded, manifest = self._loaded, self.manifest
+        drafts = (manifest.joined(self._steps(case["draft"], case) or ()) for case in cases)
+        fit = [
+            loaded.network.fits(f"{manifest.problem(case['inputs'])} {draft}")
+            for case, draft in zip(cases, drafts, strict=True)
         ]
-        fit = [self._network.fits(text) for text in texts]
         usable = [case for case, fits in zip(cases, fit, strict=True) if fits]
-        work = self._judge if self.manifest.role == "critic" else self._write
+        work = (
+            functools.partial(self._judge, loaded)
+            if isinstance(loaded, TrainedCritic)
+            else functools.partial(self._write, loaded)
+        )
         replies = iter(work(usable) if usable else ())
         too_long = f"The problem and its draft are past {limits.TRAINED_TOKENS}."
         return [next(replies) if fits else ModelError(too_long, "context") for fits in fit]
 
-    def _write(self, cases: Sequence[Case]) -> list[Reply]:
-        from redraft.refiner.trained.generator import Attempt, Generator
+    def _write(self, generator: Generator, cases: Sequence[Case]) -> list[Reply]:
+        from redraft.refiner.trained.generator import Attempt
 
-        generator, notation = Generator(self._network, self.manifest), self.manifest.kind_of_steps
+        notation = self.manifest.kind_of_steps
         attempts = []
         for case in cases:
             draft, *earlier = (
@@ -162,14 +172,11 @@ class TrainedModel:
             for text in [steps if isinstance(steps, str) else notation.written(steps)]
         ]
 
-    def _judge(self, cases: Sequence[Case]) -> list[Reply]:
-        from redraft.refiner.trained.critic import TrainedCritic
-
-        critic = TrainedCritic(self._network, self.manifest)
+    def _judge(self, critic: TrainedCritic, cases: Sequence[Case]) -> list[Reply]:
         drafts = [(case["inputs"], self._steps(case["draft"], case) or ()) for case in cases]
         return [
             Reply(
-                json.dumps({"score": round(critic.score(judged), 6), **vars(judged.fault)}),
+                json.dumps({"score": round(judged.score(self.manifest), 6), **vars(judged.fault)}),
                 usage=self._usage(
                     f"{self.manifest.problem(inputs)} {' '.join(steps)}", judged.fault.label
                 ),
@@ -183,4 +190,5 @@ class TrainedModel:
         return None
 
     def _usage(self, read: str, written: str) -> Usage:
-        return Usage(1, len(self._network.tokens(read)), len(self._network.tokens(written)))
+        network = self._loaded.network
+        return Usage(1, len(network.tokens(read)), len(network.tokens(written)))

@@ -1,4 +1,4 @@
-"""An encoder-decoder model and its tokenizer. All use of torch at inference is here."""
+"""An encoder-decoder model and its tokenizer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,7 @@ from typing import Any
 import torch
 import transformers
 
-from redraft.core import limits
-
-Tokens = list[int]
+from redraft.refiner.trained.pretrained import Pretrained, Tokens, configuration
 
 
 @dataclass(frozen=True)
@@ -26,35 +24,21 @@ def log_likelihood(predicted: Any, tokens: Tokens) -> float:
     return float(predicted[range(len(tokens)), tokens].sum())
 
 
-class Network:
+class Network(Pretrained):
+    usual_learning_rate = 4e-4
+
     def __init__(self, name: str) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        safely = {"trust_remote_code": False}
-        config = transformers.AutoConfig.from_pretrained(name, **safely)
+        config = configuration(name)
         if getattr(config, "dense_act_fn", None) == "gelu_new":
             config.dense_act_fn = "gelu_pytorch_tanh"  # the same function, in one pass
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safely)
-        self.device = (
-            "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
-        )
-        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            name, config=config, use_safetensors=True, **safely
-        )
-        # It stays in `eval` mode in training too: on a CPU, dropout costs more than it gives.
-        self.model: Any = model.float().to(self.device).eval()
+        super().__init__(name, transformers.AutoModelForSeq2SeqLM, config)
 
     def tokens(self, text: str) -> Tokens:
-        """With the end mark. Text that spells a special token stays text."""
         found = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
         return [*found, self.tokenizer.eos_token_id]
 
     def text(self, tokens: Tokens) -> str:
         return str(self.tokenizer.decode(tokens, skip_special_tokens=True)).strip()
-
-    def fits(self, text: str) -> bool:
-        most = limits.TRAINED_TOKENS.value
-        return len(text) <= 20 * most and len(self.tokens(text)) <= most
 
     def encode(self, prompts: Sequence[Tokens]) -> tuple[Any, Any]:
         ids, mask = self._padded(prompts)
@@ -107,12 +91,6 @@ class Network:
             )
         texts = [self.text(tokens) for tokens in written.tolist()]
         return [texts[start : start + beams] for start in range(0, len(texts), beams)]
-
-    def _rounded(self, wanted: bool = True) -> torch.autocast:
-        """bfloat16 halves the time of training, but only on a CPU that computes in it."""
-        able: Any = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch does not say
-        is_native = self.device == "cpu" and bool(able.get("avx512_bf16"))
-        return torch.autocast("cpu", enabled=wanted and is_native)
 
     def _padded(self, rows: Sequence[Tokens]) -> tuple[Any, Any]:
         width, pad = max(map(len, rows)), self.tokenizer.pad_token_id

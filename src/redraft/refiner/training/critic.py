@@ -9,10 +9,9 @@ from typing import Any
 
 from redraft.core.statistics import area_under_curve
 from redraft.refiner.steps.notation import Example, Fault, Steps
-from redraft.refiner.trained.critic import Judgement, TrainedCritic
 from redraft.refiner.trained.folder import Manifest
 from redraft.refiner.trained.generator import Attempt, Generator
-from redraft.refiner.trained.network import Reading
+from redraft.refiner.trained.judging import Exercise, Judgement, TrainedCritic
 from redraft.refiner.training.examples import Examples
 from redraft.refiner.training.generator import in_batches
 from redraft.refiner.training.mistakes import Mistakes
@@ -53,17 +52,15 @@ class CriticCourse:
         ]
 
     def _loss(self, batch: Batch, chance: Random) -> Any:
-        critic, notation, readings = self._critic, self._notation, []
-        for row, right in enumerate(batch):
-            shown = critic.shown(notation.paraphrased(right, chance))
-            readings.append(Reading(row, [*shown, *critic.label(None)]))
+        notation, exercises = self._notation, []
+        for right in batch:
+            drafts: list[tuple[Steps, Fault | None]] = [(notation.paraphrased(right, chance), None)]
             wrong = list(self._mistakes.get(id(right), ()))
             wrong += [notation.corrupted(right, chance) or () for _ in range(_WRONG_FOR_EACH_RIGHT)]
             for steps in list(dict.fromkeys(filter(None, wrong)))[:_WRONG_FOR_EACH_RIGHT]:
-                shown, label = critic.shown(steps), critic.label(notation.oracle(steps, right))
-                readings.append(Reading(row, [*shown, *label], len(shown)))
-        prompts = [critic.network.tokens(critic.manifest.problem(each.inputs)) for each in batch]
-        return critic.network.loss(prompts, readings)
+                drafts.append((steps, notation.oracle(steps, right)))
+            exercises.append(Exercise(right.inputs, drafts))
+        return self._critic.loss(exercises)
 
     @functools.cached_property
     def _drafts(self) -> list[_Draft]:

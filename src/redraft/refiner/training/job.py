@@ -29,7 +29,8 @@ from redraft.refiner.training.settings import Training
 from redraft.tables.source import Source
 
 if TYPE_CHECKING:
-    from redraft.refiner.trained.network import Network
+    from redraft.refiner.trained.generator import Generator
+    from redraft.refiner.trained.judging import TrainedCritic
     from redraft.refiner.training.critic import CriticCourse
     from redraft.refiner.training.trainer import Progress
 
@@ -100,11 +101,16 @@ class TrainingJob:
         partner: Manifest | None,
         record: dict[str, object],
     ) -> None:
-        from redraft.refiner.trained.generator import Generator
+        import torch
+
+        from redraft.refiner.trained.judging import TrainedCritic
         from redraft.refiner.training.generator import GeneratorCourse
         from redraft.refiner.training.trainer import train
 
-        settings, manifest, network = self.settings, reader.manifest, _load(self.settings.base)
+        settings, manifest = self.settings, reader.manifest
+        torch.manual_seed(settings.seed)  # an encoder's last layer is new
+        pupil = _load(settings.base, manifest)
+        network = pupil.network
         for path, rows in tables.items():
             texts = {
                 n: f"{manifest.problem(each.inputs)} {manifest.joined(each.steps)}"
@@ -134,12 +140,13 @@ class TrainingJob:
         }
         manifest = replace(manifest, training=training)
         checkpoint = self.output.work / "checkpoint.pt"
-        if settings.role == "critic":
-            course = self._critic_course(network, manifest, examples, partner)
+        if isinstance(pupil, TrainedCritic):
+            pupil.manifest = manifest
+            course = self._critic_course(pupil, examples, partner)
             epochs = train(network, course, settings, checkpoint, self.progress)
             manifest, scores = course.calibrated()
         else:
-            lessons = GeneratorCourse(Generator(network, manifest), examples, settings)
+            lessons = GeneratorCourse(replace(pupil, manifest=manifest), examples, settings)
             epochs = train(network, lessons, settings, checkpoint, self.progress)
             scores = lessons.dev_scores()
         self.output.save(
@@ -147,15 +154,16 @@ class TrainingJob:
         )
 
     def _critic_course(
-        self, network: Network, manifest: Manifest, examples: Examples, partner: Manifest | None
+        self, critic: TrainedCritic, examples: Examples, partner: Manifest | None
     ) -> CriticCourse:
-        from redraft.refiner.trained.critic import TrainedCritic
         from redraft.refiner.trained.generator import Generator
         from redraft.refiner.training import mistakes
         from redraft.refiner.training.critic import CriticCourse
 
         settings, rows, kept = self.settings, examples.train, self.output.work / "mistakes.json"
-        generator = Generator(_load(str(settings.generator)), partner) if partner else None
+        manifest = critic.manifest
+        generator = _load(str(settings.generator), partner) if partner else None
+        assert generator is None or isinstance(generator, Generator)
         if not kept.exists():
             found: mistakes.Mistakes = []
             if generator and settings.mistakes:
@@ -176,17 +184,19 @@ class TrainingJob:
                 partial.write_text(json.dumps(found))
         found = [(index, tuple(steps)) for index, steps in json.loads(kept.read_text())]
         manifest.training["data"]["mistakes by models"] = len(found)
-        return CriticCourse(TrainedCritic(network, manifest), examples, settings, found, generator)
+        return CriticCourse(critic, examples, settings, found, generator)
 
 
-def _load(name: str) -> Network:
-    from redraft.refiner.trained.network import Network
+def _load(name: str, manifest: Manifest) -> Generator | TrainedCritic:
+    from redraft.refiner.trained.loading import load_critic, load_generator
 
+    load = load_critic if manifest.role == "critic" else load_generator
     try:
-        return Network(str(Path(name).expanduser()) if name.startswith("~") else name)
+        return load(str(Path(name).expanduser()) if name.startswith("~") else name, manifest)
     except Exception as error:  # transformers and the hub's client raise every kind
         reason = " ".join(str(error).split())[:200]
         raise InputError(
-            f'Cannot load "{name}". It must be an encoder-decoder model with safetensors weights, '
-            f"such as google/flan-t5-small, on Hugging Face or in a folder. ({reason})"
+            f'Cannot load "{name}". It must be an encoder-decoder such as google/flan-t5-small, or '
+            "for a critic an encoder, with safetensors weights, on Hugging Face or in a folder. "
+            f"({reason})"
         ) from None

@@ -58,10 +58,6 @@ class Training:
         if not self.epochs and (self.role == "critic" or not self.warmup_epochs):
             raise InputError("With --epochs 0 there is nothing to learn.")
 
-    @property
-    def rate(self) -> float:
-        return self.learning_rate or (1e-3 if self.lora else 4e-4)
-
     def shown(self) -> dict[str, object]:
         """Those that bear on this role. A server's address does not shape the model."""
         own = (name for name in vars(self) if _ONLY_FOR.get(name, self.role) == self.role)

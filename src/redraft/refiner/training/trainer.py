@@ -12,12 +12,13 @@ import torch
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.files import replacing
 from redraft.refiner.steps.notation import Example
-from redraft.refiner.trained.network import Network
+from redraft.refiner.trained.pretrained import Pretrained
 from redraft.refiner.training.settings import Training
 
 _CHECKPOINT_SECONDS = 120
 _LARGE_VOCABULARY = 5_000_000  # weights
 _SORTED_BATCHES = 30
+_LORA_RATE = 1e-3
 
 Batch = Sequence[Example]
 Scores = Mapping[str, float]
@@ -48,7 +49,7 @@ class Progress(Protocol):
 
 
 def train(
-    network: Network, course: Course, settings: Training, checkpoint: Path, progress: Progress
+    network: Pretrained, course: Course, settings: Training, checkpoint: Path, progress: Progress
 ) -> list[dict[str, Any]]:
     """Leaves the best epoch's weights in `network`, and gives every epoch's dev scores."""
     torch.manual_seed(settings.seed)
@@ -72,6 +73,7 @@ def train(
     def snapshot() -> dict[str, Any]:
         return {name: each.detach().to("cpu", copy=True) for name, each in weights.items()}
 
+    rate = settings.learning_rate or (_LORA_RATE if settings.lora else network.usual_learning_rate)
     total, saved_at = sum(epoch.cost for epoch, *_ in plan), time.monotonic()
     done = sum(epoch.cost for epoch, *_ in plan[: state["step"]])
     for step in range(state["step"], len(plan)):
@@ -81,7 +83,7 @@ def train(
         )  # so that a resumed run takes the same steps
         torch.manual_seed(chance.getrandbits(32))
         rising, falling = (step + 1) / (0.03 * len(plan) + 1), 1 - 0.95 * step / len(plan)
-        optimiser.param_groups[0]["lr"] = settings.rate * min(rising, falling)
+        optimiser.param_groups[0]["lr"] = rate * min(rising, falling)
         loss = epoch.loss(batch, chance)
         if not loss.isfinite():
             raise RedraftError("Training has diverged. Lower --learning-rate, and add --fresh.")
@@ -112,7 +114,7 @@ def described(scores: Scores) -> str:
     return " · ".join(f"{name} {value:.3g}" for name, value in scores.items())
 
 
-def _resumed(checkpoint: Path, network: Network, optimiser: Any) -> dict[str, Any]:
+def _resumed(checkpoint: Path, network: Pretrained, optimiser: Any) -> dict[str, Any]:
     try:
         state: dict[str, Any] = torch.load(checkpoint, map_location="cpu", weights_only=True)
         network.model.load_state_dict(state.pop("weights"), strict=False)
@@ -124,16 +126,17 @@ def _resumed(checkpoint: Path, network: Network, optimiser: Any) -> dict[str, An
     return state
 
 
-def _with_lora(network: Network) -> Any:
+def _with_lora(network: Pretrained) -> Any:
     import peft
 
     config = peft.LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
     return peft.get_peft_model(network.model, config).eval()
 
 
-def _freeze_vocabulary(network: Network) -> None:
+def _freeze_vocabulary(network: Pretrained) -> None:
     """A pretrained vocabulary is a third of a small model's step, and a task uses little of it."""
-    for layer in (network.model.get_input_embeddings(), network.model.get_output_embeddings()):
+    layers = (network.model.get_input_embeddings(), network.model.get_output_embeddings())
+    for layer in filter(None, layers):
         layer.requires_grad_(layer.weight.numel() < _LARGE_VOCABULARY)
 
 
