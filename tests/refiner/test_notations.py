@@ -37,6 +37,8 @@ def example(name):
     [
         ("equations", "#0: add(number1, number0)\n#1: subtract(#0, number3)", None),
         ("equations", "1200 - 40 + 3", None),
+        ("equations", "Plan: 40 go, so subtract.\n**Equation:** left = ($1,200 - 40) + 3 = 1,163", None),
+        ("equations", "1200 + 3 = 1203\n1203 - 40 = 1163", None),
         ("equations", "Sure.\n#1: subtract(3, 40) = -37\n#2: add(#1, number0)\nSo 1163.", None),
         ("equations", "number0 + number2 - number3", "step #0, second operand: number2 is the wrong operand."),
         ("equations", "number0 + number1 + number3", "step #1: The operator is wrong."),
@@ -120,11 +122,13 @@ def test_an_equation_is_never_run(tmp_path, draft, finding):
     assert finding in str(run.findings[0])
 
 
-def test_numbers_are_masked_and_the_answer_is_computed():
-    model = Script("#0: multiply(number1, number2)")
+def test_a_chat_model_sees_the_real_numbers_and_the_answer_is_computed():
+    model = Script("Plan: Multiply.\nEquation: 3 * 2.5 = 9")
     run = redraft.refine(PLUMS["prompt"], task="equations", model=model)
     assert (run.answer, run.passed) == ("7.5", True)
-    assert "number0 plums and number1 pears. number2 kg weighs the bowl. number3" in model.sent(0)
+    assert PLUMS["prompt"] in model.sent(0)
+    masked = NOTATIONS["equations"].problem(PLUMS)
+    assert "number0 plums and number1 pears. number2 kg weighs the bowl. number3" in masked
     with pytest.raises(redraft.InputError, match="no number"):
         redraft.refine("How many?", task="equations", model=no_model)
 
@@ -145,6 +149,20 @@ def test_gold_steps_reach_only_the_oracle_and_it_does_not_give_the_fix():
         "oracle": 1,
     }
     assert "- step #0: The operator is wrong.\n" in model.requests[1][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("draft", "said"),
+    [
+        ("Equation: 1200 + 2.5 - 40", '"1200 + 2.5": 2.5 is the wrong operand.'),
+        ("Equation: (1200 + 3) * 40", '"1203 * 40": The operator is wrong.'),
+    ],
+)
+def test_a_finding_is_in_figures_for_a_draft_that_is(draft, said):
+    model = Script(draft, "Equation: 1200 + 3 - 40")
+    rows = [{**PLUMS, "steps": RIGHT["equations"][1]}]
+    assert redraft.evaluate(rows, task="equations", arms="oracle", model=model).arms["oracle"].score
+    assert said in model.sent(1)
 
 
 def test_problems_made_by_rule_hold_the_numbers_of_their_equations():

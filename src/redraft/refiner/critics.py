@@ -62,7 +62,7 @@ def trained(argument: str | None, setup: Setup) -> Critic:
 
     async def judge(case: Case) -> Feedback:
         try:
-            steps = notation.parse(case.text, case.inputs)
+            notation.parse(case.text, case.inputs)
         except StepError as error:
             return fail("form", str(error))
         shown = {
@@ -73,6 +73,7 @@ def trained(argument: str | None, setup: Setup) -> Critic:
         said = json.loads((await case.ask(StepsRequest(messages, case=shown))).text)
         if (score := said.pop("score")) >= 0.5:
             return Feedback("pass", score)
-        return Feedback("fail", score, [notation.finding(Fault(**said), steps, manifest.sentences)])
+        finding = notation.finding_for(case.text, case.inputs, Fault(**said), manifest.sentences)
+        return Feedback("fail", score, [finding])
 
     return Critic("", judge, "opinion", model=client)

@@ -37,7 +37,8 @@ def _grader(notation: Notation) -> Grader:
             return fail("form", str(error))
         if (fault := notation.oracle(steps, gold)) is None:
             return PASS
-        return Feedback("fail", 0, [notation.finding(fault, steps, notation.sentences)])
+        finding = notation.finding_for(sample.text, sample.inputs, fault, notation.sentences)
+        return Feedback("fail", 0, [finding])
 
     return Grader(notation.name, grade, notation.gold_columns, is_cached=False, oracle=oracle)
 

@@ -18,15 +18,18 @@ OPERATORS = {
 }
 COMMUTATIVE = ("add", "multiply")
 _SIGNS: dict[type, str] = dict(zip((ast.Add, ast.Sub, ast.Mult, ast.Div), OPERATORS, strict=True))
+_SYMBOLS = dict(zip(OPERATORS, "+-*/", strict=True))
 _LONGEST_STEP = 300
 _LARGEST = 10**100
-_FORM = "Write each step as in #0: subtract(number0, number1)"
+_FORM = "Write each step as in 48 - 15"
+_EQUATION = re.compile(r"(?im)^\W*equation[*_ ]*:[*_\s]*(?:[a-z][a-z_ ]* = )?(.+)")
 
 
 def parse(text: str, numbers: Sequence[Fraction]) -> Steps:
     """Each step as "subtract number0 #0". Nested calls, signs and plain numbers are read too."""
     steps: list[str] = []
     results: dict[str, str] = {}
+    worked_out: dict[Fraction, str] = {}  # a later line may use a line's result as a plain number
 
     def operand(node: ast.expr) -> str:
         match node:
@@ -39,20 +42,24 @@ def parse(text: str, numbers: Sequence[Fraction]) -> Steps:
                 raise StepError(f"{shown} is not a number of the problem, nor an earlier step.")
             case ast.Constant(int() | float()) | ast.UnaryOp(ast.USub(), ast.Constant()):
                 value = Fraction(ast.unparse(node))
-                return f"number{numbers.index(value)}" if value in numbers else as_decimal(value)
+                if value in numbers:
+                    return f"number{numbers.index(value)}"
+                return worked_out.get(value, as_decimal(value))
             case ast.BinOp(left, sign, right) if type(sign) in _SIGNS:
                 return step(_SIGNS[type(sign)], left, right)
             case ast.Call(ast.Name(name), [left, right], []) if name in OPERATORS:
                 return step(name, left, right)
-        raise StepError(f"{_FORM}, with add, subtract, multiply or divide.")
+        raise StepError(f"{_FORM}, with +, -, * or /.")
 
     def step(name: str, left: ast.expr, right: ast.expr) -> str:
         steps.append(f"{name} {operand(left)} {operand(right)}")
         return f"#{len(steps) - 1}"
 
-    for index, (number, body) in enumerate(listed(text)):
+    for index, (number, body) in enumerate(listed("\n".join(_EQUATION.findall(text)) or text)):
         try:
             last = results[f"step_{number or index}"] = operand(_expression(body))
+            if "=" in body and last.startswith("#"):
+                worked_out[value_of(tuple(steps[: int(last[1:]) + 1]), numbers)] = last
         except StepError:
             raise
         except (SyntaxError, ValueError, RecursionError, OverflowError):
@@ -68,6 +75,8 @@ def _expression(body: str) -> ast.expr:
     if len(body) > _LONGEST_STEP or re.search(r"\de", body, re.IGNORECASE):
         raise ValueError
     code = body.partition("=")[0].strip("`;. \t").lower().replace("×", "*").replace("÷", "/")
+    if not re.search(r"[a-z]\(", code):  # in a call, a comma parts the operands
+        code = re.sub(r"[$€£]|(?<=\d),(?=\d{3}(?!\d))", "", code)
     code = re.sub(r"\A([a-z]+) ([^\s(,]+) ([^\s,]+)\Z", r"\1(\2, \3)", code)
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(re.sub(r"#(?=\d)", "step_", code), mode="eval").body
@@ -85,6 +94,22 @@ def value_of(steps: Steps, numbers: Sequence[Fraction]) -> Fraction:
             raise StepError(f"The result of step #{index} has more than 100 digits.")
         known[f"#{index}"] = result
     return result
+
+
+def in_figures(operand: str, steps: Steps, numbers: Sequence[Fraction]) -> str:
+    """A number, or the calculation that a step such as #1 stands for."""
+    if operand.startswith("number"):
+        return as_decimal(numbers[int(operand.removeprefix("number"))])
+    if not operand.startswith("#"):
+        return operand
+    name, *operands = steps[int(operand[1:])].split()
+    left, right = (
+        as_decimal(value_of(steps[: int(each[1:]) + 1], numbers))
+        if each.startswith("#")
+        else in_figures(each, steps, numbers)
+        for each in operands
+    )
+    return f"{left} {_SYMBOLS[name]} {right}"
 
 
 def agree(one: Steps, other: Steps, numbers: Sequence[Fraction]) -> bool:

@@ -3,10 +3,12 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import Any
 
 from redraft.core.critic import Inputs
+from redraft.core.feedback import Finding
 from redraft.refiner.steps import arithmetic, word_problems
 from redraft.refiner.steps.arithmetic import OPERATORS, in_order
 from redraft.refiner.steps.notation import Example, Fault, Notation, Steps, replaced, step_named
@@ -116,6 +118,17 @@ class Equations(Notation):
         return (
             f"{step}, {'first' if steps[fault.step].split()[1] == fault.hint else 'second'} operand"
         )
+
+    def finding_for(
+        self, draft: str, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
+    ) -> Finding:
+        if fault.step is None or re.search(r"number\d|#\d", draft):
+            return super().finding_for(draft, inputs, fault, sentences)
+        steps, numbers = self.parse(draft, inputs), numbers_in(inputs["prompt"])
+        hint, step = (
+            arithmetic.in_figures(each, steps, numbers) for each in (fault.hint, f"#{fault.step}")
+        )
+        return replace(self.finding(replace(fault, hint=hint), steps, sentences), where=f'"{step}"')
 
     def obeys(self, old: Steps, new: Steps, said: str) -> bool:
         old_form, new_form, said = self.judged(old), self.judged(new), said.lower()

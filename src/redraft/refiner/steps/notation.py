@@ -111,6 +111,12 @@ class Notation(ABC):
         message = message.removesuffix(" Hint: ")
         return Finding(kind=fault.kind, where=self.place(fault, steps), message=message)
 
+    def finding_for(
+        self, draft: str, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
+    ) -> Finding:
+        """In the draft's own terms."""
+        return self.finding(fault, self.parse(draft, inputs), sentences)
+
     def obeys(self, old: Steps, new: Steps, said: str) -> bool:
         """Whether a revision changes what the feedback names. A person's words serve as well."""
         if (index := step_named(said, old)) is not None:
