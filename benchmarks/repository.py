@@ -1,8 +1,8 @@
-"""Fixing QuixBugs with `edit`: python benchmarks/repository.py FOLDER [test|dev] [MODEL]
+"""Fixing QuixBugs with `edit`: python benchmarks/repository.py FOLDER [test|dev] [MODEL] [CAP]
 
-The first nine programs by name are for tuning. Each has at most six drafts, and its own tests are
-the check. A run ends at its first pass, so it is fixed within any cap above what it spent. Running
-it again resumes.
+The first nine programs by name are for tuning. Each has at most six drafts and CAP tokens, and its
+own tests are the check. A run ends at its first pass, so it is fixed within any cap above what it
+spent. Running it again resumes; delete its log in build/ before you raise the cap.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ CHECK = (
 )
 
 
-def main(folder, split="test", model="local"):
+def main(folder, split="test", model="local", cap="2500"):
     tests = Path(folder).glob("python_testcases/test_*.py")
     names = sorted(each.stem.removeprefix("test_") for each in tests)
     names = names[:9] if split == "dev" else names[9:]
@@ -37,6 +37,7 @@ def main(folder, split="test", model="local"):
         name, strategy = work
         check = CHECK.format(python=sys.executable, name=name)
         options = {"model": model, "strategy": strategy, "rounds": 6, "seed": 0}
+        options["budget_tokens"] = int(cap)
         run = redraft.edit(f"python_programs/{name}.py", check=check, **options)
         with log.open("a", encoding="utf-8") as file:
             print(json.dumps([name, strategy, run.to_dict()]), file=file)
@@ -50,8 +51,8 @@ def main(folder, split="test", model="local"):
         runs = [run for (_, each), run in done().items() if each == strategy]
         spent = [run["usage"]["input_tokens"] + run["usage"]["output_tokens"] for run in runs]
         fixed = [n for run, n in zip(runs, spent, strict=True) if run["status"] == "passed"]
-        within = {cap: sum(n <= cap for n in fixed) for cap in (1000, 2000, 3000, 4000)}
-        print(f"{strategy}: {len(fixed)} of {len(runs)} in {sum(spent):,} tokens; by cap: {within}")
+        within = {most: sum(n <= most for n in fixed) for most in range(1000, int(cap) + 1, 500)}
+        print(f"{strategy}: of {len(runs)}, fixed within so many tokens: {within}")
 
 
 if __name__ == "__main__":
