@@ -123,6 +123,8 @@ def test_claims_lie_in_order_inside_the_text(parts):
         (f"{ROSE} [2] {EMPLOYS}[2]", 1),
         (f"{ROSE} {EMPLOYS} [9]", 2),
         (f"{ROSE} [1, 2]", 1),
+        (f"[1] {ROSE}\n[2] {EMPLOYS}", 0),
+        (f"[9] {ROSE} [1]", 1),
     ],
 )
 def test_each_marker_is_checked_against_its_source(text, wrong):

@@ -82,8 +82,12 @@ def _sentences(draft: str) -> Iterator[Claim]:
             continue
         header = []
         spans = {"paragraph": sentence_spans(masked, block), "code": [(block.start, block.end)]}
+        taken = block.start
         for start, end in spans.get(block.kind, ()):
+            if MARKERS.search(draft, taken, start):  # it opens a line, and so follows no sentence
+                start = draft.index("[", taken)
             end = trailing.end() if (trailing := MARKERS.match(draft, end, block.end)) else end
+            taken = end
             if text := " ".join(MARKERS.sub("", draft[start:end]).replace("**", "").split()):
                 yield Claim(start, end, text, _cited(draft[start:end]))
 

@@ -95,7 +95,7 @@ def _finding(case: Case, claim: Claim, support: Support) -> Finding | None:
     right = "".join(f"[{each}]" for each in support.sources)
     wrong = "".join(f"[{each}]" for each in claim.cited if each not in support.sources)
     fault = f"{wrong} does not support this." if wrong else "This lacks a citation."
-    bare = MARKERS.sub("", case.text[claim.start : claim.end])
+    bare = MARKERS.sub("", case.text[claim.start : claim.end]).lstrip()
     fix = re.sub(r"([.!?。]*\s*\|?)\Z", rf" {right}\1", bare, count=1) if right else None
     advice = f' Cite {right}, which says: "{quote}"' if right else ""
     return Finding(kind="bad-citation", span=span, message=fault + advice, fix=fix)
