@@ -187,6 +187,11 @@ def test_what_a_rewritten_file_leaves_out_is_kept(place, line_end):
     assert Path("src/calc.py").read_bytes() == source(FIXED)
 
 
+def test_a_path_that_is_copied_above_a_rewritten_file_is_no_part_of_it():
+    model = Script(f"```python\nsrc/calc.py\n\n{FIXED}```")
+    assert redraft.edit("src/calc.py", check=CHECK, model=model, rounds=1).text == FIXED
+
+
 def test_a_rewritten_file_may_leave_out_what_was_to_be_removed():
     Path("src/calc.py").write_text(f"{BUGGY}\n\n{OTHERS[0]}")
     model = Script(f"```\n{FIXED}```")

@@ -62,7 +62,7 @@ class FileDrafter(Drafter):
             except EditError as error:
                 raise EditError(f"{name}: {error} No edit was made.") from None
         if not edits:
-            if not (only and (whole := _whole_text(reply.text, texts[only]))):
+            if not (only and (whole := _whole_text(reply.text, only, texts[only]))):
                 raise EditError("The reply holds no edit in the form that was asked for.")
             said = [self.plan.question, *(f.message for f in (parent.findings if parent else ()))]
             is_partial = self.plan.form == "code" and not asks_to_remove(said)
@@ -78,7 +78,7 @@ def _shown(name: str, text: str) -> str:
     return f"{name}\n{fence}\n{with_line_ends_of('', text).rstrip(chr(10))}\n{fence}"
 
 
-def _whole_text(reply: str, old: str) -> str | None:
+def _whole_text(reply: str, name: str, old: str) -> str | None:
     blocks = code_blocks(reply)
     if (fenced := _FENCED.fullmatch(reply)) and (len(blocks) == 1 or code_blocks(old)):
         new = fenced[2]
@@ -88,5 +88,7 @@ def _whole_text(reply: str, old: str) -> str | None:
         new = reply
     else:
         return None
+    label = re.compile(rf"\A\s*{re.escape(name)}\r?\n")  # shown above the file, and often copied
+    new = new if label.match(old) else label.sub("", new)
     opening, ending = old[: len(old) - len(old.lstrip("\r\n"))], old[len(old.rstrip("\r\n")) :]
     return opening + with_line_ends_of(old, new.strip("\r\n")) + ending
