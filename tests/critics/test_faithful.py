@@ -167,7 +167,7 @@ def test_repair_is_local():
     assert len(model.requests) == 1 and RUNS not in model.sent(0)
 
 
-@pytest.mark.parametrize("form", ["{}", '{} The sources contradict this. [1] says: "Sales rose."', "{}\n\nNote: it was wrong.", "Sentence: {}", FELL + "\n\nCorrected sentence: {}"])  # fmt: skip
+@pytest.mark.parametrize("form", ["{}", '{} The sources contradict this. [1] says: "Sales rose."', "{}\n\nNote: it was wrong.", "Sentence: {}", FELL + " (The correct sentence should be: {})", FELL + "\n\nCorrected sentence: {}"])  # fmt: skip
 def test_a_small_model_corrects_a_claim_from_its_evidence_and_adds_nothing(form):
     model = Script(form.format(ROSE))
     run = refine(f"{FELL} {EMPLOYS}", model, model_profile={"prompt_style": "simple"})

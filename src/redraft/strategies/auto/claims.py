@@ -17,7 +17,10 @@ TRIES = 2
 _EVIDENCE_TOKENS = 200
 _ALIKE = 0.5
 _SHORT_CLAIM_WORDS = 6  # its correction may share no word with it
-_LABEL = re.compile(r"[(*]*\b(?:(?:Corrected|True|False) [Ss]entence|Sentence|Source):\**")
+_LABEL = re.compile(
+    r"[(*]*\b(?:[A-Z][a-z]* (?:[a-z]+ ){0,3})?"
+    r"(?:[Ss]entence|[Ss]ource|[Cc]orrection|[Ss]tatement)(?: [a-z]+){0,3}:\**"
+)
 _WORD = re.compile(r"(?<![\[\w])\w+(?:[.,]\d+|['’]t)?")  # and not a citation
 _NEGATION = re.compile(r"not?|never|\w+n['’]t")
 _AUXILIARIES = re.compile(r"is|are|w(?:as|ere|ill|ould)|be(?:en|ing)?|ha(?:s|ve|d)|\D")
@@ -57,6 +60,7 @@ def correction_in(reply: str, claim: str) -> str:
         return reply
     reply = reply if "**" in claim else reply.replace("**", "")
     offered = [each for part in _LABEL.split(reply) for each in sentences(part.strip())]
+    offered = [each if "(" in each else each.removesuffix(")") for each in offered]
     least = _ALIKE if claim in offered or len(claim.split()) > _SHORT_CLAIM_WORDS else 0
     # It may first repeat the sentence as it was, or put one of the source's in its place.
     corrected = [each for each in offered if each != claim and share_kept(claim, each) >= least]
