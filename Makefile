@@ -61,7 +61,7 @@ snlr: .venv/dev
 
 moral_stories: TASK = norms
 moral_stories: .venv/dev
-	$(call TRAIN,critic,critic) --dev $(DATA)/$@/dev.jsonl --limit 1000 --epochs 1 \
+	$(call TRAIN,critic,critic) --dev $(DATA)/$@/dev.jsonl --limit 700 --epochs 1 \
 	  --batch-size 4 --base MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
 	$(BIN)/python benchmarks/norms.py $(DATA)/$@/test.jsonl build/$@/critic
 

@@ -59,9 +59,8 @@ def shown_output(block):
 
 def replaying(text, status):
     """A model that writes the text that is shown, and as a judge agrees with its status."""
-    draft = text[max(text.find("def solution"), 0) :]
     verdict = "Yes." if status.startswith("passed") else "No. It falls short."
-    return lambda seen: verdict if "Judge the reply" in seen.text else draft
+    return lambda seen: verdict if "Judge the reply" in seen.text else text
 
 
 @pytest.mark.slow
