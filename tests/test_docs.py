@@ -102,8 +102,11 @@ def test_the_examples_run_and_print_what_they_show(page, server, monkeypatch, re
                     )
                     allowed = (0, 1, 4) if line.startswith("redraft") else (0,)
                     assert done.returncode in allowed, (line, done.stdout, done.stderr)
-                    # One that is indented is a check's output, quoted in a finding.
-                    assert "\nTraceback" not in f"\n{done.stderr}", (line, done.stderr)
+                    # A finding may quote the traceback of a user's own test.
+                    assert not re.search(r'File "[^"]*\bredraft\b', done.stderr), (
+                        line,
+                        done.stderr,
+                    )
                     if language == "console":
                         shown, status = shown_output(block)
                         assert shown.startswith(done.stdout.rstrip("\n")) and done.stdout.strip(), (

@@ -165,7 +165,7 @@ def test_smollm3s_template_shows_tools_and_their_calls_and_does_not_think(own_co
             messages=messages, model=model, param=param, **options
         ).usage.input_tokens
 
-    assert read(chat[:1], chat_template_kwargs={"enable_thinking": True}) < read(chat[:1]) < 100
+    assert read(chat[:1]) < read(chat[:1], chat_template_kwargs={"enable_thinking": True}) < 100
     assert read(chat[:1], tools=[tool]) > 100 and read(chat, tools=[tool]) > 700
 
 
