@@ -22,7 +22,7 @@ _SYMBOLS = dict(zip(OPERATORS, "+-*/", strict=True))
 _LONGEST_STEP = 300
 _LARGEST = 10**100
 _FORM = "Write each step as in 48 - 15"
-_EQUATION = re.compile(r"(?im)^\W*equation[*_ ]*:[*_\s]*(?:[a-z][a-z_ ]* = )?(.+)")
+_EQUATION = re.compile(r"(?im)^[^\w\n]*equation[*_ ]*:[*_\s]*(?:[a-z][a-z_ ]* = )?(.+)")
 
 
 def parse(text: str, numbers: Sequence[Fraction]) -> Steps:

@@ -9,11 +9,9 @@ from redraft.refiner.trained.network import Network
 from redraft.refiner.trained.pretrained import configuration
 
 
-def load_generator(name: str, manifest: Manifest) -> Generator:
-    return Generator(Network(name), manifest)
-
-
-def load_critic(name: str, manifest: Manifest) -> TrainedCritic:
+def load(name: str, manifest: Manifest) -> Generator | TrainedCritic:
+    if manifest.role == "generator":
+        return Generator(Network(name), manifest)
     if configuration(name).is_encoder_decoder:
         return WritingCritic(Network(name), manifest)
     return LabellingCritic(Encoder(name, list(manifest.sentences)), manifest)

@@ -122,9 +122,8 @@ class TrainedModel:
 
     @functools.cached_property
     def _loaded(self) -> Generator | TrainedCritic:
-        from redraft.refiner.trained.loading import load_critic, load_generator
+        from redraft.refiner.trained.loading import load
 
-        load = load_critic if self.manifest.role == "critic" else load_generator
         try:
             return load(str(Path(self._folder).expanduser()), self.manifest)
         except Exception as error:  # transformers raises every kind

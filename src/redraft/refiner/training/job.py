@@ -188,9 +188,8 @@ class TrainingJob:
 
 
 def _load(name: str, manifest: Manifest) -> Generator | TrainedCritic:
-    from redraft.refiner.trained.loading import load_critic, load_generator
+    from redraft.refiner.trained.loading import load
 
-    load = load_critic if manifest.role == "critic" else load_generator
     try:
         return load(str(Path(name).expanduser()) if name.startswith("~") else name, manifest)
     except Exception as error:  # transformers and the hub's client raise every kind
