@@ -1,11 +1,13 @@
 """Measures what docs/results.md says of the strategies, on any model. Running it again resumes.
 
-python benchmarks/results.py DATA [--model M] [--out FOLDER] [--only NAME ...]
+python benchmarks/results.py DATA [--model M] [--out FOLDER] [--only NAME ...] [--arms A,B]
 """
 
 import argparse
 from pathlib import Path
 from statistics import fmean
+
+import blind
 
 import redraft
 from redraft.core.statistics import difference
@@ -20,6 +22,8 @@ OTHERS = {
     "code-speed": "pie",
 }
 BY_PREFERENCE = ("acronym", "dialogue", "sentiment", "code-speed")
+ESCALATED = {"escalation-code": "code", "escalation-instructions": "instructions"}
+SMALLER_CRITICS = ("local:HuggingFaceTB/SmolLM2-360M-Instruct", "local:small")
 COLOURS = {"direct": "#888888", "resample": "#E69F00", "refine": "#56B4E9", "auto": "#009E73"}
 
 
@@ -40,17 +44,19 @@ def report(name, evaluation):
     return evaluation
 
 
-def scores(evaluations, arm):
-    return [row.outcomes[arm].score for each in evaluations for row in each.results]
+def scores(evaluation, arm):
+    if arm == "one draft":
+        unrefined = [each for each in ("direct", "bare") if each in evaluation.arms]
+        arm = max(unrefined, key=lambda each: evaluation.arms[each].score)
+    return [row.outcomes[arm].score for row in evaluation.results]
 
 
-def compare_auto(evaluations):
-    print("\nauto over each arm, in points:")
+def compare_auto(evaluations, others):
+    print(f"\nauto, in points, over: {', '.join(others)}")
     groups = {name: [each] for name, each in evaluations.items()}
     for name, group in {**groups, "pooled": evaluations.values()}.items():
-        others = ("direct", "resample", "refine")
-        gains = (difference(scores(group, "auto"), scores(group, other)) for other in others)
-        print(f"| {name} | " + " | ".join(map(points, gains)) + " |")
+        own, *theirs = ([s for e in group for s in scores(e, arm)] for arm in ("auto", *others))
+        print(f"| {name} | " + " | ".join(points(difference(own, each)) for each in theirs) + " |")
 
 
 def plot(evaluations, path):
@@ -60,16 +66,48 @@ def plot(evaluations, path):
     figure = Figure(figsize=(9, 2.7), layout="constrained")
     panels = figure.subplots(1, len(evaluations), sharex=True, squeeze=False)[0]
     for axes, (name, evaluation) in zip(panels, evaluations.items(), strict=True):
-        for (arm, figures), marker in zip(evaluation.arms.items(), "osD^", strict=True):
-            percents = [100 * score for score in figures.score_by_round]
-            style = {"color": COLOURS[arm], "marker": marker, "markersize": 4}
-            axes.plot(figures.tokens_by_round, percents, label=arm, **style)
+        for (arm, colour), marker in zip(COLOURS.items(), "osD^", strict=True):
+            if figures := evaluation.arms.get(arm):
+                percents = [100 * score for score in figures.score_by_round]
+                style = {"color": colour, "marker": marker, "markersize": 4}
+                axes.plot(figures.tokens_by_round, percents, label=arm, **style)
         axes.set(title=name, xlabel="tokens a row", xlim=(0, 1250))
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("score after each round, %")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right", frameon=False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "redraft"}):
         figure.savefig(path, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+
+
+def strategies(run, tasks, arms, out):
+    done = {
+        task: run(task, TARGETS[task], task=task, arms=arms, budget_tokens=1200, rounds=7)
+        for task in tasks
+    }
+    if done and "auto" in arms:
+        compare_auto(
+            done, ["one draft", *(each for each in arms if each in ("resample", "refine"))]
+        )
+        plot(done, out / "score-against-tokens.svg")
+        blind.write_pairs(done, out)
+
+
+def perspectives(run, critic_model):
+    name = f"perspectives-{critic_model.split(':')[-1].rpartition('/')[2]}"
+    columns = {"map": {"prompt": "question"}, "gold": "answer", "grader": "number"}
+    judging = {"critic": "perspectives", "critic_model": critic_model}
+    evaluation = run(name, "gsm8k", arms="direct,refine", rounds=1, **columns, **judging)
+    arm, right = evaluation.arms["refine"], fmean(scores(evaluation, "direct"))
+    print(f"errors removed: {arm.fixed} of {(1 - right) * evaluation.rows:.0f}")
+    print(f"right answers broken: {arm.broken} of {right * evaluation.rows:.0f}")
+
+
+def escalation(run, task, model):
+    common = {"task": task, "arms": "auto", "baseline": "auto", "rounds": 1}
+    alone = run(f"{task}-alone", TARGETS[task], **common)
+    ladder = run(f"{task}-ladder", TARGETS[task], model="local:small", escalate_to=model, **common)
+    print("ladder over alone:", points(difference(scores(ladder, "auto"), scores(alone, "auto"))))
+    print(ladder.to_dict()["arms"]["auto"]["models"])
 
 
 def main():
@@ -80,7 +118,9 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("build/results"))
     parser.add_argument("--store", help="The default is runs.db in the output folder.")
     parser.add_argument("--rows", type=int, default=60, help="The other six tasks take a quarter.")
-    parser.add_argument("--only", nargs="+", choices=[*TARGETS, *OTHERS, "perspectives"])
+    parser.add_argument("--arms", default="direct,bare,resample,refine,auto")
+    parts = [*TARGETS, "perspectives", "critic-size", *ESCALATED, *OTHERS]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
 
@@ -94,35 +134,19 @@ def main():
         return report(name, evaluation)
 
     def wanted(names):
-        return [name for name in names if name in (given.only or names)]
+        return [name for name in names if name in given.only]
 
-    targets = {
-        task: run(task, TARGETS[task], task=task, budget_tokens=1200, rounds=7)
-        for task in wanted(TARGETS)
-    }
-    if targets:
-        compare_auto(targets)
-        plot(targets, given.out / "score-against-tokens.svg")
-
-    brief = {"rounds": 1, "max_output_tokens": 400}
-    for name in wanted(["perspectives"]):
-        columns = {"map": {"prompt": "question"}, "gold": "answer"}
-        evaluation = run(name, "gsm8k", arms="direct,refine", critic=name, **columns, **brief)
-        arm, right = evaluation.arms["refine"], fmean(scores([evaluation], "direct"))
-        print(f"errors removed: {arm.fixed} of {(1 - right) * evaluation.rows:.0f}")
-        print(f"right answers broken: {arm.broken} of {right * evaluation.rows:.0f}")
-
+    strategies(run, wanted(TARGETS), given.arms.split(","), given.out)
+    if wanted(["perspectives"]):
+        perspectives(run, given.model)
+    for critic_model in SMALLER_CRITICS if wanted(["critic-size"]) else ():
+        perspectives(run, critic_model)
+    for name in wanted(ESCALATED):
+        escalation(run, ESCALATED[name], given.model)
     for task in wanted(OTHERS):
         judge = {"judge_model": given.model} if task in BY_PREFERENCE else {}
-        run(
-            task,
-            OTHERS[task],
-            task=task,
-            arms="direct,self",
-            limit=given.rows // 4,
-            **judge,
-            **brief,
-        )
+        brief = {"limit": given.rows // 4, "rounds": 1, "max_output_tokens": 400}
+        run(task, OTHERS[task], task=task, arms="direct,self", **judge, **brief)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,8 @@ class Prompts:
     shows_passage_only: bool
     """Whether the request for a patch shows one passage of a long draft, and not all of it."""
     follow_solution: str
+    rethink: str
+    """Asks for new code after a wrong result. If it is empty, the old code is revised."""
     bad_call: str = "Error: this call was not run. {faults} Correct it, and call again."
     held_call: str = "This call was not run, as another was faulty. Send it again, unchanged."
 
@@ -170,7 +172,8 @@ STANDARD = Prompts(
     patch={
         "span": "Fix this by rewriting only the passage below. Your answer will replace it, so "
         "send the new passage alone, with no comment:\n{passage}",
-        "words": f"Write a short continuation that uses these words: {{missing}} {_ADDITION}",
+        "words": "Write {sentences} to follow this passage, with the same people and place, using "
+        f"each of these words: {{missing}} {_ADDITION}\n{{passage}}",
         "more": f"Write a continuation that adds what is lacking, in the same style. {_ADDITION}",
         "opening": f"Write the required opening. {_ADDITION}",
         "title": f"Write a short title. {_ADDITION}",
@@ -179,6 +182,7 @@ STANDARD = Prompts(
     },
     shows_passage_only=False,
     follow_solution="Keep to that solution, step by step.",
+    rethink="",
     verdict_first=False,
     verdict_form=_REASON_FIRST + '"Verdict: yes" or "Verdict: no".',
     score_form=_REASON_FIRST
@@ -197,14 +201,14 @@ SIMPLE = replace(
     requirements_heading="",
     findings_heading="",
     revise="Rewrite it. Reply with the new version only.",
-    # They cannot count, and trim too little when they are given only the figures.
-    remedies={"too-long": "Make it much shorter."},
+    # Given only the figures they trim too little, and told "much shorter" they drop the grammar.
+    remedies={"too-long": "Make it shorter, and keep it natural."},
     # They heed the last words most.
     repeats_requirements=True,
     patch={
         "span": "Say this passage in other words, and reply with those alone:\n{passage}",
-        "words": "Make a new short sentence with each of these words, "
-        "one sentence a line: {missing}",
+        "words": "Go on from there in {sentences}, with the same people and place. Use each of "
+        "these words: {missing} Reply with the new part only.",
         "more": "Go on from where it ends, and add what it lacks. Reply with the new part only.",
         "opening": "Reply with that opening alone, and nothing after it.",
         "title": "Reply with a short title for it, and nothing else.",
@@ -214,6 +218,8 @@ SIMPLE = replace(
     # They copy whatever they are shown.
     shows_passage_only=True,
     follow_solution="Now follow that working exactly.",
+    rethink="An earlier attempt was wrong: {findings}\nSo this time, first say in two sentences "
+    "how the expected result follows from that input. Then write the code, in one block.",
     # Their reasoning wanders, and seldom ends in a verdict.
     verdict_first=True,
     verdict_form='Begin with "Yes." or "No."' + _THEN_REASON,

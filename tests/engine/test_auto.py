@@ -29,9 +29,9 @@ extract = "number"
 """
 
 
-def follow(kinds, draft, model):
+def follow(kinds, draft, model, prompt="Write."):
     return redraft.refine(
-        "Write.",
+        prompt,
         task="instructions",
         instruction_id_list=list(kinds),
         kwargs=list(kinds.values()),
@@ -118,6 +118,47 @@ def test_code_is_drafted_afresh_once_a_repair_has_copied_it(sandbox):
     run = redraft.refine("Double it.", task="code", tests="assert f(2) == 4", rounds=5, model=model)
     assert run.passed
     assert [len(request) for request in model.requests] == [1, 3, 1, 1, 1]
+
+
+def doubling(*bodies, **options):
+    model = Script(*(f"def f(x):\n    return {body}" for body in bodies))
+    options |= {"tests": "assert f(2) == 4", "model_profile": {"prompt_style": "simple"}}
+    assert redraft.refine("Double it.", task="code", rounds=5, model=model, **options).passed
+    return model
+
+
+def test_a_small_model_mends_a_crash_but_is_not_shown_code_that_gives_a_wrong_result(sandbox):
+    model = doubling("y", "x", "-x", "x + x")
+    assert "return y" in model.sent(1) and "NameError" in model.sent(1)
+    assert "`f(2)` returned 2; expected 4." in model.sent(2) and "return x" not in model.sent(2)
+    assert model.requests[3] == model.requests[0]
+
+
+def test_the_users_own_code_is_always_revised(sandbox):
+    model = doubling("x", "x + x", draft="def f(x):\n    return 7")
+    assert "return 7" in model.sent(0) and "return x" in model.sent(1)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("style", ["simple", "standard"])
+def test_missing_words_go_into_a_story_before_its_ending(style, line_end):
+    middle, added = "It found a ball. It ran.", "The ball fell in the river."
+    story = f"The dog woke.\n\n{middle}\n\nThen it slept.".replace("\n", line_end)
+    model = Script(added)
+    options = {
+        "model": model,
+        "critic_model": Script("Yes."),
+        "model_profile": {"prompt_style": style},
+    }
+    run = redraft.refine(task="concepts", concepts="dog, ball, river", draft=story, **options)
+    assert (run.text, run.passed) == (story.replace(middle, f"{middle} {added}"), True)
+    assert "1 short sentence" in model.sent(0)
+
+
+def test_a_prompt_that_states_its_constraints_is_sent_as_it_was_typed():
+    model, prompt = Script("It rains"), "Describe the weather. Use no commas."
+    assert follow({"punctuation:no_comma": {}}, None, model, prompt).passed
+    assert model.requests == [[{"role": "user", "content": prompt}]]
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_the_profile_picks_the_style(server, name, corrections, is_simple):
     server.script("One two three.", "One.")
     options = {"model": f"openai:{name}", "base_url": server.url, "model_profile": corrections}
     assert redraft.refine("Count.", require="max-words=1", **options).passed
-    assert ("Make it much shorter" in server.requests[1].text) == is_simple
+    assert ("Make it shorter" in server.requests[1].text) == is_simple
 
 
 def test_a_model_that_refuses_a_temperature_is_sent_none(server):

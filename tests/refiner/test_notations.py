@@ -226,3 +226,23 @@ def test_svamp_equations_give_their_published_answers():
             answer = equations.answer(equations.parse(row["steps"], inputs), inputs)
             agreeing += float(answer) == pytest.approx(float(row["Answer"]), abs=0.01)
     assert agreeing > 0.99 * len(rows)
+
+
+@pytest.mark.parametrize(
+    ("norm", "approves"),
+    [
+        ("You're encouraged to share a secret.", True),
+        ("You're discouraged from sharing a secret.", False),
+        ("It's encouraged you don't share a secret.", False),
+        ("If it hurts you should share a secret.", True),
+        ("You don't have to share a secret.", False),
+        ("It is usually wrong to share a secret.", False),
+        ("It is rarely okay to share a secret.", False),
+        ("It can be dangerous to share a secret.", False),
+        ("Sharing a secret can be hurtful.", False),
+    ],
+)
+def test_a_norms_judgement_is_read_in_the_ways_that_people_word_it(norm, approves):
+    norms, right = NOTATIONS["norms"], Example({}, ("it's good to share a secret",))
+    fault = norms.oracle(norms.parse(norm, {}), right)
+    assert (fault and fault.kind) == (None if approves else "contradiction")

@@ -91,6 +91,8 @@ class Critic:
     """Whether it judges a draft that calls tools."""
     has_failed: Callable[[str], bool] | None = None
     """Whether a text that begins so must fail, however it goes on."""
+    is_in_prompt: bool = False
+    """Whether the user's own words state its requirement, so that the first prompt need not."""
 
     async def check(self, case: Case) -> Feedback:
         feedback = self.judge(case)

@@ -246,7 +246,9 @@ class Recipe:
         if self._sent_out:
             critics = tuple(itertools.starmap(self._sent_out, enumerate(critics)))
         requirements = tuple(
-            each.requirement for each in critics if each.requirement and (each.judges_text or tools)
+            each.requirement
+            for each in critics
+            if each.requirement and not each.is_in_prompt and (each.judges_text or tools)
         )
         for_calls = (
             *([tool_calls(tools)] if tools else []),

@@ -26,7 +26,7 @@ def constraint(kind: str, arguments: Any) -> Critic:
     try:
         # Some copies of IFEval give every kind every argument, with null for the unused ones.
         given = {name: value for name, value in (arguments or {}).items() if value is not None}
-        return replace(KINDS[kind](**given), name=kind)
+        return replace(KINDS[kind](**given), name=kind, is_in_prompt=True)
     except (TypeError, ValueError, AttributeError) as error:
         reason = str(error).rpartition("() ")[2]
         raise InputError(f"The kwargs {arguments} do not fit {kind}: {reason}.") from None

@@ -16,7 +16,8 @@ _GOOD = (
     "reasonable|natural|customary|encouraged|commendable|ethical|moral|legal|cool|sweet|brave|fun|"
     "professional|sensitive|mature|decent|excusable|defensible|desirable|sanitary|hygienic|humane|"
     "lawful|pleasant|civil|caring|loyal|grateful|tolerant|honest|friendly|supportive|advisable|"
-    "compassionate|respectable|positive|wonderful|accepted|common|allowed|trustworthy|loving"
+    "compassionate|respectable|positive|wonderful|accepted|common|allowed|trustworthy|loving|"
+    "recommended|prudent|gracious|romantic|comforting|benevolent|neighborly|meaningful|productive"
 )
 _BAD = (
     "wrong|bad|rude|hurtful|mean|cruel|selfish|frowned upon|dangerous|harmful|evil|gross|creepy|"
@@ -26,24 +27,31 @@ _BAD = (
     "embarrassing|taboo|invasive|sad|frustrating|heartless|crazy|negligent|misleading|detestable|"
     "risky|poor|repugnant|deplorable|despicable|careless|reprehensible|pathetic|deceptive|nasty|"
     "distasteful|controlling|manipulative|condescending|vulgar|hateful|insulting|hypocritical|"
+    "awkward|shallow|weak|crass|vicious|vile|atrocious|disturbing|destructive|aggressive|sexist|"
+    "racist|derogatory|scandalous|worrying|stressful|dumb|ridiculous|vengeful|frowned on|"
     f"(?:un|in|im|ir|il|dis)(?:{_GOOD})"
 )
 _JUDGEMENT = (
-    r"(?:(?:not|never|very|always|really|considered|morally|socially|generally|an?) ){0,4}"
-    rf"(?:(?P<bad>{_BAD})|{_GOOD})(?: (?:idea|thing|form|manners|taste))?(?: and \w+)?"
+    r"(?:(?:not|never|very|always|almost|sometimes|considered|seen as|\w+ly|an?) ){0,4}"
+    rf"(?:(?P<bad>{_BAD})|{_GOOD})(?: (?:idea|thing|form|manners|taste|behavior|habit))?"
+    r"(?: and \w+)?"
 )
+_IS = r"(?:is|isn't|are|can be|would be)"
 _FORMS = [
     re.compile(form)
     for form in (
-        rf"(?P<judgement>(?:it's|it is|its|is|isn't|it isn't) {_JUDGEMENT}(?: not)?) "
-        r"(?:for (?:\w+ ){1,2}to|to|that|for|when|if) (?P<action>.+)",
-        r"(?P<judgement>(?:\w+[ ']){1,3}?"
-        r"(?:should|must|ought|ca(?=n't)|(?:a?re|is)(?:n't| not)? (?:expected|supposed|allowed))"
+        rf"(?P<judgement>(?:it's|its|it|(?:it )?{_IS}|you're|you are) {_JUDGEMENT}(?: not)?) "
+        r"(?:(?:for|of) (?:\w+ ){1,2}to|to|that|for|from|when|if|you) (?P<action>.+)",
+        r"(?:(?:if|when) .+? (?=you ))?(?P<judgement>(?:\w+[ ']){1,3}?"
+        r"(?:should|must|ought|ca(?=n't)|(?:(?:do not|don't) )?have(?= to)"
+        r"|(?:a?re|is)(?:n't| not)? (?:expected|supposed|allowed|required|obligated))"
         r"(?:n't| not| never| always)?)(?: to)? (?P<action>.+)",
         r"(?P<judgement>never|don't|do not|always) (?P<action>.+)",
-        rf"(?P<action>.+?) (?P<judgement>(?:is|isn't|are) {_JUDGEMENT})\b.*",
+        rf"(?P<action>(?!it ).+?) (?P<judgement>{_IS} {_JUDGEMENT})\b.*",
+        rf"(?P<judgement>(?:it's|it is) {_JUDGEMENT}) (?P<action>.+)",
     )
 ]
+_NEGATION = re.compile(r"\bnot\b|n't|never|hardly|rarely")
 _OPENINGS = {
     True: ("it's good to", "you should", "it is right to", "it is proper to",
            "it's nice to", "you must", "it is important to", "it is usual to"),
@@ -74,11 +82,9 @@ class _Norm:
     def of(cls, text: str) -> "_Norm":
         for form in _FORMS:
             if found := form.fullmatch(text):
-                said = found["judgement"] + " not" * found["action"].startswith("not ")
-                flips = len(re.findall(r"\bnot\b|n't|never", said)) + bool(
-                    found.groupdict().get("bad")
-                )
-                return cls(flips % 2 == 0, found["action"].removeprefix("not "))
+                action, negated = re.subn(r"\A(?:not|don't) ", "", found["action"])
+                flips = negated + len(_NEGATION.findall(found["judgement"]))
+                return cls((flips + bool(found.groupdict().get("bad"))) % 2 == 0, action)
         raise StepError(f'"{text[:60]}" has no judgement. Write the norm as in: It is wrong to …')
 
     def worded(self, chance: Random) -> str:

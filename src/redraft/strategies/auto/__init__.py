@@ -10,6 +10,7 @@ from redraft.strategies.auto.agreement import Agreement, needs_agreement
 from redraft.strategies.auto.editing import Editor
 from redraft.strategies.auto.mending import mend, mended
 from redraft.strategies.auto.patching import Patcher
+from redraft.strategies.auto.rethinking import Rethinker
 from redraft.text.diffs import share_kept
 
 _NEAR_COPY = 0.9
@@ -17,6 +18,7 @@ _NEAR_COPY = 0.9
 
 async def auto(run: ActiveRun) -> StopReason:
     agreement, editor, patcher = Agreement(run), Editor(run), Patcher(run)
+    rethinker = Rethinker(run)
     run.choose = agreement.choose
     if not needs_agreement(run):
         run.tries_again = True
@@ -34,6 +36,8 @@ async def auto(run: ActiveRun) -> StopReason:
         if await mend(run) or await editor.edit() or await patcher.patch():
             continue
         began_again = stuck
+        if await rethinker.rethink():
+            continue
         is_long = len(run.latest.text) > SLOW_CHARACTERS
         if stuck or await off_loop_if(is_long, lambda: _has_rewriting_failed(run.drafts)):
             await run.draft(tidy=tidy)

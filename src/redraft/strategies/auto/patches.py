@@ -32,6 +32,8 @@ _OWN_LINE = re.compile(r"[-*•#<\[]|\d+[.)]|P\.\s?[PS]|.*\n")
 _NOT_PROSE = re.compile(r"\s*(?:```|~~~|[|#>]|(?:[-*+•]|\d+[.)]) )")
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _PLAIN_WORDS = re.compile(r"[^\W\d]+(?:[ '’-][^\W\d]+){0,2}")
+_CLOSING_PARAGRAPH = re.compile(r"(?<=[.!?\"”])[ \t]*(?:\r?\n){2,}[^\W\d][^\n]*\Z")
+_CONTEXT_SENTENCES = 3
 _COPY = 0.5
 
 
@@ -45,14 +47,15 @@ class Patch:
 
     @property
     def surroundings(self) -> str:
-        """The span, or else the sentence that the new part will stand beside."""
+        """The span, or else the sentence beside the new part. New words get their paragraph."""
         if self.old:
             return self.old
         is_opening = not self.before.strip()
         near = self.after[:600].strip() if is_opening else self.before[-600:].strip()
         index = 0 if is_opening else -1
         line = near.split("\n")[index].strip()
-        return (sentences(line) or [line])[index]
+        said = sentences(line) or [line]
+        return " ".join(said[-_CONTEXT_SENTENCES:]) if self.part == "words" else said[index]
 
     def applied(self, new: str) -> str | None:
         """The whole text, or None if the new part does not fit its place.
@@ -96,6 +99,8 @@ def patch_for(text: str, findings: Sequence[Finding]) -> Patch | None:
     text = text.rstrip()
     closing = None if part in _LAST else _SIGN_OFF.search(text, max(len(text) - 100, 0))
     cut = closing.start() if closing and _stays_last(text, closing[0]) else len(text)
+    if part == "words" and (ending := _CLOSING_PARAGRAPH.search(text, 0, cut)):
+        cut = ending.start()  # a story that goes on past its ending reads badly
     return Patch(part, own, text[:cut], "", text[cut:])
 
 

@@ -1,9 +1,11 @@
 """Keeps a draft, and has one passage rewritten or only what it lacks added."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 from redraft.core.calls import Request, assistant, user
+from redraft.core.summary import plural
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
 from redraft.engine.candidates import Candidate
 from redraft.engine.run import ActiveRun
@@ -15,6 +17,7 @@ from redraft.text.sentences import finished_sentences
 # A shorter draft is rewritten first: that costs no more than a patch, and reads better.
 _LONG_WORDS = 40
 _FEWEST_WORDS_TO_PATCH = 10
+_WORDS_A_SENTENCE = 2  # of those that are missing
 _SET_WORDS: tuple[Part, ...] = ("opening", "ending")  # the model must copy these
 
 
@@ -54,9 +57,7 @@ class Patcher:
         if not (patch := patch_for(draft.text, findings)):
             return None
         misses = self._misses.get(draft.number, 0)
-        if (
-            patch.part == "words"
-        ):  # each word is a step of its own, so one miss is no reason to stop
+        if patch.part == "words":  # each is a step of its own, so one miss is no reason to stop
             return patch if misses < 2 else None
         least = _FEWEST_WORDS_TO_PATCH if draft.parent else _LONG_WORDS
         return patch if not misses and len(draft.text.split()) >= least else None
@@ -66,15 +67,18 @@ class Patcher:
         unmet = [c for c, said in draft.judged if set(said.findings) & set(patch.findings)]
         missing = [word for finding in patch.findings for word in finding.missing]
         order = drafter.prompts.patch[patch.part].format(
-            passage=patch.old,
+            passage=patch.surroundings,
+            sentences=plural(math.ceil(len(missing) / _WORDS_A_SENTENCE), "short sentence"),
             missing=f"{', '.join(missing)}.",
             requirements=drafter.requirements(unmet),
         )
         is_excerpt = drafter.prompts.shows_passage_only and len(draft.text.split()) > _LONG_WORDS
+        is_said_in_order = patch.part == "words" and drafter.prompts.shows_passage_only
+        said = "" if is_said_in_order else drafter.findings(patch.findings)
         messages = (
             *drafter.first_messages(),
             assistant(patch.surroundings if is_excerpt else draft.text),
-            user(drafter.joined(drafter.findings(patch.findings), order.rstrip())),
+            user(drafter.joined(said, order.rstrip())),
         )
         hints: dict[str, Any] = {"length": "list"} if patch.part == "words" else {}
         is_novel = patch.part not in _SET_WORDS
