@@ -155,10 +155,13 @@ def test_missing_words_go_into_a_story_before_its_ending(style, line_end):
     assert "1 short sentence" in model.sent(0)
 
 
-def test_a_prompt_that_states_its_constraints_is_sent_as_it_was_typed():
-    model, prompt = Script("It rains"), "Describe the weather. Use no commas."
+@pytest.mark.parametrize(
+    ("prompt", "added"), [("Describe rain without a comma.", ""), ("Write.", "\n\nUse no commas.")]
+)
+def test_a_constraint_is_stated_once_in_the_first_prompt(prompt, added):
+    model = Script("It rains")
     assert follow({"punctuation:no_comma": {}}, None, model, prompt).passed
-    assert model.requests == [[{"role": "user", "content": prompt}]]
+    assert model.requests == [[{"role": "user", "content": prompt + added}]]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,8 @@ from redraft.tasks.task import as_text
 from redraft.text.counting import bullets, lines
 
 _MOST_REQUIREMENTS = 6
+_TELLING = re.compile(r"\w{4,}|\*{3,}")
+_IN_ANY_PROMPT = {"write", "give", "with", "that", "this", "like", "these", "reply", "then"}
 
 
 def constraint(kind: str, arguments: Any) -> Critic:
@@ -26,7 +28,7 @@ def constraint(kind: str, arguments: Any) -> Critic:
     try:
         # Some copies of IFEval give every kind every argument, with null for the unused ones.
         given = {name: value for name, value in (arguments or {}).items() if value is not None}
-        return replace(KINDS[kind](**given), name=kind, is_in_prompt=True)
+        return replace(KINDS[kind](**given), name=kind)
     except (TypeError, ValueError, AttributeError) as error:
         reason = str(error).rpartition("() ")[2]
         raise InputError(f"The kwargs {arguments} do not fit {kind}: {reason}.") from None
@@ -44,9 +46,9 @@ def given_constraints(inputs: Inputs) -> list[Critic]:
 
 @Needs(required=("prompt",), optional=("instruction_id_list", "kwargs"))
 def instructions(inputs: Inputs) -> list[Critic]:
-    if given := given_constraints(inputs):
-        return given
     prompt = as_text(inputs["prompt"])
+    if given := given_constraints(inputs):
+        return [replace(each, is_in_prompt=_speaks_of(prompt, each)) for each in given]
     stated = list({str(found): found for found in recognise(prompt)}.values())
 
     async def judge(case: Case) -> Feedback:
@@ -70,7 +72,15 @@ def instructions(inputs: Inputs) -> list[Critic]:
         in_words = in_words or {"request": "does what was asked"}
         return _merged([*verdicts, await judge_aspects(case, in_words, None)])
 
-    return [*(constraint(*found) for found in stated), Critic("requirements", judge, "opinion")]
+    exact_checks = (replace(constraint(*found), is_in_prompt=True) for found in stated)
+    return [*exact_checks, Critic("requirements", judge, "opinion")]
+
+
+def _speaks_of(prompt: str, given: Critic) -> bool:
+    """Whether the prompt has a telling word of this constraint. If not, it must be stated."""
+    own = {word[:4] for word in _TELLING.findall(prompt.casefold())}
+    words = set(_TELLING.findall((given.requirement or "").casefold())) - _IN_ANY_PROMPT
+    return any(word[:4] in own for word in words)
 
 
 def _listing_request(prompt: str, prompts: Prompts) -> Request:
