@@ -40,8 +40,7 @@ _FACTS: list[tuple[str, dict[str, Any]]] = [
     (r"gemini-2\.5", {"efforts": ("none", "minimal", *_LEVELS), "thinks_by_budget": True}),
     (r"gemini-2\.5-pro", {"efforts": ("minimal", *_LEVELS)}),
     (r"SmolLM3", {"calls_in_text": True}),
-    # Each threshold gives the most right verdicts on dev cases in benchmarks/cases.
-    (r"^HuggingFaceTB/SmolLM3-3B$", {"yes_threshold": 0.35}),
+    # The threshold is where its verdicts on the first 36 dev cases in benchmarks/cases balance.
     (r"^HuggingFaceTB/SmolLM2-1\.7B-Instruct$", {"yes_threshold": 0.72, "quotes_answers": True}),
 ]
 _THINKS_UNASKED = re.compile(
