@@ -100,6 +100,20 @@ def test_form_is_mended_without_a_call(kind, arguments, draft, mended):
     assert (run.text, run.passed) == (mended, True)
 
 
+@pytest.mark.parametrize("lead_in", ["Here are two names:", "## Names"])
+def test_a_lead_in_is_not_passed_off_as_one_of_two_responses(lead_in):
+    two = {"combination:two_responses": {}}
+    assert not follow(two, f"{lead_in}\n\nAda or Bo.", Script("No.")).passed
+    run = follow(two, f"{lead_in}\n\nAda.\n\nBo.", no_model)
+    assert (run.text, run.passed) == (f"{lead_in}\n\nAda.\n\n******\n\nBo.", True)
+
+
+def test_more_text_goes_before_a_postscript():
+    draft, more = f"{LETTER}\n\nP.S. Enjoy your tea.", "We hope that it serves you for many years."
+    run = redraft.refine("Write.", draft=draft, require="min-words=55", model=Script(more))
+    assert run.text == draft.replace(CLOSING, f"{CLOSING} {more}")
+
+
 def test_a_comma_inside_a_number_is_left_to_the_model():
     run = follow({"punctuation:no_comma": {}}, "It costs 1,50.", Script("It costs 1.50."))
     assert (run.text, run.usage.calls) == ("It costs 1.50.", 1)

@@ -5,6 +5,7 @@ import re
 from redraft.text import counting
 
 _HEADING = re.compile(r"\A\s*(?:#+ )?[*<\"“ ]*(?P<title>[^\n]{1,100}?)[*>\"” ]*(?=\n)")
+_LEAD_IN = re.compile(r".*:\**|#+ .*")
 _LONGEST_TITLE = 12
 
 
@@ -31,6 +32,12 @@ def with_bracketed_title(text: str) -> str:
 
 
 def divided(text: str, divider: str) -> str:
-    """The paragraphs that it has, with `divider` between them and nowhere else."""
+    """The paragraphs that it has, with `divider` between them and nowhere else.
+
+    A lead-in or a heading is no paragraph of its own, and stays with what follows it.
+    """
     blocks = re.split(r"\n\s*\n|\n?[ \t]*\*{3,}[ \t]*\n", text)
-    return f"\n\n{divider}\n\n".join(block.strip() for block in blocks if counting.words(block))
+    pieces = []
+    for block in filter(counting.words, map(str.strip, blocks)):
+        pieces += [block, "\n\n" if _LEAD_IN.fullmatch(block) else f"\n\n{divider}\n\n"]
+    return "".join(pieces[:-1])

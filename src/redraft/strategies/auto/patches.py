@@ -28,6 +28,7 @@ _ADDITIONS: dict[str, Part] = {
 }
 _LAST = ("postscript", "ending")
 _SIGN_OFF = re.compile(r"(?<=[.!?])(?:[\"”]|\s*\n[^.!?]{1,80})\Z")
+_POSTSCRIPT = re.compile(r"\nP\.\s?[PS]\b", re.IGNORECASE)
 _OWN_LINE = re.compile(r"[-*•#<\[]|\d+[.)]|P\.\s?[PS]|.*\n")
 _NOT_PROSE = re.compile(r"\s*(?:```|~~~|[|#>]|(?:[-*+•]|\d+[.)]) )")
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
@@ -97,16 +98,19 @@ def patch_for(text: str, findings: Sequence[Finding]) -> Patch | None:
     if part in ("opening", "title"):
         return Patch(part, own, "", "", text)
     text = text.rstrip()
-    closing = None if part in _LAST else _SIGN_OFF.search(text, max(len(text) - 100, 0))
-    cut = closing.start() if closing and _stays_last(text, closing[0]) else len(text)
+    cut = len(text) if part in _LAST else _end_of_body(text)
     if part == "words" and (ending := _CLOSING_PARAGRAPH.search(text, 0, cut)):
         cut = ending.start()  # a story that goes on past its ending reads badly
     return Patch(part, own, text[:cut], "", text[cut:])
 
 
-def _stays_last(text: str, closing: str) -> bool:
-    """A sign-off does, and a quotation mark that closes the whole text."""
-    return "\n" in closing or text.startswith(('"', "“"))
+def _end_of_body(text: str) -> int:
+    """Before any sign-off, postscript, or quotation mark that closes the whole text."""
+    postscript = _POSTSCRIPT.search(text)
+    body = text[: postscript.start()].rstrip() if postscript else text
+    closing = _SIGN_OFF.search(body, max(len(body) - 100, 0))
+    stays_last = closing and ("\n" in closing[0] or text.startswith(('"', "“")))
+    return closing.start() if closing and stays_last else len(body)
 
 
 def _is_addable(finding: Finding) -> bool:
