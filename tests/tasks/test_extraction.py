@@ -81,6 +81,21 @@ def test_the_final_number_is_found(text, number):
     assert final_number(text) == number
 
 
+@pytest.mark.parametrize(
+    ("conclusion", "number"),
+    [
+        ("So she pays $120.00 a month for 3 months.", "120"),
+        ("Over 3 months, she pays $120 a month.", "120"),
+        ("At $120 a month, a year costs $1,440.", "1440"),
+        ("So it takes her 3 months.", "3"),
+    ],
+)
+def test_a_given_that_the_conclusion_repeats_is_not_the_answer(conclusion, number):
+    assert (
+        final_number(f"She has 3 months.\nEach month = $360 / 3 = $120\n\n{conclusion}") == number
+    )
+
+
 def test_part_of_a_broken_object_is_not_taken_for_the_answer():
     broken = '{"a":\n{"b": 1}\n, oops}'
     assert draft_in(broken, "json") == broken

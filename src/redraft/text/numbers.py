@@ -32,6 +32,7 @@ _NEEDS_EVALUATING = re.compile(r"\\(?:[dt]?frac|sqrt|times|cdot|div|pi)|\d\^\{?-
 _FORMULA = re.compile(r"\$+([^$\n]+)\$|\\[(\[](.+?)\\[)\]]")
 _MAY_NEVER_END = re.compile(r"\^.*\^.*\^|(?<!\\)!|\\(?:sum|prod|int|lim|binom|[gG]amma|exp)")
 _LONGEST_FORMULA = 200
+_RESULT = re.compile(r"[=≈]([^=≈\n]*)$", re.MULTILINE)
 _FINAL = re.compile(r"####|\\boxed\{|answer(?: is|\W{0,2}:)|^A:", re.IGNORECASE | re.MULTILINE)
 
 
@@ -56,16 +57,29 @@ def as_decimal(value: Fraction) -> str:
 
 
 def final_number(text: str) -> str | None:
-    """The number that is marked as the answer, or else the last one, as a plain decimal."""
+    """The number that is marked as the answer, or else concluded with, as a plain decimal."""
     text = _LATEX_COMMA.sub(",", text.replace("\N{MINUS SIGN}", "-").replace("\\$", ""))
     if marks := list(_FINAL.finditer(text)):
         line = text[marks[-1].end() :].lstrip().partition("\n")[0]
         line = _up_to_closing_brace(line) if marks[-1][0].endswith("{") else line
         if number := _number_in(line.rpartition("=")[2], 0):
             return number
-    with_digits = (line for line in reversed(text.split("\n")) if _AMOUNT.search(line))
-    line = next(with_digits, "")
-    return _number_in(line.rpartition("=")[2], -1) or _number_in(line, -1)
+    *working, line = [each for each in text.split("\n") if _AMOUNT.search(each)] or [""]
+    if "=" in line:
+        return _number_in(line.rpartition("=")[2], -1) or _number_in(line, -1)
+    return _restated_result("\n".join(working), line) or _number_in(line, -1)
+
+
+def _restated_result(working: str, conclusion: str) -> str | None:
+    """The last result, if a conclusion goes on to repeat a given, as in "$255 for 3 months"."""
+    stated, results = _amounts(conclusion), _RESULT.findall(working)
+    if not (results and stated[-1] in _amounts(working)):
+        return None
+    return next((each for each in _amounts(results[-1])[:1] if each in stated), None)
+
+
+def _amounts(text: str) -> list[str]:
+    return [_amount(each) for each in _AMOUNT.findall(text)]
 
 
 def _up_to_closing_brace(text: str) -> str:
@@ -82,7 +96,11 @@ def _number_in(text: str, index: int) -> str | None:
     formula = next((each[1] or each[2] for each in formulas), text)
     if _NEEDS_EVALUATING.search(formula) and (value := _evaluated(formula)):
         return _decimal(value)
-    top, _, bottom = re.sub(r"[$€£,]", "", amounts[index][0]).partition("/")
+    return _amount(amounts[index][0])
+
+
+def _amount(written: str) -> str:
+    top, _, bottom = re.sub(r"[$€£,]", "", written).partition("/")
     return _decimal(f"{float(top) / int(bottom):.12g}" if bottom else top)
 
 
