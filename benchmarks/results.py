@@ -5,7 +5,6 @@ python benchmarks/results.py DATA [--model M] [--out FOLDER] [--only NAME ...] [
 
 import argparse
 from pathlib import Path
-from statistics import fmean
 
 import blind
 
@@ -97,9 +96,11 @@ def perspectives(run, critic_model):
     columns = {"map": {"prompt": "question"}, "gold": "answer", "grader": "number"}
     judging = {"critic": "perspectives", "critic_model": critic_model}
     evaluation = run(name, "gsm8k", arms="direct,refine", rounds=1, **columns, **judging)
-    arm, right = evaluation.arms["refine"], fmean(scores(evaluation, "direct"))
-    print(f"errors removed: {arm.fixed} of {(1 - right) * evaluation.rows:.0f}")
-    print(f"right answers broken: {arm.broken} of {right * evaluation.rows:.0f}")
+    for kind, score in (("wrong", 0), ("right", 1)):
+        rows = [row.outcomes for row in evaluation.results if row.outcomes["direct"].score == score]
+        revised = sum(row["refine"].tokens > row["direct"].tokens for row in rows)
+        changed = sum(row["refine"].score != score for row in rows)
+        print(f"{len(rows)} {kind} answers: {revised} revised, {changed} no longer {kind}")
 
 
 def escalation(run, task, model):
