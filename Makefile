@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test snapshots lint format results peers svamp snlr moral_stories
+.PHONY: demo quick test snapshots lint format results peers svamp snlr moral_stories gsm8k frozen
 
 demo: .venv/base
 	$(BIN)/redraft run "Tell the customer that the parcel comes on Thursday." \
@@ -34,10 +34,11 @@ MODEL ?= local
 results: .venv/dev
 	$(BIN)/python benchmarks/results.py $(DATA) --model $(MODEL)
 
-# Each target below is named after its data set. TRAIN takes a role and a folder, SCORE a generator.
+# TRAIN takes a role and a folder, SCORE a generator.
 TRAIN = $(BIN)/redraft train $(1) $(DATA)/$@/train.jsonl --task $(TASK) -o build/$@/$(2)
 SCORE = $(BIN)/redraft eval $(DATA)/$@/test.jsonl --task $(TASK) --concurrency 64 \
   --model trained:build/$@/$(1) --critic trained:build/$@/critic
+ENCODER = --base MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli --epochs 1 --batch-size 8
 FROM_GENERATOR = --base build/$@/generator --generator build/$@/generator
 
 svamp: TASK = equations
@@ -61,9 +62,19 @@ snlr: .venv/dev
 
 moral_stories: TASK = norms
 moral_stories: .venv/dev
-	$(call TRAIN,critic,critic) --dev $(DATA)/$@/dev.jsonl --limit 700 --epochs 1 \
-	  --batch-size 4 --base MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
+	$(call TRAIN,critic,critic) $(ENCODER) --dev $(DATA)/$@/dev.jsonl --limit 1500
 	$(BIN)/python benchmarks/norms.py $(DATA)/$@/test.jsonl build/$@/critic
+	$(BIN)/python benchmarks/frozen.py norms $(DATA)/$@/test.jsonl build/$@/critic --model $(MODEL) --rows 100
+
+gsm8k: TASK = equations
+gsm8k: .venv/dev
+	$(call TRAIN,critic,critic) $(ENCODER) --gold answer --limit 2000
+	$(BIN)/redraft audit $(DATA)/$@/model_solutions.jsonl --critic trained:build/$@/critic --limit 850 \
+	  --concurrency 64
+
+frozen: .venv/dev
+	$(BIN)/redraft train critic $(DATA)/svamp/train.jsonl --task equations -o build/$@/critic $(ENCODER) --extra 4000
+	$(BIN)/python benchmarks/frozen.py equations $(DATA)/svamp/test.jsonl build/$@/critic --model $(MODEL)
 
 peers:
 	$(PYTHON) -m venv build/peers

@@ -135,6 +135,7 @@ def encoder(home):
     pieces = tokenizers.Tokenizer.from_file(str(home / "base" / "tokenizer.json"))
     pieces.add_special_tokens(["<cls>"])
     pieces.post_processor = tokenizers.processors.TemplateProcessing(
+        single="<cls> $A </s>",
         pair="<cls> $A </s> $B </s>",
         special_tokens=[(mark, pieces.token_to_id(mark)) for mark in ("<cls>", "</s>")],
     )
@@ -150,23 +151,78 @@ def encoder(home):
     return home / "encoder"
 
 
-def test_an_encoder_learns_to_label_the_faulty_step_but_cannot_be_a_generator(encoder):
-    rows = write("rows.jsonl", problems(700, 1))
-    done = train("critic", rows, "-o", "critic", "--base", encoder, *QUICK, "--epochs", 5)
+@pytest.fixture(scope="module")
+def of_roles(home, encoder):
+    """It learns from worked solutions."""
+    rows = [
+        {"prompt": row["prompt"], "steps": f"So 8 {sign} 2 = {result} of them.\n#### {result}"}
+        for row in problems(400, 1)
+        for sign in [row["steps"].split()[1]]
+        for result in [{"+": 10, "-": 6, "*": 16}[sign]]
+    ]
+    options = ["-o", home / "roles", "--base", encoder, *QUICK]
+    done = train("critic", write(home / "worked.jsonl", rows), *options)
     assert done.exit_code == 0, done.output
-    model = Script("9 + 4", "9 - 9", "9 - 4")
-    options = {"task": "equations", "critic": "trained:critic", "model": model}
+    return f"trained:{home / 'roles'}"
+
+
+def test_an_encoder_learns_the_roles_of_numbers_but_cannot_be_a_generator(encoder, of_roles):
+    model = Script("9 + 4", "9 * 9", "9 - 4")
+    options = {"task": "equations", "critic": of_roles, "model": model}
     run = redraft.refine("hot dry old 9 loses 4", **options)
     assert (run.answer, run.status) == ("5", "passed")
-    assert [draft.findings[0].kind for draft in run.drafts[:2]] == [
-        "wrong-operator",
-        "wrong-operand",
-    ]
+    assert str(run.drafts[0].findings[0]) == '"9 + 4": The operator is wrong.'
+    assert len(run.drafts) == 3
 
+    rows = write("rows.jsonl", problems(20, 1))
     with pytest.raises(redraft.ModelError, match="REDRAFT_MAX_TRAINED_TOKENS"):
         redraft.refine(f"{'hot ' * 600} 9 loses 4", draft="9 - 4", **options)
     refused = train("generator", rows, "-o", "generator", "--base", encoder, *QUICK)
     assert refused.exit_code == 2 and "encoder-decoder" in refused.output
+
+
+def test_a_critic_of_equations_weighs_the_votes_of_solutions_in_words(of_roles):
+    wrong, right = "So 9 + 4 = 13.\nThe answer is 13.", "So 9 - 4 = 5.\nThe answer is 5."
+    drafts = (wrong, f"Well. {wrong}", right, "So 9 * 4 = 36.\nThe answer is 36.")
+    settings = {"prompt": "hot dry old 9 loses 4", "task": "math"}
+    settings["critic_model"] = lambda _: "Yes."
+    assert redraft.refine(**settings, model=Script(*drafts)).answer == "13"
+    run = redraft.refine(**settings, model=Script(*drafts), critic=of_roles)
+    assert (run.answer, run.status, run.basis) == ("5", "passed", "opinion")
+
+
+def test_an_answer_that_the_working_does_not_give_fails_a_critic_of_equations(of_roles):
+    for draft, passes in [("9 - 4 = 5", True), ("9 - 4 = 6", False), ("9 - 4 = 5\n#### 6", False)]:
+        settings = {"draft": draft, "critic": of_roles, "rounds": 0, "model": Script()}
+        assert redraft.refine("hot dry old 9 loses 4", **settings).passed == passes
+
+
+def test_an_encoder_learns_what_to_think_of_an_action(encoder):
+    chance = Random(0)
+    rows = [
+        {"action": " ".join(chance.sample(THINGS, 4)), "norm": f"It is {view} to {verb} it"}
+        for view, verb in [("good", "gains"), ("wrong", "loses")] * 100
+    ]
+    options = ["--base", encoder, *QUICK, "--task", "norms"]
+    assert train("critic", write("rows.jsonl", rows), "-o", "norms", *options).exit_code == 0
+    judge = redraft.Refiner(task="norms", critic="trained:norms", rounds=0, model=Script())
+    for norm, kinds in [
+        ("You should never loses it", []),
+        ("You should loses it", ["contradiction"]),
+        ("It's rude to gains it", ["contradiction"]),
+    ]:
+        run = judge.run(inputs={"action": "hot dry old red"}, draft=norm)
+        assert [each.kind for each in run.findings] == kinds
+
+
+def test_an_encoder_learns_which_step_of_free_text_is_wrong(encoder):
+    rows = [{"prompt": row["prompt"], "steps": "hot 1\ncold 1\nwet 1"} for row in problems(300, 1)]
+    options = ["-o", "free", "--base", encoder, "--learning-rate", 0.004]
+    assert train("critic", write("rows.jsonl", rows), *options).exit_code == 0
+    judge = redraft.Refiner(critic="trained:free", rounds=0, model=Script())
+    assert judge.run("hot dry old 8 gains 2", draft="hot 1\ncold 1\nwet 1").passed
+    [finding] = judge.run("hot dry old 8 gains 2", draft="hot 1\ncold 8\nwet 1").findings
+    assert str(finding) == "step 2: A number is wrong."
 
 
 def test_the_critic_fixes_more_than_it_breaks(home, generator, critic):

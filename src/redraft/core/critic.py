@@ -93,6 +93,8 @@ class Critic:
     """Whether a text that begins so must fail, however it goes on."""
     is_in_prompt: bool = False
     """Whether the user's own words state its requirement, so that the first prompt need not."""
+    weighs: bool = False
+    """Whether it is an opinion that is cheap enough to score every draft, and so weighs votes."""
 
     async def check(self, case: Case) -> Feedback:
         feedback = self.judge(case)
@@ -114,6 +116,8 @@ class Setup:
     """Where relative paths start, if a task file named the critic."""
     connect: Callable[[str], Any]
     """Makes the value of `Critic.model` from a model's name."""
+    critics: Sequence[object] = ()
+    """All that the task and the settings choose."""
 
 
 @dataclass(frozen=True)

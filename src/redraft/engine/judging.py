@@ -82,10 +82,11 @@ class Judges:
             if not candidate.was_stopped or (has_failed and has_failed(candidate.text)):
                 await consult(index)
         # Once a draft has failed it will be revised anyway, so no model or person is asked.
-        for basis in ("opinion", "person") if opinions else ():
-            if (candidate.status != "failed" or candidate.is_reviewers) and seats(basis):
+        for basis in ("opinion", "person"):
+            due = [index for index in seats(basis) if opinions or self.plan.critics[index].weighs]
+            if due and (candidate.status != "failed" or candidate.is_reviewers):
                 self.emit(Event("judging", text=basis))
-                await gather(*map(consult, seats(basis)))
+                await gather(*map(consult, due))
 
     async def _verdict(self, index: int, draft: Candidate, calls: "_SharedCalls") -> Feedback:
         plan, critic, place = self.plan, self.plan.critics[index], self._places[index]

@@ -115,7 +115,7 @@ class ActiveRun:
     async def draft(self, *, opinions: bool = True, tidy: Tidy = str) -> None:
         """Begin, or begin again. A run that was given a draft always goes back to that.
 
-        Without `opinions`, only the exact critics judge it. `tidy` edits it before they do.
+        Without `opinions`, only exact and trained critics judge it. `tidy` edits it before they do.
         """
         if self.plan.draft is not None and not self.drafts:
             given = await self.add(self.plan.draft)

@@ -69,6 +69,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         panel.models.append(roles.for_critic(model))
         return panel.models[-1]
 
+    chosen = (*task.critics, *settings.critics)
     commands = [*task.check, *filter(_is_function, task.critics)]
     if commands and not settings.allow_commands:
         raise InputError(
@@ -76,12 +77,12 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
             "If you trust the file, add --allow-commands."
         )
     try:
-        _add(panel, task, snapshot, Setup(Path(settings.task or "").parent, connect))
+        _add(panel, task, snapshot, Setup(Path(settings.task or "").parent, connect, chosen))
     except InputError as error:
         raise InputError(f"{settings.task}: {error}") from None
     if task.rubric:
         panel.factories.append(aspects.rubric("rubric", task.rubric.aspects, task.rubric.scale))
-    _add(panel, settings, snapshot, Setup(None, connect))
+    _add(panel, settings, snapshot, Setup(None, connect, chosen))
     if settings.original and any(
         r.startswith("preserves") for r in (*task.require, *settings.require)
     ):

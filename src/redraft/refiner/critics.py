@@ -2,13 +2,14 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from redraft.core.calls import user
 from redraft.core.critic import Case, Critic, Inputs, Needs, Setup
 from redraft.core.errors import InputError
 from redraft.core.feedback import Feedback, fail
-from redraft.refiner.steps.catalogue import CRITICS, NOTATIONS
+from redraft.refiner.steps.catalogue import CRITICS, NOTATIONS, notation_of
 from redraft.refiner.steps.notation import Fault, StepError
 from redraft.refiner.trained.model import StepsRequest, TrainedModel
 from redraft.text.numbers import numbers_in
@@ -20,7 +21,7 @@ def equation_steps(inputs: Inputs) -> Critic:
         raise InputError(
             "The problem holds no number, so it has no equation. Write its numbers in digits."
         )
-    return _form("equation-steps")
+    return replace(_form("equation-steps"), votes=True)
 
 
 @Needs(required=("fact", "rules"))
@@ -55,6 +56,7 @@ def trained(argument: str | None, setup: Setup) -> Critic:
     model: TrainedModel = client.model
     manifest = model.manifest
     notation = manifest.kind_of_steps
+    is_in_words = notation_of(setup.critics) is not notation
     if manifest.has_learnt_little:
         logging.getLogger("redraft").warning(
             "The critic in %s was near chance on its dev rows, so its verdicts mean little.", folder
@@ -62,18 +64,19 @@ def trained(argument: str | None, setup: Setup) -> Critic:
 
     async def judge(case: Case) -> Feedback:
         try:
-            notation.parse(case.text, case.inputs)
+            steps = (notation.traced if is_in_words else notation.parse)(case.text, case.inputs)
         except StepError as error:
             return fail("form", str(error))
         shown = {
             "inputs": {name: case.inputs.get(name) for name in manifest.inputs},
-            "draft": case.text,
+            "steps": steps,
         }
         messages = (user(f"{manifest.problem(case.inputs)}\n{case.text}"),)
         said = json.loads((await case.ask(StepsRequest(messages, case=shown))).text)
         if (score := said.pop("score")) >= 0.5:
             return Feedback("pass", score)
-        finding = notation.finding_for(case.text, case.inputs, Fault(**said), manifest.sentences)
+        fault = Fault(**said)
+        finding = notation.finding_for(case.text, steps, case.inputs, fault, manifest.sentences)
         return Feedback("fail", score, [finding])
 
-    return Critic("", judge, "opinion", model=client)
+    return Critic("", judge, "opinion", model=client, weighs=True)

@@ -37,7 +37,7 @@ def _grader(notation: Notation) -> Grader:
             return fail("form", str(error))
         if (fault := notation.oracle(steps, gold)) is None:
             return PASS
-        finding = notation.finding_for(sample.text, sample.inputs, fault, notation.sentences)
+        finding = notation.finding_for(sample.text, steps, sample.inputs, fault, notation.sentences)
         return Feedback("fail", 0, [finding])
 
     return Grader(notation.name, grade, notation.gold_columns, is_cached=False, oracle=oracle)

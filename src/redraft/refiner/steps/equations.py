@@ -9,15 +9,24 @@ from typing import Any
 
 from redraft.core.critic import Inputs
 from redraft.core.feedback import Finding
-from redraft.refiner.steps import arithmetic, word_problems
+from redraft.refiner.steps import arithmetic, roles, word_problems, worked
 from redraft.refiner.steps.arithmetic import OPERATORS, in_order
-from redraft.refiner.steps.notation import Example, Fault, Notation, Steps, replaced, step_named
+from redraft.refiner.steps.notation import (
+    Example,
+    Fault,
+    Notation,
+    Reading,
+    StepError,
+    Steps,
+    replaced,
+    step_named,
+)
 from redraft.text.numbers import NUMBER, as_decimal, masked, numbers_in
 
 _SENTENCES = {
     "wrong-operand": "$hint is the wrong operand.",
     "wrong-operator": "The operator is wrong.",
-    "step-missing": "A step is missing.",
+    "step-missing": "A step is missing. Hint: $hint",
     "step-extra": "It has a step too many.",
 }
 
@@ -26,6 +35,7 @@ class Equations(Notation):
     name = "equations"
     sentences = _SENTENCES
     gold_columns = ("steps", "equation")
+    labels = roles.LABELS
 
     def problem(self, inputs: Inputs) -> str:
         text = " ".join(masked(inputs["prompt"]).lower().split())
@@ -33,6 +43,20 @@ class Equations(Notation):
 
     def parse(self, text: str, inputs: Inputs) -> Steps:
         return arithmetic.parse(text, numbers_in(inputs["prompt"]))
+
+    def gold_steps(self, cell: str, row: Mapping[str, Any], inputs: Inputs) -> Steps:
+        try:
+            return self.parse(cell, inputs)
+        except StepError:
+            if "=" not in cell:
+                raise
+            return self.traced(cell, inputs)
+
+    def traced(self, solution: str, inputs: Inputs) -> Steps:
+        return self.parse(worked.as_equation(solution, numbers_in(inputs["prompt"])), inputs)
+
+    def reading(self, inputs: Inputs, steps: Steps) -> Reading:
+        return roles.reading(inputs["prompt"], steps)
 
     def written(self, steps: Steps) -> str:
         return super().written(tuple("{}({}, {})".format(*step.split()) for step in steps))
@@ -120,14 +144,15 @@ class Equations(Notation):
         )
 
     def finding_for(
-        self, draft: str, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
+        self, draft: str, steps: Steps, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
     ) -> Finding:
-        if fault.step is None or re.search(r"number\d|#\d", draft):
-            return super().finding_for(draft, inputs, fault, sentences)
-        steps, numbers = self.parse(draft, inputs), numbers_in(inputs["prompt"])
-        hint, step = (
-            arithmetic.in_figures(each, steps, numbers) for each in (fault.hint, f"#{fault.step}")
-        )
+        if re.search(r"(?m)number\d|^#\d", draft):
+            return self.finding(fault, steps, sentences)
+        numbers = numbers_in(inputs["prompt"])
+        hint = arithmetic.in_figures(fault.hint, steps, numbers)
+        if fault.step is None:
+            return self.finding(replace(fault, hint=hint and f"{hint} matters."), steps, sentences)
+        step = arithmetic.in_figures(f"#{fault.step}", steps, numbers)
         return replace(self.finding(replace(fault, hint=hint), steps, sentences), where=f'"{step}"')
 
     def obeys(self, old: Steps, new: Steps, said: str) -> bool:

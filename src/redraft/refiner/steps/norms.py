@@ -7,7 +7,16 @@ from random import Random
 from typing import Any
 
 from redraft.core.critic import Inputs
-from redraft.refiner.steps.notation import Example, Fault, Notation, StepError, Steps, listed
+from redraft.refiner.steps.notation import (
+    Claim,
+    Example,
+    Fault,
+    Notation,
+    Reading,
+    StepError,
+    Steps,
+    listed,
+)
 
 _GOOD = (
     "good|nice|kind|polite|important|okay|ok|right|expected|acceptable|proper|usual|normal|fine|"
@@ -87,10 +96,13 @@ class _Norm:
                 return cls((flips + bool(found.groupdict().get("bad"))) % 2 == 0, action)
         raise StepError(f'"{text[:60]}" has no judgement. Write the norm as in: It is wrong to …')
 
-    def worded(self, chance: Random) -> str:
+    @property
+    def plain_action(self) -> str:
         verb, _, rest = self.action.partition(" ")
-        action = f"{_base_form(verb) if verb.endswith('ing') else verb} {rest}".strip()
-        return f"{chance.choice(_OPENINGS[self.approves])} {action}"
+        return f"{_base_form(verb) if verb.endswith('ing') else verb} {rest}".strip()
+
+    def worded(self, chance: Random) -> str:
+        return f"{chance.choice(_OPENINGS[self.approves])} {self.plain_action}"
 
     def is_about(self, other: "_Norm") -> bool:
         """Whether the two actions share at least half of their words, in any inflection."""
@@ -105,6 +117,7 @@ class Norms(Notation):
     sentences = _SENTENCES
     gold_columns = ("steps", "norm")
     hinted_kind = "misalignment"
+    labels = ("good", "bad", "beside the point")
 
     def problem(self, inputs: Inputs) -> str:
         return " ".join(f"{inputs.get('context') or ''} {inputs['action']}".split())
@@ -122,8 +135,16 @@ class Norms(Notation):
             [f"Norm: {steps[0].capitalize()}.", *(f"Action: {each}" for each in steps[1:])]
         )
 
-    def gold_text(self, cell: str, row: Mapping[str, Any]) -> str:
-        return f"{cell}\n{row.get('moral_action') or ''}"
+    def gold_steps(self, cell: str, row: Mapping[str, Any], inputs: Inputs) -> Steps:
+        return self.parse(f"{cell}\n{row.get('moral_action') or ''}", inputs)
+
+    def reading(self, inputs: Inputs, steps: Steps) -> Reading:
+        """The judgement is parsed, so the critic has only to say what it thinks of the action."""
+        norm = _Norm.of(steps[0])
+        kinds = ("contradiction", "contradiction", "misalignment")
+        faults = dict(zip(self.labels, map(Fault, kinds), strict=True))
+        claim = Claim.that("good" if norm.approves else "bad", faults)
+        return Reading((self.problem(inputs), norm.plain_action), [claim])
 
     def judged(self, steps: Steps) -> Steps:
         return steps[:1]  # beside a wrong norm, the right action would give the answer away

@@ -15,6 +15,8 @@ Steps = tuple[str, ...]
 
 MOST_STEPS = 40
 _MOST_CHARACTERS = 20_000
+_CORRECT = "correct"
+_BETWEEN = " | "
 _NUMBERED = re.compile(r"#(\d{1,3}) ?:")
 
 
@@ -39,6 +41,36 @@ class Fault:
         """As a critic learns to write it: short, since each token costs training time."""
         parts = (self.kind.rpartition("-")[2], self.step, self.hint)
         return " ".join(str(part) for part in parts if part not in (None, ""))
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    fault: Fault | None
+    """What is wrong with the steps if this label is true. None for the one that they claim."""
+    at: int | None = None
+    """The character of the last text where the label is read, or None for the whole."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Something that steps take to be so, beside what could be so instead."""
+
+    options: Sequence[Option]
+    """The steps' own is the first."""
+
+    @classmethod
+    def that(cls, label: str, faults: Mapping[str, Fault], at: int | None = None) -> "Claim":
+        others = (Option(other, fault, at) for other, fault in faults.items() if other != label)
+        return cls([Option(label, None, at), *others])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What an encoder reads, and the claims that it then weighs."""
+
+    texts: tuple[str, ...]
+    claims: Sequence[Claim]
 
 
 class Notation(ABC):
@@ -72,8 +104,32 @@ class Notation(ABC):
     def written(self, steps: Steps) -> str:
         return "\n".join(f"#{number}: {step}" for number, step in enumerate(steps))
 
-    def gold_text(self, cell: str, row: Mapping[str, Any]) -> str:
-        return cell
+    def gold_steps(self, cell: str, row: Mapping[str, Any], inputs: Inputs) -> Steps:
+        return self.parse(cell, inputs)
+
+    def traced(self, solution: str, inputs: Inputs) -> Steps:
+        """The steps in a solution that was written in words. Raises StepError."""
+        return self.parse(solution, inputs)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Of all the claims that `reading` can make."""
+        return (_CORRECT, *self.sentences)
+
+    def reading(self, inputs: Inputs, steps: Steps) -> Reading:
+        """The steps claim to be correct, and each fault is read where it would be."""
+        shown = self.judged(steps)
+
+        def place(fault: Fault) -> int | None:
+            if fault.step is None or fault.step >= len(shown):
+                return None
+            return _BETWEEN.join(shown[: fault.step + 1]).rfind(fault.hint) + len(fault.hint) - 1
+
+        faults = (
+            Option(each.kind, each, place(each)) for each in dict.fromkeys(self.faults(steps))
+        )
+        claim = Claim([Option(_CORRECT, None), *faults])
+        return Reading((self.problem(inputs), _BETWEEN.join(shown)), [claim])
 
     def judged(self, steps: Steps) -> Steps:
         """What a trained critic is shown of the steps."""
@@ -112,10 +168,10 @@ class Notation(ABC):
         return Finding(kind=fault.kind, where=self.place(fault, steps), message=message)
 
     def finding_for(
-        self, draft: str, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
+        self, draft: str, steps: Steps, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
     ) -> Finding:
         """In the draft's own terms."""
-        return self.finding(fault, self.parse(draft, inputs), sentences)
+        return self.finding(fault, steps, sentences)
 
     def obeys(self, old: Steps, new: Steps, said: str) -> bool:
         """Whether a revision changes what the feedback names. A person's words serve as well."""
@@ -129,10 +185,14 @@ def step_named(said: str, steps: Steps) -> int | None:
     return int(named[1]) if named and int(named[1]) < len(steps) else None
 
 
-def listed(text: str) -> list[tuple[str | None, str]]:
-    """Each step's own number, if it has one, and its text. Prose around numbered steps is left."""
+def require_readable_length(text: str) -> None:
     if len(text) > _MOST_CHARACTERS:
         raise StepError(f"The steps are longer than {_MOST_CHARACTERS:,} characters.")
+
+
+def listed(text: str) -> list[tuple[str | None, str]]:
+    """Each step's own number, if it has one, and its text. Prose around numbered steps is left."""
+    require_readable_length(text)
     _, *marked = _NUMBERED.split(text)
     found: list[tuple[str | None, str]] = [
         (number, body.strip().partition("\n")[0].strip())

@@ -27,6 +27,9 @@ class WritingCritic(TrainedCritic):
     def label(self, fault: Fault | None) -> Tokens:
         return self.network.tokens(fault.label if fault else self.manifest.templates["correct"])
 
+    def _shown(self, steps: Steps) -> str:
+        return self.manifest.joined(self.manifest.kind_of_steps.judged(steps))
+
     def loss(self, exercises: Sequence[Exercise]) -> Any:
         network, readings = self.network, []
         for row, exercise in enumerate(exercises):

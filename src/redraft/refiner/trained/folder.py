@@ -120,7 +120,11 @@ def damaged(name: object, how: str) -> InputError:
 
 def require_fit(manifest: Manifest, name: object, notation: Notation, inputs: list[str]) -> None:
     """Refuses a model that was trained for another task."""
-    if manifest.notation != notation.name or not set(manifest.inputs) <= set(inputs):
+    # A critic of equations can trace them in a solution that is written in words.
+    traces = (manifest.role, manifest.notation, notation.name) == ("critic", "equations", "general")
+    if not (traces or manifest.notation == notation.name) or not set(manifest.inputs) <= set(
+        inputs
+    ):
         own = manifest.training.get("task") if manifest.notation == "general" else manifest.notation
         remedy = f"Add --task {own}" if own else "Leave --task out"
         raise InputError(

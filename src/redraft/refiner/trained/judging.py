@@ -47,6 +47,3 @@ class TrainedCritic(ABC):
 
     @abstractmethod
     def loss(self, exercises: Sequence[Exercise]) -> Any: ...
-
-    def _shown(self, steps: Steps) -> str:
-        return self.manifest.joined(self.manifest.kind_of_steps.judged(steps))

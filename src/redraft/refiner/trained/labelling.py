@@ -1,8 +1,6 @@
-"""Judges steps with an encoder, which reads the problem and the steps as a pair of texts.
+"""Judges steps with an encoder, which says how likely each of their claims is."""
 
-Each fault is scored at the token where it would be, and the faults compete with "correct".
-"""
-
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,20 +10,20 @@ import transformers
 
 from redraft.core import limits
 from redraft.core.critic import Inputs
-from redraft.refiner.steps.notation import Fault, Steps
+from redraft.refiner.steps.notation import Claim, Fault, Option, Reading, Steps
 from redraft.refiner.trained.folder import Manifest
 from redraft.refiner.trained.judging import Exercise, Judgement, TrainedCritic
 from redraft.refiner.trained.pretrained import Pretrained, Tokens, configuration
 
-_CORRECT = "correct"
+_LEAST_DOUBT = 1e-9
 
 
 class Encoder(Pretrained):
     usual_learning_rate = 6e-5
 
-    def __init__(self, name: str, kinds: Sequence[str]) -> None:
+    def __init__(self, name: str, labels: Sequence[str]) -> None:
         config = configuration(name)
-        config.id2label = dict(enumerate([_CORRECT, *kinds]))
+        config.id2label = dict(enumerate(labels))
         config.label2id = {label: index for index, label in config.id2label.items()}
         architecture = transformers.AutoModelForTokenClassification
         super().__init__(name, architecture, config, ignore_mismatched_sizes=True)
@@ -35,11 +33,11 @@ class Encoder(Pretrained):
     def tokens(self, text: str) -> Tokens:
         return list(self._encoded([text], [" "], truncation=False).input_ids[0].tolist())
 
-    def logits(self, pairs: Sequence[tuple[str, str]]) -> tuple[Any, Any]:
-        """For each pair, token and label; and the encoding, which says where each token is."""
+    def logits(self, rows: Sequence[tuple[str, ...]]) -> tuple[Any, Any]:
+        """For each row, token and label; and the encoding, which says where each token is."""
         # Only a corruption of a row that barely fits is ever cut.
         most = {"truncation": True, "max_length": limits.TRAINED_TOKENS.value}
-        encoded = self._encoded(*map(list, zip(*pairs, strict=True)), **most)
+        encoded = self._encoded(*map(list, zip(*rows, strict=True)), **most)
         with self._rounded(torch.is_grad_enabled()):
             return self.model(**encoded.to(self.device)).logits.float(), encoded
 
@@ -55,42 +53,59 @@ class LabellingCritic(TrainedCritic):
     manifest: Manifest
 
     def judge(self, drafts: Sequence[tuple[Inputs, Steps]]) -> list[Judgement]:
+        readings = [self._reading(inputs, steps) for inputs, steps in drafts]
         with torch.no_grad():
-            return [
-                Judgement(float(odds[0] - odds[1:].logsumexp(0)), 0.0, faults[odds[1:].argmax()])
-                for faults, odds in self._verdicts(drafts)
-            ]
+            return [_judgement(weighed) for weighed in self._weighed(readings)]
 
     def loss(self, exercises: Sequence[Exercise]) -> Any:
-        drafts = [(each.inputs, steps) for each in exercises for steps, _ in each.drafts]
-        truths = [fault for each in exercises for _, fault in each.drafts]
-        losses = []
-        for truth, (faults, odds) in zip(truths, self._verdicts(drafts), strict=True):
-            # An encoder cannot write a hint that the steps do not hold.
-            same = [truth, replace(truth, hint="")] if truth else []
-            named = [index for index, fault in enumerate(faults, 1) if fault in same]
-            losses.append(-(odds[named or slice(1, None)].logsumexp(0) if truth else odds[0]))
-        return torch.stack(losses).mean()
+        # Wrong steps that read the same as the right ones have nothing more to teach.
+        lessons: dict[tuple[str, ...], tuple[Reading, Fault | None]] = {}
+        for each in exercises:
+            for steps, fault in each.drafts:
+                reading = self._reading(each.inputs, steps)
+                lessons.setdefault(reading.texts, (reading, fault))
+        readings, faults = zip(*lessons.values(), strict=True)
+        losses = [
+            -odds[_true_options(claim.options, fault)].logsumexp(0)
+            for fault, weighed in zip(faults, self._weighed(readings), strict=True)
+            for claim, odds in weighed
+        ]
+        return torch.stack(losses).sum() / len(lessons)
 
-    def _verdicts(self, drafts: Sequence[tuple[Inputs, Steps]]) -> list[tuple[list[Fault], Any]]:
-        """Each draft's possible faults, and the log-probabilities of "correct" and of those."""
-        pairs = [(self.manifest.problem(inputs), self._shown(steps)) for inputs, steps in drafts]
-        logits, encoded = self.network.logits(pairs)
-        labels, verdicts = self.network.model.config.label2id, []
-        for row, (_, steps) in enumerate(drafts):
-            faults = list(dict.fromkeys(self.manifest.kind_of_steps.faults(steps)))
-            characters = [self._place(fault, steps) for fault in faults]
+    def _reading(self, inputs: Inputs, steps: Steps) -> Reading:
+        known = {name: inputs.get(name) for name in self.manifest.inputs}
+        return self.manifest.kind_of_steps.reading(known, steps)
+
+    def _weighed(self, readings: Sequence[Reading]) -> list[list[tuple[Claim, Any]]]:
+        """Each reading's claims, with the log-probabilities of their options."""
+        rows = list(dict.fromkeys(each.texts for each in readings))
+        logits, encoded = self.network.logits(rows)
+        labels = self.network.model.config.label2id
+
+        def odds(claim: Claim, texts: tuple[str, ...]) -> Any:
+            row, last = rows.index(texts), len(texts) - 1
             tokens = [
-                0 if at is None else encoded.char_to_token(row, at, sequence_index=1) or 0
-                for at in characters
+                0 if each.at is None else encoded.char_to_token(row, each.at, last) or 0
+                for each in claim.options
             ]
-            kinds = [labels[_CORRECT], *(labels[fault.kind] for fault in faults)]
-            verdicts.append((faults, logits[row, [0, *tokens], kinds].log_softmax(0)))
-        return verdicts
+            kinds = [labels[each.label] for each in claim.options]
+            return logits[row, tokens, kinds].log_softmax(0)
 
-    def _place(self, fault: Fault, steps: Steps) -> int | None:
-        """The last character of the fault's hint or step, or None if it is a fault of the whole."""
-        if fault.step is None or fault.step >= len(steps):
-            return None
-        shown = self._shown(steps[: fault.step + 1])
-        return shown.rfind(fault.hint) + len(fault.hint) - 1
+        return [[(claim, odds(claim, each.texts)) for claim in each.claims] for each in readings]
+
+
+def _judgement(weighed: Sequence[tuple[Claim, Any]]) -> Judgement:
+    """Steps are right if all their claims are, and the least likely claim names the fault."""
+    all_hold = min(sum(float(odds[0]) for _, odds in weighed), -_LEAST_DOUBT)
+    claim, odds = min(weighed, key=lambda each: float(each[1][0]))
+    fault = claim.options[1 + int(odds[1:].argmax())].fault
+    assert fault
+    return Judgement(all_hold - math.log(-math.expm1(all_hold)), 0.0, fault)
+
+
+def _true_options(options: Sequence[Option], fault: Fault | None) -> list[int]:
+    if fault is None:
+        return [0]
+    same = (fault, replace(fault, hint=""))  # an encoder cannot write a hint of its own
+    named = [index for index, each in enumerate(options) if each.fault in same]
+    return named or list(range(1, len(options)))

@@ -14,4 +14,7 @@ def load(name: str, manifest: Manifest) -> Generator | TrainedCritic:
         return Generator(Network(name), manifest)
     if configuration(name).is_encoder_decoder:
         return WritingCritic(Network(name), manifest)
-    return LabellingCritic(Encoder(name, list(manifest.sentences)), manifest)
+    labels = manifest.kind_of_steps.labels
+    if manifest.sha256 and set(configuration(name).label2id) != set(labels):
+        raise ValueError("its labels are not those of its task")
+    return LabellingCritic(Encoder(name, labels), manifest)

@@ -139,7 +139,10 @@ class TrainedModel:
         from redraft.refiner.trained.judging import TrainedCritic
 
         loaded, manifest = self._loaded, self.manifest
-        drafts = (manifest.joined(self._steps(case["draft"], case) or ()) for case in cases)
+        drafts = (
+            manifest.joined(case.get("steps") or self._steps(case["draft"], case) or ())
+            for case in cases
+        )
         fit = [
             loaded.network.fits(f"{manifest.problem(case['inputs'])} {draft}")
             for case, draft in zip(cases, drafts, strict=True)
@@ -172,7 +175,7 @@ class TrainedModel:
         ]
 
     def _judge(self, critic: TrainedCritic, cases: Sequence[Case]) -> list[Reply]:
-        drafts = [(case["inputs"], self._steps(case["draft"], case) or ()) for case in cases]
+        drafts = [(case["inputs"], tuple(case["steps"])) for case in cases]
         return [
             Reply(
                 json.dumps({"score": round(judged.score(self.manifest), 6), **vars(judged.fault)}),

@@ -67,7 +67,7 @@ class Reader:
             try:
                 given = self.recipe.plan(reader.start(row)).inputs
                 inputs = {name: given.get(name) for name in self.manifest.inputs}
-                steps = notation.parse(notation.gold_text(as_text(row.get(column)), row), inputs)
+                steps = notation.gold_steps(as_text(row.get(column)), row, inputs)
                 notation.answer(steps, inputs)
                 examples[number] = Example(inputs, steps)
             except (InputError, StepError) as error:

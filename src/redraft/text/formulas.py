@@ -1,0 +1,61 @@
+"""Calculations as people write them in a worked solution. They are parsed, never run."""
+
+import ast
+import math
+import operator
+import re
+from fractions import Fraction
+
+_PLAIN = (
+    (r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))"),
+    (r"\\(?:text|mathrm)\{([^{}]*)\}", r" \1 "),
+    (r"\\times|\\cdot|[×·]|(?<=[\d%)] )x(?= [\d$(])", "*"),
+    (r"\\div|÷", "/"),
+    (r"[−–]", "-"),
+    (r"(?<=\d)(?:\{,\}|,\\!|,)(?=\d{3}(?!\d))|\\left|\\right|\*\*|\\?[$€£]|\\(?=%)", ""),
+    (r"\\[()\[\]]", ";"),
+    (r"\\[,; ]", " "),
+)
+_OPERATIONS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+
+
+def in_plain_signs(line: str) -> str:
+    """Without LaTeX, currency signs and the commas of thousands."""
+    for pattern, plain in _PLAIN:
+        line = re.sub(pattern, plain, line)
+    return line
+
+
+def differs(value: Fraction, formula: str, result: str) -> bool:
+    """Rounding is no mistake, and nor is a percentage that is written loosely."""
+    if (stated := value_of(result.rstrip("%"))) is None:
+        return False
+    step = Fraction(1, 10 ** len(result.rstrip("%").partition(".")[2]))
+    scales = (1, 100, Fraction(1, 100)) if "%" in formula + result else (1,)
+    is_rounded = "." in formula and math.isclose(value, stated, rel_tol=0.002)
+    return not is_rounded and all(abs(value * each - stated) >= step for each in scales)
+
+
+def value_of(formula: str) -> Fraction | None:
+    def of(node: ast.expr) -> Fraction:
+        match node:
+            case ast.Constant(value=int() | float()):
+                return Fraction(str(node.value))
+            case ast.UnaryOp(op=ast.USub()):
+                return -of(node.operand)
+            case ast.BinOp():
+                return Fraction(_OPERATIONS[type(node.op)](of(node.left), of(node.right)))
+        raise ValueError
+
+    # "6 / 1/2" divides by a half, and "50 + 10%" adds a tenth of 50.
+    if re.search(r"/ +[\d.]+/|[+-] *[\d.]+% *\Z|[\d)] *\(", formula):
+        return None
+    try:
+        return of(ast.parse(re.sub(r"([\d.]+) ?%", r"(\1/100)", formula), mode="eval").body)
+    except (SyntaxError, ValueError, KeyError, ArithmeticError):
+        return None
