@@ -70,9 +70,6 @@ def train(
         state = _resumed(checkpoint, network, optimiser)
         progress.say(f"Going on from step {state['step']:,} of {len(plan):,}.")
 
-    def snapshot() -> dict[str, Any]:
-        return {name: each.detach().to("cpu", copy=True) for name, each in weights.items()}
-
     rate = settings.learning_rate or (_LORA_RATE if settings.lora else network.usual_learning_rate)
     total, saved_at = sum(epoch.cost for epoch, *_ in plan), time.monotonic()
     done = sum(epoch.cost for epoch, *_ in plan[: state["step"]])
@@ -98,9 +95,10 @@ def train(
             state["history"].append({"epoch": epoch.title, **scores})
             progress.say(f"{epoch.title} · dev: {described(scores)}")
             if epoch.may_be_kept and (score := next(iter(scores.values()))) >= state["best_score"]:
-                state |= {"best": snapshot(), "best_score": score}
+                best = {name: each.detach().to("cpu", copy=True) for name, each in weights.items()}
+                state |= {"best": best, "best_score": score}
         if ends_epoch or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-            whole = {"step": step + 1, "weights": snapshot(), "optimiser": optimiser.state_dict()}
+            whole = {"step": step + 1, "weights": weights, "optimiser": optimiser.state_dict()}
             with replacing(checkpoint) as partial, partial.open("wb") as file:
                 torch.save(state | whole, file)
             saved_at = time.monotonic()
