@@ -13,33 +13,38 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from results import points, report, scores
+from results import points, report
 
 import redraft
 from redraft.core.registry import STRATEGIES
 from redraft.core.statistics import difference
-from redraft.strategies.simple import vote
 
 
 async def plain_vote(run):
-    """`vote` on the same drafts, with no regard to the critic."""
+    """The commonest answer, with no regard to the critic. Of four drafts, two that agree decide."""
 
-    def commonest(drafts):
-        votes = Counter(each.answer for each in drafts if each.passes_exact_checks)
-        return max(range(len(drafts)), key=lambda index: votes[drafts[index].answer])
+    def votes(drafts):
+        return Counter(each.answer for each in drafts if each.passes_exact_checks)
 
-    try:
-        return await vote(run)
-    finally:
-        run.choose = commonest
+    run.choose = lambda drafts: max(
+        range(len(drafts)), key=lambda i: votes(drafts)[drafts[i].answer]
+    )
+    while run.rounds_left > 0 and 2 not in votes(run.drafts).values():
+        await run.draft()
+    return "rounds"
 
 
 def equations(evaluate, given):
     STRATEGIES.built_in["plain-vote"] = f"{__name__}:plain_vote"
-    done = report("equations", evaluate(arms="direct,plain-vote,auto,refine"))
-    for arm in ("auto", "refine"):
-        gain = difference(scores(done, arm), scores(done, "plain-vote"))
-        print(f"{arm} over plain voting: {points(gain)}")
+    done = report("equations", evaluate(arms=f"direct,plain-vote,{given.arms}"))
+    for grade in ("score", "answer"):
+        grades = {
+            arm: [float(row.outcomes[arm].grades.get(grade, 0)) for row in done.results]
+            for arm in done.arms
+        }
+        for arm, own in grades.items():
+            gains = (points(difference(own, grades[each])) for each in ("direct", "plain-vote"))
+            print(f"{grade}, {arm}: over direct and plain voting, {' and '.join(gains)}")
 
 
 def norms(evaluate, given):
@@ -72,6 +77,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("critic", type=Path)
     parser.add_argument("--model", default="local")
+    parser.add_argument("--arms", default="auto,refine", help="for equations")
     parser.add_argument("--rows", type=int, default=200)
     given = parser.parse_args()
 
@@ -79,7 +85,8 @@ def main():
         return redraft.evaluate(
             given.data,
             **{"task": given.task, "critic": f"trained:{given.critic}", "model": given.model},
-            **{"limit": given.rows, "seed": 0, "store": given.critic.parent / "runs.db"},
+            **{"limit": given.rows, "seed": 0, "concurrency": 16},
+            store=given.critic.parent / "runs.db",
             **options,
         )
 

@@ -38,6 +38,7 @@ def example(name):
         ("equations", "#0: add(number1, number0)\n#1: subtract(#0, number3)", None),
         ("equations", "1200 - 40 + 3", None),
         ("equations", "Plan: 40 go, so subtract.\n**Equation:** left = ($1,200 - 40) + 3 = 1,163", None),
+        ("equations", "Problem: Plums.\nEquation: 1200 + 3 - 40\n\nProblem: Halve 40.\nEquation: 40 / 2", None),
         ("equations", "1200 + 3 = 1203\n1203 - 40 = 1163", None),
         ("equations", "Sure.\n#1: subtract(3, 40) = -37\n#2: add(#1, number0)\nSo 1163.", None),
         ("equations", "number0 + number2 - number3", "step #0, second operand: number2 is the wrong operand."),

@@ -109,7 +109,9 @@ def train(table: Path, output: Path, **options: Any) -> None:
         terminal.say_json({name: manifest.training[name] for name in ("data", "epochs", "scores")})
     terminal.note("On dev: " + " · ".join(f"{name} {value:.3g}" for name, value in scores.items()))
     if manifest.has_learnt_little:
-        terminal.note("It has learnt little. Try more rows, --extra, more --epochs or another --base.")
+        terminal.note(
+            "It has learnt little. Try more rows, --extra, more --epochs or another --base."
+        )
     flag = "--critic" if manifest.role == "critic" else "--model"
     task = f"--task {settings.task} " if settings.task else ""
     terminal.note(f"Use it with: {task}{flag} trained:{output}")

@@ -14,6 +14,13 @@ from redraft.refiner.steps.notation import Fault, StepError
 from redraft.refiner.trained.model import StepsRequest, TrainedModel
 from redraft.text.numbers import numbers_in
 
+# Left free, a small model writes algebra, or goes on to a problem of its own.
+_PLAN_AND_EQUATION = r"""
+root ::= "\n"? "Plan: " [^\n]+ "\n" "\n"? "Equation: " sum (" "? "=" | "\n" "\n"?)?
+sum ::= term (" "? [-+*/] " "? term)*
+term ::= "$"? [0-9]+ ("," [0-9]{3})* ("." [0-9]+)? | "(" sum ")"
+"""
+
 
 @Needs(required=("prompt",))
 def equation_steps(inputs: Inputs) -> Critic:
@@ -21,7 +28,7 @@ def equation_steps(inputs: Inputs) -> Critic:
         raise InputError(
             "The problem holds no number, so it has no equation. Write its numbers in digits."
         )
-    return replace(_form("equation-steps"), votes=True)
+    return replace(_form("equation-steps"), votes=True, grammar=_PLAN_AND_EQUATION)
 
 
 @Needs(required=("fact", "rules"))

@@ -23,6 +23,7 @@ _LONGEST_STEP = 300
 _LARGEST = 10**100
 _FORM = "Write each step as in 48 - 15"
 _EQUATION = re.compile(r"(?im)^[^\w\n]*equation[*_ ]*:[*_\s]*(?:[a-z][a-z_ ]* = )?(.+)")
+_PROBLEM = re.compile(r"(?im)^[^\w\n]*problem[*_ ]*:")
 
 
 def parse(text: str, numbers: Sequence[Fraction]) -> Steps:
@@ -55,7 +56,7 @@ def parse(text: str, numbers: Sequence[Fraction]) -> Steps:
         steps.append(f"{name} {operand(left)} {operand(right)}")
         return f"#{len(steps) - 1}"
 
-    for index, (number, body) in enumerate(listed("\n".join(_EQUATION.findall(text)) or text)):
+    for index, (number, body) in enumerate(listed(_equations_in(text) or text)):
         try:
             last = results[f"step_{number or index}"] = operand(_expression(body))
             if "=" in body and last.startswith("#"):
@@ -69,6 +70,11 @@ def parse(text: str, numbers: Sequence[Fraction]) -> Steps:
     if len(steps) > MOST_STEPS:
         raise StepError(f"It has {len(steps)} steps; the limit is {MOST_STEPS}.")
     return tuple(steps)
+
+
+def _equations_in(text: str) -> str:
+    """The lines marked as such, up to any further problem that the model has set itself."""
+    return "\n".join(next(filter(None, map(_EQUATION.findall, _PROBLEM.split(text))), ()))
 
 
 def _expression(body: str) -> ast.expr:
