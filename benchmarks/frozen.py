@@ -77,7 +77,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("critic", type=Path)
     parser.add_argument("--model", default="local")
-    parser.add_argument("--arms", default="auto,refine", help="for equations")
+    parser.add_argument("--arms", default="auto", help="for equations")
     parser.add_argument("--rows", type=int, default=200)
     given = parser.parse_args()
 

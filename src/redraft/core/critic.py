@@ -66,7 +66,7 @@ class Critic:
     schema: Mapping[str, Any] | None = None
     """Set by a critic that wants JSON: the schema, or {} for any."""
     grammar: str | None = None
-    """The only form of reply that can pass, for a model that can be held to one."""
+    """The form that a reply should have, for a model that can be held to one."""
     mend: Callable[[str], str | None] | None = None
     """Gives the text with its formatting corrected, or None if that would not make it pass."""
     computes: bool = False
