@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,6 +64,12 @@ def test_a_schema_constrains_decoding(small):
     assert isinstance(
         redraft.refine("Is it sunny?", output=Answer, rounds=0, **small).value, Answer
     )
+
+
+def test_an_equation_is_held_to_its_form(small):
+    problem = "Some hens and 4 ducks make 9 birds. How many hens are there?"
+    run = redraft.refine(problem, task="equations", rounds=0, **small)
+    assert re.fullmatch(r"Plan: .+\n+Equation: [-+*/()\d$., ]+=?", run.text)
 
 
 def test_a_draft_cut_off_by_the_real_limit_fails(small):

@@ -18,9 +18,10 @@ _LONGEST_LOOP_BYTES = 600
 
 
 def body_of(request: Request) -> dict[str, Any]:
+    thinks = request.reasoning_effort not in (None, "none")
     body: dict[str, Any] = {
         **_SAMPLING,
-        "chat_template_kwargs": {"enable_thinking": request.reasoning_effort not in (None, "none")},
+        "chat_template_kwargs": {"enable_thinking": thinks},
         "temperature": 0.8 if request.varied else 0,
         **(_NOVEL if request.novel else {}),
         **request_body(request),
@@ -29,13 +30,13 @@ def body_of(request: Request) -> dict[str, Any]:
         "timings_per_token": True,
         "return_progress": True,
     }
-    if request.choices or request.length or request.grammar:  # these leave no room to think
+    if request.choices or request.length:  # these leave no room to think
         body |= _NO_THINKING
     if request.choices:
         body |= {"logprobs": True, "top_logprobs": 20}
     if "tools" in body:  # a forced form would leave no room for a tool call
         return body
-    if request.grammar:
+    if request.grammar and not thinks:  # it would leave no room to think
         body["grammar"] = request.grammar
     elif request.schema is not None:
         schema = request.schema or {"type": ["object", "array"]}
