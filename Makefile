@@ -64,7 +64,7 @@ moral_stories: TASK = norms
 moral_stories: .venv/dev
 	$(call TRAIN,critic,critic) $(ENCODER) --dev $(DATA)/$@/dev.jsonl --limit 1500
 	$(BIN)/python benchmarks/norms.py $(DATA)/$@/test.jsonl build/$@/critic
-	$(BIN)/python benchmarks/frozen.py norms $(DATA)/$@/test.jsonl build/$@/critic --model $(MODEL) --rows 100
+	$(BIN)/python benchmarks/frozen.py norms $(DATA)/$@/test.jsonl build/$@/critic --model $(MODEL) --rows 50
 
 gsm8k: TASK = equations
 gsm8k: .venv/dev
