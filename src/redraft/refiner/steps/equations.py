@@ -38,8 +38,7 @@ class Equations(Notation):
     labels = roles.LABELS
 
     def problem(self, inputs: Inputs) -> str:
-        text = " ".join(masked(inputs["prompt"]).lower().split())
-        return re.sub(r" (?=[.,?!%]|'s\b|n't\b)", "", text)
+        return roles.tidy(masked(inputs["prompt"]).lower().strip())
 
     def parse(self, text: str, inputs: Inputs) -> Steps:
         return arithmetic.parse(text, numbers_in(inputs["prompt"]))

@@ -23,7 +23,7 @@ _NUDGE = Fraction(101, 100)
 
 
 def reading(problem: str, steps: Steps) -> Reading:
-    numbers, (text, *pieces) = numbers_in(problem), map(_tidy, NUMBER.split(problem))
+    numbers, (text, *pieces) = numbers_in(problem), map(tidy, NUMBER.split(problem))
     claims = [_answer(steps, numbers), _constants(steps)]
     for index, piece in enumerate(pieces):
         text += as_decimal(numbers[index])
@@ -32,7 +32,8 @@ def reading(problem: str, steps: Steps) -> Reading:
     return Reading((text,), claims)
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
+    """With single spaces, and none before punctuation, as some data sets have."""
     return re.sub(r" (?=[.,?!%]|'s\b|n't\b)", "", re.sub(r"\s+", " ", text))
 
 

@@ -122,9 +122,8 @@ def require_fit(manifest: Manifest, name: object, notation: Notation, inputs: li
     """Refuses a model that was trained for another task."""
     # A critic of equations can trace them in a solution that is written in words.
     traces = (manifest.role, manifest.notation, notation.name) == ("critic", "equations", "general")
-    if not (traces or manifest.notation == notation.name) or not set(manifest.inputs) <= set(
-        inputs
-    ):
+    reads_the_steps = traces or manifest.notation == notation.name
+    if not reads_the_steps or not set(manifest.inputs) <= set(inputs):
         own = manifest.training.get("task") if manifest.notation == "general" else manifest.notation
         remedy = f"Add --task {own}" if own else "Leave --task out"
         raise InputError(
