@@ -23,6 +23,8 @@ def findings(text):
         (r"\( \frac{1}{2} \times 10 = 6 \)", "((1)/(2)) * 10 is 5, not 6."),
         ("- Total = 2 x (3 + 4) = **15** pens", "2 * (3 + 4) is 14, not 15."),
         ("2. The tip: 20% * 50 = 15", "20% * 50 is 10, not 15."),
+        ("The tip: 20% * 50 = 1000", "20% * 50 is 10, not 1000."),
+        ("3 + 4 = 08", "3 + 4 is 7, not 08."),
     ],
 )
 def test_a_wrong_calculation_is_named_with_its_right_value(line, said):
@@ -39,6 +41,8 @@ def test_a_wrong_calculation_is_named_with_its_right_value(line, said):
         "17 / 5 = 4 buses",
         "17 / 5 = 3 remainder 2",
         "12 / 60 = 20%",
+        "12 / 60 * 100% = 20",
+        "60% - 25% = 35",
         "50 + 10% = 55",
         "6 / 1/2 = 12",
         "5 / 2 = 2 1/2",

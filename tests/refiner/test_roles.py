@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.refiner.steps.catalogue import NOTATIONS
-from redraft.refiner.steps.notation import StepError
+from redraft.refiner.steps.notation import Fault, StepError
 
 from support import public_rows
 
@@ -32,6 +32,14 @@ def claimed(steps, inputs=FAIR):
 def test_equations_that_are_algebraically_the_same_claim_the_same(equations, labels):
     for equation in equations:
         assert ", ".join(claimed(EQUATIONS.parse(equation, FAIR))) == labels
+
+
+def test_a_number_that_should_be_unused_is_the_wrong_operand_and_a_lacking_one_is_missing():
+    reading = EQUATIONS.reading(FAIR, EQUATIONS.parse("1200 / 8", FAIR))
+    crates, share = ({o.label: o.fault for o in claim.options} for claim in reading.claims[3:5])
+    assert crates["unused"] == Fault("wrong-operand", 0, "number1")
+    assert crates["added"] == Fault("wrong-operator", 0)
+    assert share["multiplies"] == Fault("step-missing", hint="number2")
 
 
 def test_each_role_is_read_at_its_number():
@@ -61,6 +69,9 @@ def test_a_solution_in_words_is_traced_back_to_the_problems_numbers(solution):
     [
         ("1200 / 8 = 160\nThe answer is 160.", "No right calculation gives 160"),
         ("1200 / 8 = 150\nThe answer is 15.", "No right calculation gives 15"),
+        ("1200 / 8 = 150\nThe answer is 15000.", "No right calculation gives 15000"),
+        ("1200 / 8 = 06\nThe answer is 6.", "No right calculation gives 6"),
+        ("25% of 1200 = 3\nThe answer is 3.", "No right calculation gives 3"),
         ("Equation: 1200 / 8\nThe answer is 150.", "No right calculation gives 150"),
         ("Nobody knows.", "no number"),
         ("1 + 2 = 3\n" * 300, "more than 200 calculations"),
@@ -69,6 +80,12 @@ def test_a_solution_in_words_is_traced_back_to_the_problems_numbers(solution):
 def test_an_answer_that_no_calculation_gives_is_refused(solution, cause):
     with pytest.raises(StepError, match=cause):
         EQUATIONS.traced(solution, FAIR)
+
+
+@pytest.mark.parametrize("ending", ["0.375, or 37.5%.", "37.5%", "0.375, so 37.5 cents."])
+def test_an_answer_may_be_a_result_in_percent_or_cents(ending):
+    steps = EQUATIONS.traced(f"3 / 8 = {ending}\n#### 37.5", FAIR)
+    assert EQUATIONS.answer(steps, FAIR) == "0.375"
 
 
 PIECES = ["1200", "8", "0", ".5", "25%", "9" * 40, "1/3", "-", "+", " x ", "/", "(", ")", "=", " = ", "\n", " of ", "plums", "#### ", "1e99", "٣", "$"]  # fmt: skip

@@ -173,6 +173,8 @@ def test_an_encoder_learns_the_roles_of_numbers_but_cannot_be_a_generator(encode
     assert (run.answer, run.status) == ("5", "passed")
     assert str(run.drafts[0].findings[0]) == '"9 + 4": The operator is wrong.'
     assert len(run.drafts) == 3
+    stray = redraft.refine("hot dry old 9 loses 4", draft="9 - 4 + 37", rounds=0, **options)
+    assert [finding.kind for finding in stray.drafts[0].findings] == ["wrong-operand"]
 
     rows = write("rows.jsonl", problems(20, 1))
     with pytest.raises(redraft.ModelError, match="REDRAFT_MAX_TRAINED_TOKENS"):

@@ -33,10 +33,13 @@ def in_plain_signs(line: str) -> str:
 
 def differs(value: Fraction, formula: str, result: str) -> bool:
     """Rounding is no mistake, and nor is a percentage that is written loosely."""
-    if (stated := value_of(result.rstrip("%"))) is None:
+    try:
+        stated = Fraction(result.rstrip("%"))
+    except ValueError:  # such as a date or a version
         return False
     step = Fraction(1, 10 ** len(result.rstrip("%").partition(".")[2]))
-    scales = (1, 100, Fraction(1, 100)) if "%" in formula + result else (1,)
+    is_percentage = "%" in result or re.search(r"100 ?%|% *[-+]", formula)
+    scales = (1, 100, Fraction(1, 100)) if is_percentage else (1,)
     is_rounded = "." in formula and math.isclose(value, stated, rel_tol=0.002)
     return not is_rounded and all(abs(value * each - stated) >= step for each in scales)
 

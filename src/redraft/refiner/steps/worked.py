@@ -44,7 +44,10 @@ def as_equation(solution: str, numbers: Sequence[Fraction]) -> str:
         results[result] = f"#{len(steps) - 1}"
     if (answer := final_number(solution)) is None:
         raise StepError("It gives no number as its answer.")
-    if not (last := results.get(Fraction(answer)) or results.get(Fraction(answer) / 100)):
+    last = results.get(Fraction(answer))
+    if re.search(rf"(?<![\d.]){re.escape(answer)} ?(?:\\?%|percent|cents)", solution):
+        last = last or results.get(Fraction(answer) / 100)
+    if not last:
         raise StepError(
             f"No right calculation gives {answer[:40]}. Write each one out, as in 48 - 15 = 33."
         )
