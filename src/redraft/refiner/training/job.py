@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -101,6 +102,10 @@ class TrainingJob:
         partner: Manifest | None,
         record: dict[str, object],
     ) -> None:
+        # oneDNN, which computes in bfloat16, caches a kernel for each of 1,024 shapes. Batches vary
+        # in length, so these pile up, and the heap cannot reuse the gaps between them.
+        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(cache, "64")
         import torch
 
         from redraft.refiner.trained.judging import TrainedCritic
