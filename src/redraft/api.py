@@ -10,7 +10,8 @@ from redraft.core.calls import Message
 from redraft.core.errors import InputError
 from redraft.core.events import Event, Listener
 from redraft.core.results import Run
-from redraft.core.settings import Settings, require_unchanged
+from redraft.core.settings import Settings
+from redraft.core.stored_settings import require_unchanged
 from redraft.core.threads import wait_for
 from redraft.engine.execution import Context
 from redraft.jobs.caps import run_under_its_cap

@@ -6,7 +6,6 @@ double the time that the command takes to start.
 """
 
 import dataclasses
-import json
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -331,35 +330,6 @@ def name_of(function: object) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def has_python_objects(stored: Mapping[str, Any]) -> bool:
-    """Whether stored settings name a function or a type, which only its own program has."""
-    values = (
-        stored.get(name)
-        for name, option in OPTIONS.items()
-        if option.kind not in ("mapping", "tools")
-    )
-    return any(isinstance(item, dict) for value in values for item in _as_list(value))
-
-
-def first_change(now: Mapping[str, Any], stored: Mapping[str, Any]) -> str | None:
-    """The first setting that differs. One that is newer than the stored work counts as unset."""
-
-    def as_stored(value: Any) -> Any:
-        text = json.dumps(value)
-        return None if text in ("[]", "{}", "false") else json.loads(text)
-
-    return next((name for name in now if as_stored(now[name]) != as_stored(stored.get(name))), None)
-
-
-def require_unchanged(now: Mapping[str, Any], stored: Mapping[str, Any], since: str) -> None:
-    """Refuse to go on with work that other settings began."""
-    if (name := first_change(now, stored)) == "files":
-        raise InputError(f"A task, schema or critic file has changed since {since}")
-    if name:
-        was = json.dumps(stored.get(name))[:200]
-        raise InputError(f"{flag(name)} has changed (it was {was}) since {since}")
-
-
 def require_number(name: str, value: object, least: int, *, whole: bool = False) -> None:
     if value is None:
         return
@@ -399,10 +369,6 @@ def are_tools(value: Any) -> bool:
 def _several(value: Any) -> tuple[Any, ...]:
     single = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
     return (value,) if single else tuple(value)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _portable(value: Any) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft.core.calls import fingerprint
-from redraft.core.settings import first_change, require_unchanged
+from redraft.core.stored_settings import first_change, require_unchanged
 from redraft.recipe.recipe import Recipe, with_local_model
 from redraft.store import jobs
 from redraft.store.runs import Store

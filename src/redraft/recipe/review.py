@@ -9,7 +9,8 @@ from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, fail
 from redraft.core.results import Draft, Run
-from redraft.core.settings import OPTIONS, Settings, has_python_objects
+from redraft.core.settings import OPTIONS, Settings
+from redraft.core.stored_settings import has_python_objects
 from redraft.engine.restarts import Restart, latest_restart
 from redraft.engine.verdict_keys import person_place, verdict_entry, verdict_key
 from redraft.recipe.recipe import Recipe, with_local_model

@@ -10,7 +10,7 @@ from typing import Any
 
 from redraft.core.errors import InputError
 from redraft.core.files import replacing
-from redraft.core.settings import require_unchanged
+from redraft.core.stored_settings import require_unchanged
 from redraft.refiner.trained.folder import MANIFEST, Manifest, digest
 
 _WORK = "training"
