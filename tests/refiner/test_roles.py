@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.refiner.steps.catalogue import NOTATIONS
-from redraft.refiner.steps.notation import Fault, StepError
+from redraft.refiner.steps.notation import Example, Fault, StepError
 
 from support import public_rows
 
@@ -40,6 +40,13 @@ def test_a_number_that_should_be_unused_is_the_wrong_operand_and_a_lacking_one_i
     assert crates["unused"] == Fault("wrong-operand", 0, "number1")
     assert crates["added"] == Fault("wrong-operator", 0)
     assert share["multiplies"] == Fault("step-missing", hint="number2")
+
+
+def test_equal_numbers_may_stand_for_each_other_but_a_chance_equal_result_is_wrong():
+    inputs = {"prompt": "There are 2 boxes of 2 pears, and 4 bags."}
+    right = Example(inputs, EQUATIONS.parse("number0 * number1", inputs))
+    for equation, is_right in [("2 * 2", True), ("2 + 2", False), ("4", False)]:
+        assert (EQUATIONS.oracle(EQUATIONS.parse(equation, inputs), right) is None) == is_right
 
 
 def test_each_role_is_read_at_its_number():

@@ -125,9 +125,13 @@ def agree(one: Steps, other: Steps, numbers: Sequence[Fraction]) -> bool:
         return one == other
 
 
-def are_equivalent(one: Steps, other: Steps, count: int) -> bool:
-    """Whether they agree on `count` numbers that are too unrelated for that to be chance."""
-    return agree(one, other, [Fraction(pow(7, 11 + i * i, 1_000_003), 97) for i in range(count)])
+def are_equivalent(one: Steps, other: Steps, numbers: Sequence[Fraction]) -> bool:
+    """Whether they agree on other numbers, which are too unrelated for that to be chance.
+
+    Equal numbers stay equal, since steps in figures do not say which of them they mean.
+    """
+    places = map(numbers.index, numbers)
+    return agree(one, other, [Fraction(pow(7, 11 + i * i, 1_000_003), 97) for i in places])
 
 
 def in_order(step: str) -> str:

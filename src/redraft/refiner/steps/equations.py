@@ -67,7 +67,7 @@ class Equations(Notation):
         return as_decimal(arithmetic.value_of(steps, numbers_in(inputs["prompt"])))
 
     def oracle(self, steps: Steps, right: Example) -> Fault | None:
-        if arithmetic.are_equivalent(steps, right.steps, len(numbers_in(right.inputs["prompt"]))):
+        if arithmetic.are_equivalent(steps, right.steps, numbers_in(right.inputs["prompt"])):
             return None
         if len(steps) != len(right.steps):
             return Fault("step-missing" if len(steps) < len(right.steps) else "step-extra")
