@@ -234,6 +234,22 @@ def test_the_critic_fixes_more_than_it_breaks(home, generator, critic):
     assert arms["refine"].fixed > arms["refine"].broken == 0
 
 
+def test_with_no_epoch_a_critic_keeps_its_weights_and_takes_a_generators_threshold(
+    home, generator, of_roles
+):
+    options = ["--base", home / "roles", "--generator", home / "generator", "--epochs", 0, *QUICK]
+    done = train("critic", write("rows.jsonl", problems(300, 4)), "-o", "fitted", *options)
+    assert "Setting the threshold" in done.output and "fixed" in done.output, done.output
+    base, fitted = (
+        json.loads((each / "redraft.json").read_text()) for each in (home / "roles", Path("fitted"))
+    )
+    assert fitted["sha256"]["model.safetensors"] == base["sha256"]["model.safetensors"]
+    assert fitted["threshold"] != base["threshold"]
+    settings = {"task": "equations", "model": generator, "critic": "trained:fitted"}
+    arms = redraft.evaluate(list(problems(20, 9)), arms="refine", rounds=6, **settings).arms
+    assert arms["refine"].fixed > arms["refine"].broken == 0
+
+
 def test_a_revision_obeys_a_person(generator):
     refiner = redraft.Refiner(task="equations", model=generator, critic="human", store="runs.db")
     first = refiner.run("hot dry old 9 gains 4")
@@ -349,6 +365,7 @@ def test_bad_training_input_is_refused_and_nothing_is_overwritten(home, monkeypa
         (["--task", "equations", "-o", "."], "holds other files"),
         (["--task", "equations", "-o", "out", "--turns", 1], "is for training a generator"),
         (["--task", "equations", "-o", "out", "--base", home], "encoder-decoder"),
+        (["-o", "out", "--epochs", 0], "nothing to learn"),
         (["-o", "out", "--extra", 5], "only for the tasks"),
         (["-o", "out", "--gold", "prompt"], "cannot be an input"),
     ]:

@@ -73,6 +73,8 @@ class TrainedModel:
         self._folder = folder
         self.manifest = read_manifest(folder)
         self.version = self.manifest.sha256[WEIGHTS]
+        if self.manifest.training.get("epochs") == []:  # only its threshold differs from its base
+            self.version += f" {self.manifest.threshold} {self.manifest.likelihood_weight}"
         self._waiting: list[tuple[Case, asyncio.Future[Reply]]] = []
         self._serving: asyncio.Task[None] | None = None
 

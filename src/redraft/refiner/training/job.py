@@ -135,6 +135,8 @@ class TrainingJob:
         self.progress.say(
             f"Training on {plural(len(examples.train), 'problem')}, "
             f"with {len(examples.dev)} for dev, on the {network.device}."
+            if settings.epochs or settings.role == "generator"
+            else f"Setting the threshold on {plural(len(examples.dev), 'dev problem')}."
         )
         longest = max(len(network.tokens(manifest.joined(each.steps))) for each in examples.train)
         training = {
@@ -171,7 +173,7 @@ class TrainingJob:
         assert generator is None or isinstance(generator, Generator)
         if not kept.exists():
             found: mistakes.Mistakes = []
-            if generator and settings.mistakes:
+            if generator and settings.mistakes and settings.epochs:
                 self.progress.say("Collecting the generator's mistakes.")
                 chosen = Random(settings.seed).sample(
                     range(len(rows)), min(settings.mistakes, len(rows))

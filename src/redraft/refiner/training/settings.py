@@ -55,7 +55,9 @@ class Training:
         for name, role in _ONLY_FOR.items():
             if role != self.role and getattr(self, name) != getattr(Training, name):
                 raise InputError(f"{flag(name)} is for training a {role}.")
-        if not self.epochs and (self.role == "critic" or not self.warmup_epochs):
+        if not self.epochs and not (
+            self.generator if self.role == "critic" else self.warmup_epochs
+        ):
             raise InputError("With --epochs 0 there is nothing to learn.")
 
     def shown(self) -> dict[str, object]:

@@ -102,7 +102,7 @@ def train(
             with replacing(checkpoint) as partial, partial.open("wb") as file:
                 torch.save(state | whole, file)
             saved_at = time.monotonic()
-    network.model.load_state_dict(state["best"], strict=False)
+    network.model.load_state_dict(state["best"] or {}, strict=False)
     if adapted:
         network.model = adapted.merge_and_unload()
     return list(state["history"])
