@@ -34,22 +34,29 @@ MODEL ?= local
 results: .venv/dev
 	$(BIN)/python benchmarks/results.py $(DATA) --model $(MODEL)
 
-# TRAIN takes a role and a folder, SCORE a generator.
+# TRAIN takes a role and a folder; SCORE takes a generator and a critic.
 TRAIN = $(BIN)/redraft train $(1) $(DATA)/$@/train.jsonl --task $(TASK) -o build/$@/$(2)
-SCORE = $(BIN)/redraft eval $(DATA)/$@/test.jsonl --task $(TASK) --concurrency 64 \
-  --model trained:build/$@/$(1) --critic trained:build/$@/critic
+SCORE = $(BIN)/python benchmarks/frozen.py $(TASK) $(DATA)/$@/test.jsonl $(2) --model trained:build/$@/$(1) \
+  --rows 1000 --arms refine,oracle
 ENCODER = --base MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli --epochs 1 --batch-size 8
-FROM_GENERATOR = --base build/$@/generator --generator build/$@/generator
+EQUATIONS_CRITIC = build/frozen/critic
+
+$(EQUATIONS_CRITIC): | .venv/dev
+	$(BIN)/redraft train critic $(DATA)/svamp/train.jsonl --task equations -o $@ $(ENCODER) --extra 4000
+
+frozen: $(EQUATIONS_CRITIC)
+	$(BIN)/python benchmarks/frozen.py equations $(DATA)/svamp/test.jsonl $< --model $(MODEL)
 
 svamp: TASK = equations
-svamp: .venv/dev
+svamp: $(EQUATIONS_CRITIC)
 	$(call TRAIN,generator,warm) --extra 10000 --warmup-share 1 --epochs 0
 	$(call TRAIN,generator,generator) --base build/$@/warm --extra 1200 --warmup-epochs 0 \
 	  --epochs 1 --turns 1 --learning-rate 0.00025
-	$(call TRAIN,critic,critic) $(FROM_GENERATOR) --extra 6000 --epochs 1
 	$(call TRAIN,generator,plain) --warmup-epochs 2 --warmup-share 1 --epochs 1 --turns 1
-	$(call SCORE,plain) --arms direct,refine
-	$(call SCORE,generator) --arms direct,resample,refine,oracle
+	for each in generator plain; do \
+	  $(call TRAIN,critic,$$each-critic) --base $< --generator build/$@/$$each --epochs 0 && \
+	  $(call SCORE,$$each,build/$@/$$each-critic) || exit; \
+	done
 
 snlr: TASK = rules
 snlr: COMMON = --dev $(DATA)/snlr/dev.jsonl --batch-size 8
@@ -57,8 +64,9 @@ snlr: .venv/dev
 	$(call TRAIN,generator,warm) $(COMMON) --extra 8000 --warmup-share 1 --epochs 0 --learning-rate 0.0008
 	$(call TRAIN,generator,generator) $(COMMON) --base build/$@/warm --extra 600 --warmup-epochs 0 \
 	  --epochs 1 --turns 1 --learning-rate 0.0002
-	$(call TRAIN,critic,critic) $(COMMON) $(FROM_GENERATOR) --extra 2400 --mistakes 300 --epochs 1
-	$(call SCORE,generator) --arms direct,resample,refine,oracle
+	$(call TRAIN,critic,critic) $(COMMON) --base build/$@/generator --generator build/$@/generator \
+	  --extra 2400 --mistakes 300 --epochs 1
+	$(call SCORE,generator,build/$@/critic)
 
 moral_stories: TASK = norms
 moral_stories: .venv/dev
@@ -68,13 +76,9 @@ moral_stories: .venv/dev
 
 gsm8k: TASK = equations
 gsm8k: .venv/dev
-	$(call TRAIN,critic,critic) $(ENCODER) --gold answer --limit 2000
+	$(call TRAIN,critic,critic) $(ENCODER) --gold answer --limit 4000
 	$(BIN)/redraft audit $(DATA)/$@/model_solutions.jsonl --critic trained:build/$@/critic --limit 850 \
 	  --concurrency 64
-
-frozen: .venv/dev
-	$(BIN)/redraft train critic $(DATA)/svamp/train.jsonl --task equations -o build/$@/critic $(ENCODER) --extra 4000
-	$(BIN)/python benchmarks/frozen.py equations $(DATA)/svamp/test.jsonl build/$@/critic --model $(MODEL)
 
 peers:
 	$(PYTHON) -m venv build/peers

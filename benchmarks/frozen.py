@@ -1,6 +1,6 @@
-"""Whether a trained critic helps a model that it was not trained with. Running it again resumes.
+"""Whether a trained critic helps a model whose weights stay as they are. Running it again resumes.
 
-python benchmarks/frozen.py equations|norms ROWS CRITIC [--model M] [--rows N]
+python benchmarks/frozen.py equations|rules|norms ROWS CRITIC [--model M] [--rows N]
 
 Norms have no exact grader, so their answers go to norms.jsonl beside the critic, in a random order.
 Show a judge that file alone, and ask of each line whether the norm is a sound one that the action
@@ -8,16 +8,28 @@ breaks. Keep its verdicts in verdicts.jsonl, as {"id": 7, "right": true}, and ru
 """
 
 import argparse
+import contextlib
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 from results import points, report
 
 import redraft
 from redraft.core.registry import STRATEGIES
+from redraft.core.settings import Settings
 from redraft.core.statistics import difference
+from redraft.recipe.recipe import Recipe
+from redraft.refiner.steps.notation import StepError
+from redraft.refiner.trained.folder import read_manifest
+from redraft.refiner.training.examples import Reader
+from redraft.refiner.training.settings import Training
+from redraft.tables.source import Source
+
+NUCLEUS = 0.9
 
 
 async def plain_vote(run):
@@ -34,17 +46,57 @@ async def plain_vote(run):
     return "rounds"
 
 
-def equations(evaluate, given):
-    STRATEGIES.built_in["plain-vote"] = f"{__name__}:plain_vote"
-    done = report("equations", evaluate(arms=f"direct,plain-vote,{given.arms}"))
-    for grade in ("score", "answer"):
-        grades = {
-            arm: [float(row.outcomes[arm].grades.get(grade, 0)) for row in done.results]
-            for arm in done.arms
+def sampled_vote(folder, given, results):
+    """Grades of the commonest answer among a trained generator's first draft and three samples.
+
+    In the loop such a generator never repeats itself, so its own drafts could not agree.
+    """
+    import torch
+
+    from redraft.refiner.trained.generator import Attempt
+    from redraft.refiner.trained.loading import load
+    from redraft.refiner.training.generator import in_batches
+
+    manifest = read_manifest(folder)
+    generator, notation = load(folder, manifest), manifest.kind_of_steps
+    settings = Training("generator", given.task)
+    reader = Reader(Recipe(Settings(task=given.task)), settings, manifest, Source, print)
+    examples = reader.read(given.data, None)
+    golds = [examples[each.number] for each in results]
+    torch.manual_seed(0)
+    attempts = [Attempt(each.inputs) for each in golds]
+    drawn = [
+        in_batches(partial(generator.write, top_p=top_p), attempts)
+        for top_p in (None, *[NUCLEUS] * 3)
+    ]
+    for gold, drafts in zip(golds, zip(*drawn, strict=True), strict=True):
+        by_answer = defaultdict(list)
+        for steps in (each for each in drafts if not isinstance(each, str)):
+            with contextlib.suppress(StepError):
+                by_answer[notation.answer(steps, gold.inputs)].append(steps)
+        answer = max(by_answer, key=lambda each: len(by_answer[each]), default=None)
+        yield {
+            "score": bool(answer) and notation.oracle(by_answer[answer][0], gold) is None,
+            "answer": answer == notation.answer(gold.steps, gold.inputs),
         }
+
+
+def steps(evaluate, given):
+    STRATEGIES.built_in["plain-vote"] = f"{__name__}:plain_vote"
+    provider, _, folder = given.model.partition(":")
+    voting = "" if provider == "trained" else "plain-vote,"
+    done = report(given.task, evaluate(arms=f"direct,{voting}{given.arms}"))
+    graded = {arm: [row.outcomes[arm].grades for row in done.results] for arm in done.arms}
+    if not voting:
+        graded["plain-vote"] = list(sampled_vote(folder, given, done.results))
+    for grade in ("score", "answer"):
+        grades = {arm: [float(row.get(grade, 0)) for row in rows] for arm, rows in graded.items()}
         for arm, own in grades.items():
             gains = (points(difference(own, grades[each])) for each in ("direct", "plain-vote"))
-            print(f"{grade}, {arm}: over direct and plain voting, {' and '.join(gains)}")
+            print(
+                f"{grade}, {arm}: {100 * fmean(own):.1f}; "
+                f"over direct and plain voting, {' and '.join(gains)}"
+            )
 
 
 def norms(evaluate, given):
@@ -73,11 +125,11 @@ def norm_in(answer):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=("equations", "norms"))
+    parser.add_argument("task", choices=("equations", "rules", "norms"))
     parser.add_argument("data", type=Path)
     parser.add_argument("critic", type=Path)
     parser.add_argument("--model", default="local")
-    parser.add_argument("--arms", default="auto", help="for equations")
+    parser.add_argument("--arms", default="auto", help="not for norms")
     parser.add_argument("--rows", type=int, default=200)
     given = parser.parse_args()
 
@@ -90,7 +142,7 @@ def main():
             **options,
         )
 
-    {"equations": equations, "norms": norms}[given.task](evaluate, given)
+    (norms if given.task == "norms" else steps)(evaluate, given)
 
 
 if __name__ == "__main__":
