@@ -34,10 +34,10 @@ MODEL ?= local
 results: .venv/dev
 	$(BIN)/python benchmarks/results.py $(DATA) --model $(MODEL)
 
-# TRAIN takes a role and a folder; SCORE takes a generator and a critic.
+# TRAIN takes a role and a folder.
 TRAIN = $(BIN)/redraft train $(1) $(DATA)/$@/train.jsonl --task $(TASK) -o build/$@/$(2)
-SCORE = $(BIN)/python benchmarks/frozen.py $(TASK) $(DATA)/$@/test.jsonl $(2) --model trained:build/$@/$(1) \
-  --rows 1000 --arms refine,oracle
+SCORE = $(BIN)/python benchmarks/frozen.py $(TASK) $(DATA)/$@/test.jsonl build/$@/critic \
+  --model trained:build/$@/generator --rows 1000 --arms refine,oracle
 ENCODER = --base MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli --epochs 1 --batch-size 8
 EQUATIONS_CRITIC = build/frozen/critic
 
@@ -52,11 +52,8 @@ svamp: $(EQUATIONS_CRITIC)
 	$(call TRAIN,generator,warm) --extra 10000 --warmup-share 1 --epochs 0
 	$(call TRAIN,generator,generator) --base build/$@/warm --extra 1200 --warmup-epochs 0 \
 	  --epochs 1 --turns 1 --learning-rate 0.00025
-	$(call TRAIN,generator,plain) --warmup-epochs 2 --warmup-share 1 --epochs 1 --turns 1
-	for each in generator plain; do \
-	  $(call TRAIN,critic,$$each-critic) --base $< --generator build/$@/$$each --epochs 0 && \
-	  $(call SCORE,$$each,build/$@/$$each-critic) || exit; \
-	done
+	$(call TRAIN,critic,critic) --base $< --generator build/$@/generator --epochs 0
+	$(SCORE)
 
 snlr: TASK = rules
 snlr: COMMON = --dev $(DATA)/snlr/dev.jsonl --batch-size 8
@@ -66,7 +63,7 @@ snlr: .venv/dev
 	  --epochs 1 --turns 1 --learning-rate 0.0002
 	$(call TRAIN,critic,critic) $(COMMON) --base build/$@/generator --generator build/$@/generator \
 	  --extra 2400 --mistakes 300 --epochs 1
-	$(call SCORE,generator,build/$@/critic)
+	$(SCORE)
 
 moral_stories: TASK = norms
 moral_stories: .venv/dev
@@ -76,7 +73,7 @@ moral_stories: .venv/dev
 
 gsm8k: TASK = equations
 gsm8k: .venv/dev
-	$(call TRAIN,critic,critic) $(ENCODER) --gold answer --limit 4000
+	$(call TRAIN,critic,critic) $(ENCODER) --gold answer --limit 3000
 	$(BIN)/redraft audit $(DATA)/$@/model_solutions.jsonl --critic trained:build/$@/critic --limit 850 \
 	  --concurrency 64
 

@@ -133,11 +133,13 @@ def main():
     parser.add_argument("--rows", type=int, default=200)
     given = parser.parse_args()
 
+    is_trained = given.model.startswith("trained:")
+
     def evaluate(**options):
         return redraft.evaluate(
             given.data,
             **{"task": given.task, "critic": f"trained:{given.critic}", "model": given.model},
-            **{"limit": given.rows, "seed": 0, "concurrency": 16},
+            **{"limit": given.rows, "seed": 0, "concurrency": 64 if is_trained else 16},
             store=given.critic.parent / "runs.db",
             **options,
         )
