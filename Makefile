@@ -41,7 +41,9 @@ SCORE = $(BIN)/python benchmarks/frozen.py $(TASK) $(DATA)/$@/test.jsonl build/$
 ENCODER = --base MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli --epochs 1 --batch-size 8
 EQUATIONS_CRITIC = build/frozen/critic
 
-$(EQUATIONS_CRITIC): | .venv/dev
+# The folder exists before training ends, so `train` decides whether any work is left.
+.PHONY: $(EQUATIONS_CRITIC)
+$(EQUATIONS_CRITIC): .venv/dev
 	$(BIN)/redraft train critic $(DATA)/svamp/train.jsonl --task equations -o $@ $(ENCODER) --extra 4000
 
 frozen: $(EQUATIONS_CRITIC)
