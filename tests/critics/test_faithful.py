@@ -264,3 +264,14 @@ def test_a_critic_that_reads_every_input_changes_nothing_about_sources():
     assert model.sent(0).count(SALES) == 1
     with pytest.raises(redraft.InputError, match="empty"):
         redraft.refine("Go.", grounded_in=[], model=no_model, **options)
+
+
+def test_the_arm_self_asks_the_model_and_no_entailment_model(monkeypatch):
+    monkeypatch.setattr("redraft.critics.faithful.entailment.require", lambda name: None)
+    monkeypatch.setattr("redraft.critics.faithful.entailment.chances", lambda *pair: (1.0, 0.0))
+    result = redraft.evaluate(
+        [{"prompt": "How are sales?", "gold": ROSE}],
+        **{"critic": "faithful:nli", "grounded_in": SALES, "gold": "gold", "arms": "refine,self"},
+        **{"model": Script(FELL, ROSE), "critic_model": Judge()},
+    )
+    assert (result.arms["refine"].score, result.arms["self"].score) == (0, 1)

@@ -9,6 +9,8 @@ from redraft.core.errors import unknown
 from redraft.core.feedback import PASS, Feedback, fail
 from redraft.core.registry import STRATEGIES
 from redraft.critics import aspects
+from redraft.critics.faithful.critic import NAME as FAITHFUL
+from redraft.critics.faithful.critic import faithful
 from redraft.engine.plan import Plan
 from redraft.recipe.recipe import find_strategy
 from redraft.store.records import RunInput
@@ -64,7 +66,12 @@ def _bare(plan: Plan, start: RunInput) -> Plan:
 
 def _own_feedback(plan: Plan) -> tuple[Critic, ...]:
     """The model judges all that it was told, with no exact check to lean on."""
-    critics = [critic for critic in plan.critics if critic.basis == "opinion" and not critic.model]
+    critics = [
+        # Left to itself, `faithful` may ask an entailment model.
+        replace(faithful("llm"), requirement=each.requirement) if each.name == FAITHFUL else each
+        for each in plan.critics
+        if each.basis == "opinion" and not each.model
+    ]
     told = {c.name: c.requirement for c in plan.critics if c.basis == "exact" and c.requirement}
     if not critics:
         critics.append(aspects.default_perspectives())
