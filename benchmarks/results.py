@@ -4,6 +4,7 @@ python benchmarks/results.py DATA [--model M] [--out FOLDER] [--only NAME ...] [
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 import blind
@@ -22,7 +23,21 @@ OTHERS = {
 }
 BY_PREFERENCE = ("acronym", "dialogue", "sentiment", "code-speed")
 ESCALATED = {"escalation-code": "code", "escalation-instructions": "instructions"}
-SMALLER_CRITICS = ("local:HuggingFaceTB/SmolLM2-360M-Instruct", "local:small")
+SMALLER_CRITICS = {"360M": "local:HuggingFaceTB/SmolLM2-360M-Instruct", "1.7B": "local:small"}
+BARE_SUMS = {"map": {"prompt": "question"}, "gold": "answer", "grader": "number"}
+# Each is a folder of data, an arm and its options.
+BY_CRITIC_SIZE = {
+    "perspectives": ("gsm8k", "refine", {**BARE_SUMS, "critic": "perspectives"}),
+    "perspectives-of-small": (
+        "gsm8k",
+        "refine",
+        {**BARE_SUMS, "critic": "perspectives", "model": "local:small"},
+    ),
+    "self-code": ("mbpp", "self", {"task": "code"}),
+    "self-instructions": ("ifeval", "self", {"task": "instructions"}),
+    "refine-dialogue": ("fed", "refine", {"task": "dialogue"}),
+    "refine-sentiment": ("yelp", "refine", {"task": "sentiment"}),
+}
 COLOURS = {"direct": "#888888", "resample": "#E69F00", "refine": "#56B4E9", "auto": "#009E73"}
 
 
@@ -88,19 +103,25 @@ def strategies(run, tasks, arms, out):
             done, ["one draft", *(each for each in arms if each in ("resample", "refine"))]
         )
         plot(done, out / "score-against-tokens.svg")
-        blind.write_pairs(done, out)
+        for task in filter(done.get, ("concepts", "instructions")):
+            blind.write_pairs(done[task], "auto", out, task)
 
 
-def perspectives(run, critic_model):
-    name = f"perspectives-{critic_model.split(':')[-1].rpartition('/')[2]}"
-    columns = {"map": {"prompt": "question"}, "gold": "answer", "grader": "number"}
-    judging = {"critic": "perspectives", "critic_model": critic_model}
-    evaluation = run(name, "gsm8k", arms="direct,refine", rounds=1, **columns, **judging)
-    for kind, score in (("wrong", 0), ("right", 1)):
-        rows = [row.outcomes for row in evaluation.results if row.outcomes["direct"].score == score]
-        revised = sum(row["refine"].tokens > row["direct"].tokens for row in rows)
-        changed = sum(row["refine"].score != score for row in rows)
-        print(f"{len(rows)} {kind} answers: {revised} revised, {changed} no longer {kind}")
+def critic_sizes(run, name, model, out):
+    """One round under each critic, and under the oracle, which is never wrong but gives no hint."""
+    folder, arm, options = BY_CRITIC_SIZE[name]
+    by_preference = options.get("task") in BY_PREFERENCE
+    options = {**options, "rounds": 1, **({"judge_model": model} if by_preference else {})}
+    for size, critic in {**SMALLER_CRITICS, "full": model}.items():
+        arms = [arm, "oracle"] if critic == model and not by_preference else [arm]
+        evaluation = run(f"{name}-{size}", folder, arms=arms, critic_model=critic, **options)
+        revised = defaultdict(list)
+        for row in evaluation.results:
+            revised[row.outcomes["direct"].score].append(len(row.outcomes[arm].by_round) > 1)
+        for score, rows in sorted(revised.items()):
+            print(f"Of {len(rows)} first drafts that score {score:g}, {sum(rows)} are revised")
+        if by_preference:
+            blind.write_pairs(evaluation, arm, out, f"{name}-{size}")
 
 
 def escalation(run, task, model):
@@ -118,9 +139,9 @@ def main():
     parser.add_argument("--base-url")
     parser.add_argument("--out", type=Path, default=Path("build/results"))
     parser.add_argument("--store", help="The default is runs.db in the output folder.")
-    parser.add_argument("--rows", type=int, default=60, help="The other six tasks take a quarter.")
+    parser.add_argument("--rows", type=int, default=60)
     parser.add_argument("--arms", default="direct,bare,resample,refine,auto")
-    parts = [*TARGETS, "perspectives", "critic-size", *ESCALATED, *OTHERS]
+    parts = [*TARGETS, *BY_CRITIC_SIZE, *ESCALATED, *OTHERS]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
@@ -138,16 +159,14 @@ def main():
         return [name for name in names if name in given.only]
 
     strategies(run, wanted(TARGETS), given.arms.split(","), given.out)
-    if wanted(["perspectives"]):
-        perspectives(run, given.model)
-    for critic_model in SMALLER_CRITICS if wanted(["critic-size"]) else ():
-        perspectives(run, critic_model)
+    for name in wanted(BY_CRITIC_SIZE):
+        critic_sizes(run, name, given.model, given.out)
     for name in wanted(ESCALATED):
         escalation(run, ESCALATED[name], given.model)
     for task in wanted(OTHERS):
         judge = {"judge_model": given.model} if task in BY_PREFERENCE else {}
-        brief = {"limit": given.rows // 4, "rounds": 1, "max_output_tokens": 400}
-        run(task, OTHERS[task], task=task, arms="direct,self", **judge, **brief)
+        evaluation = run(task, OTHERS[task], task=task, arms="direct,bare,self", rounds=3, **judge)
+        blind.write_pairs(evaluation, "self", given.out, task)
 
 
 if __name__ == "__main__":
