@@ -249,6 +249,9 @@ def test_with_no_epoch_a_critic_keeps_its_weights_and_takes_a_generators_thresho
     arms = redraft.evaluate(list(problems(20, 9)), arms="refine", rounds=6, **settings).arms
     assert arms["refine"].fixed > arms["refine"].broken == 0
 
+    untrained = train("critic", "rows.jsonl", "-o", "other", *options, "--base", home / "base")
+    assert (untrained.exit_code, "holds no trained critic" in untrained.output) == (2, True)
+
 
 def test_a_revision_obeys_a_person(generator):
     refiner = redraft.Refiner(task="equations", model=generator, critic="human", store="runs.db")

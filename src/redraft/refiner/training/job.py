@@ -68,6 +68,9 @@ class TrainingJob:
         )
         if partner:
             folder.require_fit(partner, settings.generator, notation, inputs)
+        if settings.sets_only_threshold:
+            base = folder.read_manifest(settings.base, "critic")
+            folder.require_fit(base, settings.base, notation, inputs)
         if settings.corrupt_with:
             connect(settings.corrupt_with, Access(Endpoint(settings.base_url)))
         folder.require_torch("Training")
@@ -133,10 +136,10 @@ class TrainingJob:
             "dev": len(examples.dev),
         }
         self.progress.say(
-            f"Training on {plural(len(examples.train), 'problem')}, "
+            f"Setting the threshold on {plural(len(examples.dev), 'dev problem')}."
+            if settings.sets_only_threshold
+            else f"Training on {plural(len(examples.train), 'problem')}, "
             f"with {len(examples.dev)} for dev, on the {network.device}."
-            if settings.epochs or settings.role == "generator"
-            else f"Setting the threshold on {plural(len(examples.dev), 'dev problem')}."
         )
         longest = max(len(network.tokens(manifest.joined(each.steps))) for each in examples.train)
         training = {
@@ -173,7 +176,7 @@ class TrainingJob:
         assert generator is None or isinstance(generator, Generator)
         if not kept.exists():
             found: mistakes.Mistakes = []
-            if generator and settings.mistakes and settings.epochs:
+            if generator and settings.mistakes and not settings.sets_only_threshold:
                 self.progress.say("Collecting the generator's mistakes.")
                 chosen = Random(settings.seed).sample(
                     range(len(rows)), min(settings.mistakes, len(rows))

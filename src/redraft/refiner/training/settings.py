@@ -60,6 +60,10 @@ class Training:
         ):
             raise InputError("With --epochs 0 there is nothing to learn.")
 
+    @property
+    def sets_only_threshold(self) -> bool:
+        return self.role == "critic" and not self.epochs
+
     def shown(self) -> dict[str, object]:
         """Those that bear on this role. A server's address does not shape the model."""
         own = (name for name in vars(self) if _ONLY_FOR.get(name, self.role) == self.role)
