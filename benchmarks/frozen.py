@@ -46,7 +46,7 @@ async def plain_vote(run):
     return "rounds"
 
 
-def sampled_vote(folder, given, results):
+def sampled_vote(given, results):
     """Grades of the commonest answer among a trained generator's first draft and three samples.
 
     In the loop such a generator never repeats itself, so its own drafts could not agree.
@@ -57,8 +57,8 @@ def sampled_vote(folder, given, results):
     from redraft.refiner.trained.loading import load
     from redraft.refiner.training.generator import in_batches
 
-    manifest = read_manifest(folder)
-    generator, notation = load(folder, manifest), manifest.kind_of_steps
+    manifest = read_manifest(given.generator)
+    generator, notation = load(given.generator, manifest), manifest.kind_of_steps
     settings = Training("generator", given.task)
     reader = Reader(Recipe(Settings(task=given.task)), settings, manifest, Source, print)
     examples = reader.read(given.data, None)
@@ -83,12 +83,11 @@ def sampled_vote(folder, given, results):
 
 def steps(evaluate, given):
     STRATEGIES.built_in["plain-vote"] = f"{__name__}:plain_vote"
-    provider, _, folder = given.model.partition(":")
-    voting = "" if provider == "trained" else "plain-vote,"
+    voting = "" if given.generator else "plain-vote,"
     done = report(given.task, evaluate(arms=f"direct,{voting}{given.arms}"))
     graded = {arm: [row.outcomes[arm].grades for row in done.results] for arm in done.arms}
-    if not voting:
-        graded["plain-vote"] = list(sampled_vote(folder, given, done.results))
+    if given.generator:
+        graded["plain-vote"] = list(sampled_vote(given, done.results))
     for grade in ("score", "answer"):
         grades = {arm: [float(row.get(grade, 0)) for row in rows] for arm, rows in graded.items()}
         for arm, own in grades.items():
@@ -132,14 +131,14 @@ def main():
     parser.add_argument("--arms", default="auto", help="not for norms")
     parser.add_argument("--rows", type=int, default=200)
     given = parser.parse_args()
-
-    is_trained = given.model.startswith("trained:")
+    provider, _, folder = given.model.partition(":")
+    given.generator = folder if provider == "trained" else None
 
     def evaluate(**options):
         return redraft.evaluate(
             given.data,
             **{"task": given.task, "critic": f"trained:{given.critic}", "model": given.model},
-            **{"limit": given.rows, "seed": 0, "concurrency": 64 if is_trained else 16},
+            **{"limit": given.rows, "seed": 0, "concurrency": 64 if given.generator else 16},
             store=given.critic.parent / "runs.db",
             **options,
         )
