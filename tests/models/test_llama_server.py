@@ -111,6 +111,15 @@ def test_the_server_is_private_and_does_not_outlive_a_kill(runtime):
         wait_until(lambda: all(map(is_gone, children)))
 
 
+@pytest.mark.parametrize(("asked", "slots"), [("48", "48"), ("many", "16")])
+def test_the_server_takes_as_many_calls_at_once_as_asked(on_path, monkeypatch, asked, slots):
+    noting = f'case "$1" in --help) echo {FLAGS} --parallel;; *) echo "$@" > started;; esac'
+    monkeypatch.setenv(VARIABLE, on_path(noting))
+    monkeypatch.setenv("LLAMA_ARG_N_PARALLEL", asked)
+    cli(*BRIEF)
+    assert f"--parallel {slots} " in Path("started").read_text()
+
+
 @pytest.fixture
 def busy_machine():
     spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]

@@ -23,10 +23,13 @@ _SETUP = "`redraft setup` builds one for this machine."
 log = logging.getLogger("redraft")
 
 
-def _thread_count() -> int:
-    # It is llama.cpp's own variable, which our command line would otherwise overrule.
-    if re.fullmatch(r"[1-9][0-9]{0,3}", asked := os.environ.get("LLAMA_ARG_THREADS", "")):
-        return int(asked)
+def _count_from(variable: str, usual: int) -> int:
+    """One of llama.cpp's own variables, which our command line would otherwise overrule."""
+    asked = os.environ.get(variable, "")
+    return int(asked) if re.fullmatch(r"[1-9][0-9]{0,3}", asked) else usual
+
+
+def _usual_threads() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = usable or 1
     return cores if cores <= 4 else max(4, cores // 2)  # hyperthreads slow llama.cpp down
@@ -39,8 +42,8 @@ class Options:
     model: str
     context: int
     template: str | None = None
-    slots: int = 16
-    threads: int = field(default_factory=_thread_count)
+    slots: int = field(default_factory=lambda: _count_from("LLAMA_ARG_N_PARALLEL", 16))
+    threads: int = field(default_factory=lambda: _count_from("LLAMA_ARG_THREADS", _usual_threads()))
     batch: int = 128
     """On a CPU. A call can be cancelled only between batches, and larger ones are no faster."""
     similarity: float = 0.4
