@@ -140,6 +140,7 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("build/results"))
     parser.add_argument("--store", help="The default is runs.db in the output folder.")
     parser.add_argument("--rows", type=int, default=60)
+    parser.add_argument("--concurrency", type=int, default=16)
     parser.add_argument("--arms", default="direct,bare,resample,refine,auto")
     parts = [*TARGETS, *BY_CRITIC_SIZE, *ESCALATED, *OTHERS]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -150,7 +151,9 @@ def main():
         evaluation = redraft.evaluate(
             given.data / folder / "test.jsonl",
             **{"limit": given.rows, "model": given.model, "base_url": given.base_url, **options},
-            **{"seed": 0, "concurrency": 16, "store": given.store or given.out / "runs.db"},
+            seed=0,
+            concurrency=given.concurrency,
+            store=given.store or given.out / "runs.db",
             report=given.out / f"{name}.html",
         )
         return report(name, evaluation)
@@ -165,8 +168,10 @@ def main():
         escalation(run, ESCALATED[name], given.model)
     for task in wanted(OTHERS):
         judge = {"judge_model": given.model} if task in BY_PREFERENCE else {}
-        evaluation = run(task, OTHERS[task], task=task, arms="direct,bare,self", rounds=3, **judge)
-        blind.write_pairs(evaluation, "self", given.out, task)
+        arms = ("direct", "bare", "self", "auto")
+        evaluation = run(task, OTHERS[task], task=task, arms=arms, rounds=3, **judge)
+        for arm in ("self", "auto"):
+            blind.write_pairs(evaluation, arm, given.out, f"{task}-{arm}")
 
 
 if __name__ == "__main__":

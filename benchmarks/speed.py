@@ -146,6 +146,29 @@ def batch() -> None:
             list(pool.map(refine_table, ("csv", "jsonl"), [count] * 2, [url] * 2))
 
 
+def cluster() -> None:
+    """Each row makes two calls. The difference between two jobs leaves out the cost of starting."""
+
+    def refine_table(count: int, url: str) -> tuple[float, int]:
+        Path("prompts.csv").write_text("prompt\n" + "".join(f"Row {n}\n" for n in range(count)))
+        store = Path(f"cluster-{count}.db")
+        command = (
+            *(sys.executable, *REDRAFT, "batch", "prompts.csv", "-o", f"cluster-{count}.csv"),
+            *("--require", "contains=no", "--rounds", 1, "--cluster", "local", "--store", store),
+            *("--model", "openai:any", "--base-url", url, "--concurrency", 64),
+        )
+        with psutil.Popen(list(map(str, command)), stderr=subprocess.DEVNULL) as job:
+            os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)  # its times can still be read
+            used = job.cpu_times()
+        assert job.returncode == 1
+        return used.user + used.system, store.stat().st_size
+
+    with loopback.started(loopback.__file__, 0) as (_, url):
+        few, many = (refine_table(count, url) for count in (1000, 3000))
+    milliseconds, kilobytes = 1000 * (many[0] - few[0]) / 4000, (many[1] - few[1]) / 2000 / 1000
+    print(f"cluster: {milliseconds:.1f} ms of CPU a call, {kilobytes:.1f} KB a row")
+
+
 def viewer() -> None:
     if not (store := Path("100000-csv.db")).exists():
         rows = ({"draft": f"Row {number}. {'Some words. ' * 16}"} for number in range(100_000))
@@ -233,9 +256,11 @@ if __name__ == "__main__":
         for name in sys.argv[1:] or (
             "start_up",
             "demo",
+            "check",
             "sandbox",
             "diffs",
             "batch",
+            "cluster",
             "viewer",
             "report",
             "proxy",
