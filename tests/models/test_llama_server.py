@@ -120,6 +120,14 @@ def test_the_server_takes_as_many_calls_at_once_as_asked(on_path, monkeypatch, a
     assert f"--parallel {slots} " in Path("started").read_text()
 
 
+@pytest.mark.parametrize("has_company", [False, True])
+def test_a_servers_threads_give_way_only_to_a_second_model(own_copy, monkeypatch, has_company):
+    monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
+    with generating("--critic-model", own_copy() if has_company else TINY_MODEL) as (process, _):
+        server, _ = listening(process)
+        assert ("GOMP_SPINCOUNT" in server.environ()) == has_company
+
+
 @pytest.fixture
 def busy_machine():
     spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]

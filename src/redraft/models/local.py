@@ -23,6 +23,7 @@ _ANY_LOCAL_MODEL = Profile(
     template_tokens=24,  # chat templates add a system prompt of about this length
 )
 _runtimes: dict[tuple[int, str], "Runtime"] = {}  # by process id too: a fork starts its own
+_names: set[str] = set()  # a job names all its models before it starts one
 
 
 class LocalModel:
@@ -30,6 +31,7 @@ class LocalModel:
         self._name = {"": weights.DEFAULT_REPO, "small": weights.SMALL_REPO}.get(name, name)
         self.profile = profile_for(self._name, _ANY_LOCAL_MODEL)
         weights.validate(self._name)
+        _names.add(self._name)
 
     async def warm_up(self, listener: StreamListener) -> None:
         await self.count_tokens(Request((user("Hello"),), listener=listener))
@@ -45,4 +47,6 @@ class LocalModel:
         from redraft.models.llama.runtime import Runtime
 
         key = os.getpid(), self._name
-        return _runtimes.get(key) or _runtimes.setdefault(key, Runtime(self._name))
+        return _runtimes.get(key) or _runtimes.setdefault(
+            key, Runtime(self._name, shares_cores=len(_names) > 1)
+        )

@@ -50,6 +50,8 @@ class Options:
     """The share of a prompt that a slot must hold to be reused. A system prompt is too little."""
     speculation: tuple[int, int] | None = (6, 15)
     """After so many tokens match an earlier passage, as in a revision, guess so many more."""
+    shares_cores: bool = False
+    """Whether another model may compute at the same time."""
 
 
 class UnusableError(Exception):

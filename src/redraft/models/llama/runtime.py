@@ -23,8 +23,9 @@ from redraft.models.profiles import chat_template_for
 
 
 class Runtime:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, shares_cores: bool = False) -> None:
         self._name = name
+        self._shares_cores = shares_cores
         self._server: Server | None = None
         self._program: programs.Program | None = None
         self._own_limit = 0
@@ -118,7 +119,7 @@ class Runtime:
             self._program = await in_thread(programs.find)
             model = await in_thread(lambda: weights.fetch(self._name, on_event))
             options = Options(str(model), sizing.first_size(model), chat_template_for(self._name))
-            self._server = Server(self._program, options)
+            self._server = Server(self._program, replace(options, shares_cores=self._shares_cores))
         try:
             await self._server.load(on_event)
         except CrashError as crash:

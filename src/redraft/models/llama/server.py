@@ -30,6 +30,9 @@ _CHILD = Path(__file__).with_name("child.py")
 _POLL_SECONDS = 0.02
 _EXIT_SECONDS = 2
 _NO_TIME_LIMIT = aiohttp.ClientTimeout(total=None)
+# A thread spins while it waits for the others. That is fastest alone, but two servers that do so
+# keep each other's threads off the cores, and take ten times as long.
+_BRIEF_SPIN = {"GOMP_SPINCOUNT": "1000"}
 
 
 class CrashError(ModelError):
@@ -48,12 +51,13 @@ class Server:
         self._log: deque[str] = deque(maxlen=40)
         self._key = secrets.token_hex()
         self._owner = os.getpid()
+        environment = {**(_BRIEF_SPIN if options.shares_cores else {}), **os.environ}
         self._process = subprocess.Popen(
             [sys.executable, "-P", _CHILD],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env={**os.environ, "LLAMA_API_KEY": self._key},  # other users can read a command line
+            env={**environment, "LLAMA_API_KEY": self._key},  # other users can read a command line
             start_new_session=True,  # Ctrl-C is ours to handle
             errors="replace",
         )
