@@ -49,7 +49,11 @@ def good_drafts() -> Iterator[Case]:
         initials = "".join(word[0] for word in re.findall(r"[A-Za-z]+", row["Title"]))
         yield "acronym", {"title": row["Title"]}, initials.upper()
     for row in rows("fed/test"):
-        yield "dialogue", {"context": row["context"]}, row.get("response", "")
+        yield (
+            "dialogue",
+            {"context": row["context"]},
+            row.get("response", "").removeprefix("System: "),
+        )
     for row in rows("yelp/test"):
         yield "sentiment", {"review": row["review"], "target": "positive"}, row["review"]
     for task, name in (

@@ -32,13 +32,27 @@ def test_sentiment_takes_five_levels_and_dialogue_has_ten_aspects():
     assert list(run.drafts[0].feedback[0].aspects) == ["target", "subject", "details"]
     with pytest.raises(redraft.InputError, match="very negative, negative, neutral"):
         judge("sentiment", "Bad.", review="Good.", target="angry")
-    aspects = (
-        judge("dialogue", "Hello.", Script("2/3. Dull."), context="Hi")
-        .drafts[0]
-        .feedback[0]
-        .aspects
-    )
-    assert list(aspects.values()) == [2 / 3] * 10
+    run = judge("dialogue", "Hello.", Script("2/3. Dull."), context="Hi")
+    assert list(run.drafts[0].feedback[-1].aspects.values()) == [2 / 3] * 10
+
+
+@pytest.mark.parametrize(
+    ("draft", "passes"),
+    [
+        ("Get some rest.", True),
+        ("One tip: sleep.\nNote: the user: is you.", True),
+        ("User: I need a nap.", False),
+        ("**user:** I need a nap.", False),
+        ("__User__: I need a nap.", False),
+        ("Dr. Bot: Get some rest.", False),
+        ("Get some rest.\r\nUser: I will.", False),
+    ],
+)
+def test_a_turn_of_dialogue_has_no_speaker_label(draft, passes):
+    context = "Dr. Bot: What is wrong?\nUser: I am sleepy."
+    run = judge("dialogue", draft, Script("3/3."), context=context)
+    assert run.passed == passes
+    assert [each.kind for each in run.findings] == ([] if passes else ["speaker-label"])
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,7 @@ CRITICS = Registry(
         "instructions": "redraft.critics.instructions.critic:instructions",
         "concepts": "redraft.critics.concepts:concepts",
         "acronym": "redraft.critics.acronym:acronym",
+        "one-turn": "redraft.critics.one_turn:one_turn",
         "grounded": "redraft.critics.grounding:grounded",
         "faithful": "redraft.critics.faithful.critic:faithful",
         "python-tests": "redraft.critics.python.tests:tests_critic",
