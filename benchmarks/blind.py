@@ -15,10 +15,10 @@ from random import Random
 from redraft.core.statistics import difference
 
 
-def write_pairs(evaluation, arm, folder, name):
+def write_pairs(evaluation, arm, folder, name, baseline="direct"):
     pairs, sides, chance = [], {}, Random(name)
     for row in evaluation.results:
-        first, final = (row.outcomes[each].answer for each in ("direct", arm))
+        first, final = (row.outcomes[each].answer for each in (baseline, arm))
         sides[row.number] = side = chance.choice("ab")
         if first != final:
             a, b = (final, first) if side == "a" else (first, final)

@@ -41,6 +41,11 @@ BY_CRITIC_SIZE = {
 COLOURS = {"direct": "#888888", "resample": "#E69F00", "refine": "#56B4E9", "auto": "#009E73"}
 
 
+def is_answered(answer):
+    """Stands in for a preference, which a blind judge gives afterwards. See blind.py."""
+    return bool(answer.strip())
+
+
 def points(gain):
     low, high = gain.interval
     return f"{100 * gain.gain:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
@@ -111,7 +116,7 @@ def critic_sizes(run, name, model, out):
     """One round under each critic, and under the oracle, which is never wrong but gives no hint."""
     folder, arm, options = BY_CRITIC_SIZE[name]
     by_preference = options.get("task") in BY_PREFERENCE
-    options = {**options, "rounds": 1, **({"judge_model": model} if by_preference else {})}
+    options = {**options, "rounds": 1, **({"grader": is_answered} if by_preference else {})}
     for size, critic in {**SMALLER_CRITICS, "full": model}.items():
         arms = [arm, "oracle"] if critic == model and not by_preference else [arm]
         evaluation = run(f"{name}-{size}", folder, arms=arms, critic_model=critic, **options)
@@ -167,11 +172,12 @@ def main():
     for name in wanted(ESCALATED):
         escalation(run, ESCALATED[name], given.model)
     for task in wanted(OTHERS):
-        judge = {"judge_model": given.model} if task in BY_PREFERENCE else {}
+        grader = {"grader": is_answered} if task in BY_PREFERENCE else {}
         arms = ("direct", "bare", "self", "auto")
-        evaluation = run(task, OTHERS[task], task=task, arms=arms, rounds=3, **judge)
+        evaluation = run(task, OTHERS[task], task=task, arms=arms, rounds=1, **grader)
         for arm in ("self", "auto"):
             blind.write_pairs(evaluation, arm, given.out, f"{task}-{arm}")
+        blind.write_pairs(evaluation, "auto", given.out, f"{task}-bare", baseline="bare")
 
 
 if __name__ == "__main__":
