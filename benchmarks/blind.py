@@ -1,6 +1,6 @@
 """Whether refined answers are better than their first drafts: python benchmarks/blind.py FOLDER
 
-results.py writes each changed answer beside its first draft, in a random order, to
+results.py writes each answer beside its first draft or the bare reply, in a random order, to
 NAME.pairs.jsonl. Show a judge that file alone. Keep its verdicts in NAME.verdicts.jsonl, as
 {"id": 7, "better": "a", "unsound": ["b"]}. The better one is "a", "b" or "tie". An unsound one
 holds nonsense or an invented fact, or is a program that no longer does the same. This counts them.
