@@ -117,12 +117,9 @@ def critic_sizes(run, name, model, out):
     folder, arm, options = BY_CRITIC_SIZE[name]
     by_preference = options.get("task") in BY_PREFERENCE
     options = {**options, "rounds": 1, **({"grader": is_answered} if by_preference else {})}
-    sizes = {size: {"critic_model": critic} for size, critic in SMALLER_CRITICS.items()}
-    # Where no critic is named the model judges, and the run can share calls with its other runs.
-    sizes["full"] = {"critic_model": model} if "model" in options else {}
-    for size, critic in sizes.items():
-        arms = [arm, "oracle"] if size == "full" and not by_preference else [arm]
-        evaluation = run(f"{name}-{size}", folder, arms=arms, **critic, **options)
+    for size, critic in {**SMALLER_CRITICS, "full": model}.items():
+        arms = [arm, "oracle"] if critic == model and not by_preference else [arm]
+        evaluation = run(f"{name}-{size}", folder, arms=arms, critic_model=critic, **options)
         revised = defaultdict(list)
         for row in evaluation.results:
             revised[row.outcomes["direct"].score].append(len(row.outcomes[arm].by_round) > 1)
