@@ -92,6 +92,14 @@ def test_rows_are_graded_by_result_set_and_find_their_database_beside_the_table(
     assert not any("ORDER BY" in model.sent(n) for n in range(len(model.requests)))
 
 
+def test_the_bare_arm_sees_the_schema_but_not_the_tasks_words():
+    rows = [{"question": "All?", "db": "data/my shop#1.db", "query": "SELECT name FROM items"}]
+    model = Script("Try this:\n```sql\nSELECT name FROM items\n```")
+    done = redraft.evaluate(rows, task="sql", arms="bare", baseline="bare", model=model)
+    assert "price" in model.sent(0) and model.sent(0).endswith("All?")
+    assert done.arms["bare"].score == 1
+
+
 def test_spiders_gold_queries_match_themselves():
     path, rows = public_rows("spider/dev.jsonl")
     model = Script(*(row["query"] for row in rows))

@@ -43,6 +43,8 @@ class Plan:
     sources: tuple[str, ...] = ()
     shown_sources: str = ""
     """What the messages hold of them."""
+    shown_databases: tuple[str, ...] = ()
+    """The schemas that stand in the messages for the inputs that are databases."""
     must_cite: bool = False
     original: str | None = None
     notices: tuple[str, ...] = ()

@@ -50,7 +50,8 @@ def _bare(plan: Plan, start: RunInput) -> Plan:
     """One draft from the row's own words. The task only reads the answer out of it."""
     prompt = text_of(plan.messages[-1])
     given = (as_text(each) for each in start.inputs.values())
-    words = [plan.shown_sources, plan.question, *(each for each in given if each in prompt)]
+    shown = (plan.shown_sources, *plan.shown_databases)
+    words = [*shown, plan.question, *(each for each in given if each in prompt)]
     return replace(
         plan,
         messages=tuple(start.messages or [user("\n\n".join(filter(None, dict.fromkeys(words))))]),

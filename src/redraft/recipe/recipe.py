@@ -256,9 +256,10 @@ class Recipe:
         )
         critics = tuple(critic for critic in critics if critic.judges_text)
         schemas = [critic.schema for critic in critics if critic.schema is not None]
+        databases = {name: describe(inputs[name]) for name in self.task.databases}
         return Plan(
             inputs=inputs,
-            messages=with_sources(self._messages(start, inputs), excerpt.text),
+            messages=with_sources(self._messages(start, {**inputs, **databases}), excerpt.text),
             critics=critics,
             lessons=self.task.lessons,
             examples=self.task.examples,
@@ -282,6 +283,7 @@ class Recipe:
             question="" if is_unprompted else question,
             sources=sources,
             shown_sources=excerpt.text,
+            shown_databases=tuple(databases.values()),
             must_cite=must_cite,
             original=self._original(start, inputs, critics),
             notices=excerpt.notices if self._drafts else (),
@@ -309,7 +311,6 @@ class Recipe:
         return start.draft
 
     def _messages(self, start: RunInput, inputs: Inputs) -> tuple[Message, ...]:
-        inputs = {**inputs, **{name: describe(inputs[name]) for name in self.task.databases}}
         prompts = self.task.prompts
         texts = (prompts.system and render(prompts.system, inputs), self.settings.system_prompt)
         content = "\n\n".join(filter(None, texts))
