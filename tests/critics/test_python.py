@@ -140,3 +140,22 @@ def test_readability_is_measured_and_behaviour_is_kept():
     assert judge("code-readability", changed, code=SLOW, stdin="3").status == "failed"
     long = "# A long stretch.\n" * 3 + "print(1)\n" * 31
     assert judge("code-readability", long, code=long).findings[0].kind == "length"
+
+
+@pytest.mark.parametrize("task", ["code-speed", "code-readability"])
+@pytest.mark.parametrize(
+    ("draft", "missing"),
+    [
+        ("print(np.sum(values))", "np, values"),
+        ("def f(): return 1\ndef untested(): return bisect([], 1)", "bisect"),
+        ("def f():\n    total = 1\nprint(total)", "total"),
+        ("def f():\n    global total\n    total = 1\nprint(total, __file__)", None),
+        ("from math import *\nprint(sqrt(4))", None),
+        ("import os.path\nclass A: pass\nprint(os, A, [y := x for x in 'a'], y)", None),
+        ("print(supplied)", None),
+    ],
+)
+def test_a_rewrite_that_drops_an_import_or_a_definition_fails_unrun(task, draft, missing):
+    run = judge(task, draft, Script("5/5"), code="print(supplied + 1)")
+    said = [each.message for each in run.findings if each.kind == "undefined-name"]
+    assert said == [f"It uses {missing}, which it never imports or defines."] * bool(missing)

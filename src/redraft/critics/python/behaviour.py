@@ -7,7 +7,7 @@ from itertools import zip_longest
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.critics.python.suite import given_tests
-from redraft.critics.python.syntax import parse, parse_input, syntax_fault
+from redraft.critics.python.syntax import parse, parse_input, syntax_fault, undefined_names
 from redraft.critics.python.tests import crash, run_tests
 from redraft.sandbox.python import run_steps
 from redraft.tasks.task import as_text
@@ -29,6 +29,9 @@ class Original:
     async def compare(self, draft: str) -> Feedback:
         if fault := syntax_fault(draft):
             return fault
+        if names := undefined_names(draft) - undefined_names(self.code):
+            message = f"It uses {', '.join(sorted(names))}, which it never imports or defines."
+            return fail("undefined-name", message)
         if not self.tests and self.stdin is None:
             return abstain(
                 "cannot-run", "Nothing was run: give the input tests, or a sample stdin."

@@ -1,4 +1,6 @@
 import ast
+import builtins
+import symtable
 import warnings
 
 from redraft.core.errors import InputError
@@ -29,6 +31,23 @@ def syntax_fault(source: str) -> Feedback | None:
         shown = f" in `{error.text.strip()[:200]}`" if error.text else ""
         return fail("syntax", f"SyntaxError: {error.msg}{shown}.", where=where)
     return None
+
+
+def undefined_names(source: str) -> set[str]:
+    """Names that are read, but that nothing defines. Empty where that cannot be told."""
+    try:
+        if any(isinstance(n, ast.alias) and n.name == "*" for n in ast.walk(parse(source))):
+            return set()
+        with warnings.catch_warnings(action="ignore"):
+            scopes = [symtable.symtable(source, "draft", "exec")]
+    except (SyntaxError, RecursionError):
+        return set()
+    for scope in scopes:
+        scopes.extend(scope.get_children())
+    symbols = [each for scope in scopes for each in scope.get_symbols() if each.is_global()]
+    defined = {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
+    read = {each.get_name() for each in symbols if each.is_referenced()}
+    return {name for name in read - defined - {*dir(builtins)} if not name.startswith("__")}
 
 
 def parse_input(source: str, name: str) -> ast.Module:
