@@ -10,10 +10,11 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import redraft
-from redraft.evaluation.datasets import for_comparison
+from redraft.evaluation.datasets import for_audit, for_comparison
 
 ROWS = 20
 CODE_TASKS = ("code", "code-speed", "code-readability")
@@ -48,12 +49,8 @@ def good_drafts() -> Iterator[Case]:
     for row in rows("acronyms/test"):
         initials = "".join(word[0] for word in re.findall(r"[A-Za-z]+", row["Title"]))
         yield "acronym", {"title": row["Title"]}, initials.upper()
-    for row in rows("fed/test"):
-        yield (
-            "dialogue",
-            {"context": row["context"]},
-            row.get("response", "").removeprefix("System: "),
-        )
+    for row in chain.from_iterable(map(for_audit, rows("fed/test"))):
+        yield "dialogue", {"context": row["context"]}, row.get("draft", "")
     for row in rows("yelp/test"):
         yield "sentiment", {"review": row["review"], "target": "positive"}, row["review"]
     for task, name in (

@@ -21,7 +21,14 @@ OTHERS = {
     "code-readability": "pie",
     "code-speed": "pie",
 }
-BY_PREFERENCE = ("acronym", "dialogue", "sentiment", "code-speed")
+# The graders of REFINER's tasks read a form that `bare` is not told, so they would give it 0.
+AGAINST_BARE = {
+    "sql": ("spider", {}),
+    "equations": ("svamp", {"grader": "number", "gold": "Answer"}),
+    "rules": ("snlr", {}),
+    "norms": ("moral_stories", {}),
+}
+BY_PREFERENCE = ("acronym", "dialogue", "sentiment", "code-speed", "rules", "norms")
 ESCALATED = {"escalation-code": "code", "escalation-instructions": "instructions"}
 SMALLER_CRITICS = {"360M": "local:HuggingFaceTB/SmolLM2-360M-Instruct", "1.7B": "local:small"}
 BARE_SUMS = {"map": {"prompt": "question"}, "gold": "answer", "grader": "number"}
@@ -51,15 +58,20 @@ def points(gain):
     return f"{100 * gain.gain:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
 
 
-def report(name, evaluation):
+def grader_for(task):
+    return {"grader": is_answered} if task in BY_PREFERENCE else {}
+
+
+def report(name, evaluation, *, is_scored=True):
     print(f"\n{name}: {evaluation.rows} rows, {len(evaluation.errors)} errors", flush=True)
     for arm, figures in evaluation.arms.items():
         measures = ", ".join(f"{what} {value:.3g}" for what, value in figures.measures.items())
-        print(
-            f"| {arm} | {100 * figures.score:.1f} | {points(figures)} | {figures.fixed} | "
-            f"{figures.broken} | {figures.tokens_per_row:,.0f} | {measures}",
-            flush=True,
+        score = (
+            f"{100 * figures.score:.1f} | {points(figures)} | {figures.fixed} | {figures.broken}"
+            if is_scored
+            else "for the blind judge"
         )
+        print(f"| {arm} | {score} | {figures.tokens_per_row:,.0f} | {measures}", flush=True)
     return evaluation
 
 
@@ -116,7 +128,7 @@ def critic_sizes(run, name, model, out):
     """One round under each critic, and under the oracle, which is never wrong but gives no hint."""
     folder, arm, options = BY_CRITIC_SIZE[name]
     by_preference = options.get("task") in BY_PREFERENCE
-    options = {**options, "rounds": 1, **({"grader": is_answered} if by_preference else {})}
+    options = {**options, "rounds": 1, **grader_for(options.get("task"))}
     for size, critic in {**SMALLER_CRITICS, "full": model}.items():
         arms = [arm, "oracle"] if critic == model and not by_preference else [arm]
         evaluation = run(f"{name}-{size}", folder, arms=arms, critic_model=critic, **options)
@@ -127,6 +139,16 @@ def critic_sizes(run, name, model, out):
             print(f"Of {len(rows)} first drafts that score {score:g}, {sum(rows)} are revised")
         if by_preference:
             blind.write_pairs(evaluation, arm, out, f"{name}-{size}")
+
+
+def against_bare(run, task, out):
+    """The task as it comes, with its own strategy and rounds."""
+    folder, options = AGAINST_BARE[task]
+    arm = "auto" if task == "sql" else "refine"
+    arms = {"arms": ("bare", "direct", arm), "baseline": "bare"}
+    evaluation = run(task, folder, task=task, **arms, **options, **grader_for(task))
+    if task in BY_PREFERENCE:
+        blind.write_pairs(evaluation, arm, out, f"{task}-bare", baseline="bare")
 
 
 def escalation(run, task, model):
@@ -147,7 +169,7 @@ def main():
     parser.add_argument("--rows", type=int, default=60)
     parser.add_argument("--concurrency", type=int, default=16)
     parser.add_argument("--arms", default="direct,bare,resample,refine,auto")
-    parts = [*TARGETS, *BY_CRITIC_SIZE, *ESCALATED, *OTHERS]
+    parts = [*TARGETS, *BY_CRITIC_SIZE, *ESCALATED, *OTHERS, *AGAINST_BARE]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
@@ -161,7 +183,7 @@ def main():
             store=given.store or given.out / "runs.db",
             report=given.out / f"{name}.html",
         )
-        return report(name, evaluation)
+        return report(name, evaluation, is_scored=options.get("grader") is not is_answered)
 
     def wanted(names):
         return [name for name in names if name in given.only]
@@ -172,12 +194,13 @@ def main():
     for name in wanted(ESCALATED):
         escalation(run, ESCALATED[name], given.model)
     for task in wanted(OTHERS):
-        grader = {"grader": is_answered} if task in BY_PREFERENCE else {}
         arms = ("direct", "bare", "self", "auto")
-        evaluation = run(task, OTHERS[task], task=task, arms=arms, rounds=1, **grader)
+        evaluation = run(task, OTHERS[task], task=task, arms=arms, rounds=1, **grader_for(task))
         for arm in ("self", "auto"):
             blind.write_pairs(evaluation, arm, given.out, f"{task}-{arm}")
         blind.write_pairs(evaluation, "auto", given.out, f"{task}-bare", baseline="bare")
+    for task in wanted(AGAINST_BARE):
+        against_bare(run, task, given.out)
 
 
 if __name__ == "__main__":
