@@ -69,7 +69,13 @@ def test_a_schema_constrains_decoding(small):
 def test_an_equation_is_held_to_its_form(small):
     problem = "Some hens and 4 ducks make 9 birds. How many hens are there?"
     run = redraft.refine(problem, task="equations", rounds=0, **small)
-    assert re.fullmatch(r"Plan: .+\n+Equation: [-+*/()\d$., ]+=?", run.text)
+    assert re.fullmatch(r"Plan: .+\n+Equation: answer = [-+*/()\d$., ]+=?", run.text)
+
+
+def test_reasoning_from_rules_is_held_to_its_form(small):
+    case = {"fact": "The fir is damp.", "rules": "If a plant is wet, then the plant is soft."}
+    run = redraft.refine(task="rules", inputs=case, rounds=0, **small)
+    assert re.fullmatch(r"Plan: .+\n(\n?#\d: .+)+", run.text)
 
 
 def test_a_draft_cut_off_by_the_real_limit_fails(small):

@@ -16,9 +16,14 @@ from redraft.text.numbers import numbers_in
 
 # Left free, a small model writes algebra, or goes on to a problem of its own.
 _PLAN_AND_EQUATION = r"""
-root ::= "\n"? "Plan: " [^\n]+ "\n" "\n"? "Equation: " sum (" "? "=" | "\n" "\n"?)?
+root ::= "\n"? "Plan: " [^\n]+ "\n" "\n"? "Equation: answer = " sum (" "? "=" | "\n" "\n"?)?
 sum ::= term (" "? [-+*/] " "? term)*
 term ::= "$"? [0-9]+ ("," [0-9]{3})* ("." [0-9]+)? | "(" sum ")"
+"""
+# Left free, it recites the rules. With no plan, it says that nothing follows.
+_PLAN_AND_STATEMENTS = r"""
+root ::= "\n"? "Plan: " [^\n]+ "\n" "\n"? (statement "\n"){0,9} statement "\n"?
+statement ::= "#" [0-9] ": " [^\n]+
 """
 
 
@@ -33,7 +38,7 @@ def equation_steps(inputs: Inputs) -> Critic:
 
 @Needs(required=("fact", "rules"))
 def rule_steps() -> Critic:
-    return _form("rule-steps")
+    return replace(_form("rule-steps"), grammar=_PLAN_AND_STATEMENTS)
 
 
 @Needs(required=("action",))

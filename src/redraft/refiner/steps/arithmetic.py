@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from fractions import Fraction
 
+from redraft.refiner.steps import worked
 from redraft.refiner.steps.notation import MOST_STEPS, StepError, Steps, listed
 from redraft.text.numbers import as_decimal
 
@@ -23,11 +24,13 @@ _LONGEST_STEP = 300
 _LARGEST = 10**100
 _FORM = "Write each step as in 48 - 15"
 _EQUATION = re.compile(r"(?im)^[^\w\n]*equation[*_ ]*:[*_\s]*(?:[a-z][a-z_ ]* = )?(.+)")
+_PLAN = re.compile(r"(?im)^[^\w\n]*plan[*_ ]*:(.+)")
 _PROBLEM = re.compile(r"(?im)^[^\w\n]*problem[*_ ]*:")
 
 
 def parse(text: str, numbers: Sequence[Fraction]) -> Steps:
     """Each step as "subtract number0 #0". Nested calls, signs and plain numbers are read too."""
+    planned = worked.formulas_by_result("\n".join(_PLAN.findall(text)))
     steps: list[str] = []
     results: dict[str, str] = {}
     worked_out: dict[Fraction, str] = {}  # a later line may use a line's result as a plain number
@@ -45,6 +48,8 @@ def parse(text: str, numbers: Sequence[Fraction]) -> Steps:
                 value = Fraction(ast.unparse(node))
                 if value in numbers:
                     return f"number{numbers.index(value)}"
+                if value not in worked_out and (formula := planned.pop(value, None)):
+                    worked_out[value] = operand(_expression(formula))
                 return worked_out.get(value, as_decimal(value))
             case ast.BinOp(left, sign, right) if type(sign) in _SIGNS:
                 return step(_SIGNS[type(sign)], left, right)

@@ -1,5 +1,6 @@
 """Traces a worked solution in words from its answer back to the problem's numbers."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -56,6 +57,13 @@ def as_equation(solution: str, numbers: Sequence[Fraction]) -> str:
         if f"#{index}" in needed:
             needed.update(re.findall(r"#\d+", steps[index]))
     return "\n".join(f"#{i}: {step}" for i, step in enumerate(steps) if f"#{i}" in needed)
+
+
+def formulas_by_result(working: str) -> dict[Fraction, str]:
+    """The right calculations, but for those with a percentage, which no step can hold."""
+    require_readable_length(working)
+    sums = itertools.islice(_sums(working), _MOST_SUMS)
+    return {result: formula for formula, result in sums if "%" not in formula}
 
 
 def _sums(solution: str) -> Iterator[tuple[str, Fraction]]:
