@@ -159,3 +159,9 @@ def test_a_rewrite_that_drops_an_import_or_a_definition_fails_unrun(task, draft,
     run = judge(task, draft, Script("5/5"), code="print(supplied + 1)")
     said = [each.message for each in run.findings if each.kind == "undefined-name"]
     assert said == [f"It uses {missing}, which it never imports or defines."] * bool(missing)
+
+
+@pytest.mark.parametrize("broken", ["print(np.sum([1]))", "print(sum([1])"])
+def test_a_mended_program_that_cannot_be_run_is_returned_before_the_broken_one(broken):
+    run = redraft.refine("print(0 + 1)", task="code-speed", model=Script(broken, "print(1)"))
+    assert (run.status, run.answer) == ("unverified", "print(1)")

@@ -121,8 +121,10 @@ class Candidate:
         return passed, not self.defect, _mean(exact), self.draft.score
 
     @property
-    def rank(self) -> tuple[tuple[bool, bool, float, float], int]:
-        return self.quality, -len(self.drift)
+    def rank(self) -> tuple[tuple[bool, bool, float, float], bool, int]:
+        # A check that abstains scores 0, as one that fails may, but the draft might be right.
+        may_be_right = all(critic.basis != "exact" for critic in self.failed_critics)
+        return self.quality, may_be_right, -len(self.drift)
 
 
 def _mean(feedback: Sequence[Feedback | None]) -> float:
