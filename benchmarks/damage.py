@@ -64,7 +64,7 @@ def good_drafts() -> Iterator[Case]:
 def step_cases(task: str, name: str) -> Iterator[Case]:
     """The right steps, read as training reads them."""
     from redraft.jobs.rows import RowReader, RowSettings, find_column
-    from redraft.refiner.steps.catalogue import NOTATIONS
+    from redraft.papers.refiner.steps.catalogue import NOTATIONS
     from redraft.tasks.task import as_text
 
     reader = RowReader(redraft.Refiner(task=task)._recipe, RowSettings())

@@ -22,11 +22,11 @@ import redraft
 from redraft.core.registry import STRATEGIES
 from redraft.core.settings import Settings
 from redraft.core.statistics import difference
+from redraft.papers.refiner.steps.notation import StepError
+from redraft.papers.refiner.trained.folder import read_manifest
+from redraft.papers.refiner.training.examples import Reader
+from redraft.papers.refiner.training.settings import Training
 from redraft.recipe.recipe import Recipe
-from redraft.refiner.steps.notation import StepError
-from redraft.refiner.trained.folder import read_manifest
-from redraft.refiner.training.examples import Reader
-from redraft.refiner.training.settings import Training
 from redraft.tables.source import Source
 
 NUCLEUS = 0.9
@@ -53,9 +53,9 @@ def sampled_vote(given, results):
     """
     import torch
 
-    from redraft.refiner.trained.generator import Attempt
-    from redraft.refiner.trained.loading import load
-    from redraft.refiner.training.generator import in_batches
+    from redraft.papers.refiner.trained.generator import Attempt
+    from redraft.papers.refiner.trained.loading import load
+    from redraft.papers.refiner.training.generator import in_batches
 
     manifest = read_manifest(given.generator)
     generator, notation = load(given.generator, manifest), manifest.kind_of_steps

@@ -14,8 +14,8 @@ from pathlib import Path
 import redraft
 from redraft.critics.faithful import entailment, searching
 from redraft.critics.faithful.claims import claims_in
-from redraft.text.diffs import share_kept
-from redraft.text.search import indexed
+from redraft.formats.diffs import share_kept
+from redraft.formats.search import indexed
 
 JUDGE = "cross-encoder/nli-deberta-v3-base"
 

@@ -87,7 +87,7 @@ def sandbox() -> None:
 
 def diffs() -> None:
     """Two drafts of 1 MB: near-identical rows, prose with edits all over, and unrelated prose."""
-    from redraft.text.diffs import word_diff
+    from redraft.formats.diffs import word_diff
 
     dice, words = random.Random(0), (ROOT / "benchmarks/cases/document.txt").read_text().split()
     rows = "| kettle | in stock | 5 | just in |\n" * 28_000

@@ -12,11 +12,11 @@ from redraft.core.errors import InputError, RedraftError, unknown
 from redraft.core.results import Run
 from redraft.core.settings import OPTIONS
 from redraft.engine.execution import Context
+from redraft.formats.spans import line_and_column
 from redraft.recipe.recipe import Recipe, new_run_id
 from redraft.serving.requests import ADDED, LOWERED, for_client, in_fields
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
-from redraft.text.spans import line_and_column
 
 _RULES = OPTIONS["require"].help.replace("json-schema=FILE, glossary=FILE", "json-schema={…}")
 Rules = Annotated[list[str] | None, Field(description=_RULES)]

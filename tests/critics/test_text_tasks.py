@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
-from redraft.critics.instructions.kinds import KINDS
-from redraft.critics.instructions.phrases import recognise
+from redraft.papers.instructions.kinds import KINDS
+from redraft.papers.instructions.phrases import recognise
 
 from support import Script, cli, no_model, public_rows, text_of
 

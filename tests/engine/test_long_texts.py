@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
-from redraft.text.replacements import EditError, Replacement, replacements_in
-from redraft.text.sections import sections
+from redraft.formats.replacements import EditError, Replacement, replacements_in
+from redraft.formats.sections import sections
 
 from support import Script, no_model, text_of
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import redraft
 from redraft.evaluation.datasets import for_comparison
-from redraft.refiner.steps.catalogue import NOTATIONS
-from redraft.refiner.steps.notation import Example, StepError
+from redraft.papers.refiner.steps.catalogue import NOTATIONS
+from redraft.papers.refiner.steps.notation import Example, StepError
 
 from support import Script, cli, no_model, public_rows
 

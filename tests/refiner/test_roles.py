@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redraft.refiner.steps.catalogue import NOTATIONS
-from redraft.refiner.steps.notation import Example, Fault, StepError
+from redraft.papers.refiner.steps.catalogue import NOTATIONS
+from redraft.papers.refiner.steps.notation import Example, Fault, StepError
 
 from support import public_rows
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
-from redraft.text.numbers import final_number
-from redraft.text.replies import draft_in
+from redraft.formats.numbers import final_number
+from redraft.formats.replies import draft_in
 
 
 @pytest.mark.parametrize(

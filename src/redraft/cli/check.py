@@ -89,7 +89,7 @@ async def _judge(
 
 
 def _print(name: str, run: Run, *, as_json: bool) -> None:
-    from redraft.text.spans import line_and_column
+    from redraft.formats.spans import line_and_column
 
     if as_json:
         terminal.say_json({"file": name, **run.to_dict()})

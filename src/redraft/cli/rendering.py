@@ -9,7 +9,7 @@ from rich.text import Text
 from redraft.cli.terminal import printable
 from redraft.core.feedback import Feedback
 from redraft.core.results import Draft
-from redraft.text.diffs import mostly_rewritten, word_diff
+from redraft.formats.diffs import mostly_rewritten, word_diff
 
 STATUS_STYLES = {
     "passed": "green",

@@ -88,9 +88,9 @@ def train(table: Path, output: Path, **options: Any) -> None:
       redraft train critic problems.csv --task equations --generator generator -o critic
       redraft train critic worked.csv --map prompt=question --gold solution -o critic
     """
-    from redraft.refiner.training.job import TrainingJob
-    from redraft.refiner.training.output import Output
-    from redraft.refiner.training.settings import Training
+    from redraft.papers.refiner.training.job import TrainingJob
+    from redraft.papers.refiner.training.output import Output
+    from redraft.papers.refiner.training.settings import Training
 
     options["map"] = shared.pairs("--map", options["map"])
     given = {each.name: options[each.name] for each in dataclasses.fields(Training)}

@@ -16,8 +16,8 @@ from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.critics.reports import Locate, findings_in
 from redraft.critics.versions import command_version
+from redraft.formats.spans import Span, lines_of
 from redraft.sandbox.process import Exit, run_process
-from redraft.text.spans import Span, lines_of
 
 _CANNOT_START = (126, 127)
 _SCORE = re.compile(

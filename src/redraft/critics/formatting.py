@@ -2,7 +2,7 @@
 
 import re
 
-from redraft.text import counting
+from redraft.formats import counting
 
 _HEADING = re.compile(r"\A\s*(?:#+ )?[*<\"“ ]*(?P<title>[^\n]{1,100}?)[*>\"” ]*(?=\n)")
 _LEAD_IN = re.compile(r".*:\**|#+ .*")

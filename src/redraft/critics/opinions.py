@@ -15,8 +15,8 @@ from redraft.core.errors import BudgetSpentError
 from redraft.core.threads import gather
 from redraft.critics.ballots import ballot_schema, ballot_text, read_ballot
 from redraft.critics.verdicts import ContradictionError, Opinion, read_opinion
+from redraft.formats.sentences import finished_sentences
 from redraft.prompts import fence_for, judges_by_ballot, judges_by_probability, prompts_for
-from redraft.text.sentences import finished_sentences
 
 _LEAST_PROBABILITY = 0.05  # below this, the model wanted to say neither word
 _VERB = re.compile(

@@ -8,7 +8,7 @@ from redraft.core.critic import Case, Critic
 from redraft.core.errors import unknown
 from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
-from redraft.text.markdown import code_blocks
+from redraft.formats.markdown import code_blocks
 
 _NUMBER = re.compile(r"(?:(?<=[\s(])[-−])?\d+(?:[.,:]\d+)*")
 _LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)] ", re.MULTILINE)

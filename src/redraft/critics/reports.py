@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from redraft.core.feedback import Finding
-from redraft.text.spans import Span
+from redraft.formats.spans import Span
 
 Locate = Callable[[str, int, int | None], Span | None]
 """The place of a file's line and column in the draft, if that file is the draft or a part of it."""

@@ -14,12 +14,12 @@ from redraft.core.threads import SLOW_CHARACTERS, in_thread, off_loop_if
 from redraft.critics import structure
 from redraft.critics.glossary import glossary
 from redraft.critics.preserving import preserves
+from redraft.formats import counting
+from redraft.formats.sections import is_long
+from redraft.formats.sentences import sentences
 from redraft.tasks import patterns
 from redraft.tasks.files import Snapshot
 from redraft.tasks.templates import fill, slots
-from redraft.text import counting
-from redraft.text.sections import is_long
-from redraft.text.sentences import sentences
 
 _UNITS: dict[str, tuple[str, Callable[[str], Sized]]] = {
     "words": ("word", counting.words),

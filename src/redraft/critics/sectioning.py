@@ -9,8 +9,8 @@ from redraft.core.calls import Message, estimate_tokens
 from redraft.core.critic import Case
 from redraft.core.feedback import Feedback, worst_verdict
 from redraft.core.threads import gather
-from redraft.text.search import GAP
-from redraft.text.sections import sections
+from redraft.formats.search import GAP
+from redraft.formats.sections import sections
 
 _AT_ONCE = 8
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from redraft.text.replies import json_values
+from redraft.formats.replies import json_values
 
 _WORDS = {"yes": 1, "pass": 1, "passed": 1, "true": 1, "no": 0, "fail": 0, "failed": 0, "false": 0}
 _PASS_MARK = 0.75

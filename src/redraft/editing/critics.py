@@ -15,9 +15,9 @@ from redraft.critics.command import run_check, verdict_on
 from redraft.editing.patch import unified_diff
 from redraft.editing.workspace import File, Workspace
 from redraft.engine.candidates import BAD_EDIT, UNCHANGED
+from redraft.formats.replacements import EditError
+from redraft.formats.spans import Span, line_and_column, lines_of, located
 from redraft.sandbox.shell import confined
-from redraft.text.replacements import EditError
-from redraft.text.spans import Span, line_and_column, lines_of, located
 
 _DURATION = re.compile(r" in \d+\.\d+s\b")  # it would make the same fault look new
 

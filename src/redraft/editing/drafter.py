@@ -11,11 +11,11 @@ from redraft.engine.candidates import UNCHANGED, Candidate
 from redraft.engine.drafter import Drafter
 from redraft.engine.losses import asks_to_remove
 from redraft.engine.plan import Plan
+from redraft.formats.diffs import share_kept
+from redraft.formats.markdown import code_blocks
+from redraft.formats.replacements import EditError, replacements_in, with_line_ends_of
+from redraft.formats.sections import is_long
 from redraft.models.client import Client
-from redraft.text.diffs import share_kept
-from redraft.text.markdown import code_blocks
-from redraft.text.replacements import EditError, replacements_in, with_line_ends_of
-from redraft.text.sections import is_long
 
 _FENCED = re.compile(r"\s*(`{3,}|~{3,})[^\n`]*\n(.*)\n\1\s*", re.DOTALL)
 _LIKE_A_PATH = re.compile(r"\S*[./]\S*\w")

@@ -19,12 +19,12 @@ from redraft.editing.patch import unified_diff
 from redraft.editing.workspace import Workspace
 from redraft.engine.execution import Context
 from redraft.engine.plan import Plan
+from redraft.formats.replacements import EditError
 from redraft.recipe.recipe import Recipe, new_run_id
 from redraft.sandbox.shell import require_confinement
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
 from redraft.tasks.task import Answer
-from redraft.text.replacements import EditError
 
 File = str | os.PathLike[str]
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".tex")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from redraft.text.diffs import matches
+from redraft.formats.diffs import matches
 
 _FEWEST_LINES = 3
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from redraft.text.diffs import matches
+from redraft.formats.diffs import matches
 
 _CONTEXT = 3
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")

@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from redraft.core import limits
 from redraft.core.errors import InputError
 from redraft.editing.tree import Tree
+from redraft.formats.replacements import EditError
 from redraft.tasks.files import decode
-from redraft.text.replacements import EditError
 
 _HEADER = re.compile(r"(?:\A|\n)━━━ ([^\n]+) ━━━\n")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF32_LE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)

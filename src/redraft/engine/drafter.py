@@ -10,9 +10,9 @@ from redraft.core.feedback import Finding
 from redraft.engine.candidates import Candidate
 from redraft.engine.plan import Plan
 from redraft.engine.tool_repair import repair_turns
+from redraft.formats.replies import draft_in, without_echo
 from redraft.models.client import Client
 from redraft.prompts import prompts_for
-from redraft.text.replies import draft_in, without_echo
 
 _FINDING_CHARACTERS = 8000
 _SYSTEM_ROLES = ("system", "developer")

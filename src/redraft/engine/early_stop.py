@@ -9,8 +9,8 @@ from redraft.core.calls import Reply, Request, estimate_tokens
 from redraft.core.events import Event
 from redraft.engine.candidates import STOPPED
 from redraft.engine.plan import Plan
+from redraft.formats.replies import draft_in, without_reasoning
 from redraft.models.client import Client
-from redraft.text.replies import draft_in, without_reasoning
 
 # The newest text may yet prove to be a preamble or a closing remark, which is no part of a draft.
 _UNSETTLED_CHARACTERS = 120

@@ -5,7 +5,7 @@ import re
 from redraft.core.feedback import CLAIM_FAULTS
 from redraft.engine.candidates import Candidate
 from redraft.engine.plan import Plan
-from redraft.text.diffs import matches
+from redraft.formats.diffs import matches
 
 _KEPT = 0.5
 _COPIED_RUN = 8  # words

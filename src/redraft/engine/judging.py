@@ -20,9 +20,9 @@ from redraft.engine.candidates import STOPPED, Candidate
 from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
 from redraft.engine.verdict_keys import places_of
+from redraft.formats.spans import located
 from redraft.models.client import Client
 from redraft.tasks.answers import answer_in
-from redraft.text.spans import located
 
 
 def unjudged(plan: Plan, text: str, *, cut_off: bool, stopped: bool = False) -> Candidate:

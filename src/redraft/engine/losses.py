@@ -15,9 +15,9 @@ from redraft.core.feedback import CLAIM_FAULTS, Feedback, Finding, fail
 from redraft.engine.candidates import LOST_TEXT, Candidate
 from redraft.engine.evasions import evaded_sources
 from redraft.engine.plan import Plan
-from redraft.text.diffs import matches
-from redraft.text.elision import elision_in
-from redraft.text.markdown import code_blocks
+from redraft.formats.diffs import matches
+from redraft.formats.elision import elision_in
+from redraft.formats.markdown import code_blocks
 
 _LONG_WORDS = 100
 _ANCHOR_WORDS = 3  # a shorter run of shared words may be chance

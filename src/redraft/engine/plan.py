@@ -5,9 +5,9 @@ from typing import Any
 from redraft.core.calls import Message, Request
 from redraft.core.critic import Critic, Inputs
 from redraft.core.results import StopReason
+from redraft.formats.replies import Extraction
 from redraft.models.client import Client
 from redraft.tasks.task import Answer, Example, as_text
-from redraft.text.replies import Extraction
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from redraft.engine.drafts import DraftLog
 from redraft.engine.early_stop import failure_test
 from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
+from redraft.formats.replacements import EditError
 from redraft.models.client import Client
-from redraft.text.replacements import EditError
 
 Strategy = Callable[["ActiveRun"], Awaitable[StopReason]]
 Tidy = Callable[[str], str]

@@ -10,35 +10,27 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from statistics import median
 from typing import Any
 
-from redraft.core.critic import Case
 from redraft.core.errors import InputError, missing_extra, unknown
 from redraft.core.settings import name_of
 from redraft.core.threads import call_user, in_thread, off_loop_if
-from redraft.critics.concepts import coverage
 from redraft.critics.function import load_function
-from redraft.critics.instructions.critic import given_constraints
-from redraft.critics.python import readability, speed
-from redraft.critics.python.behaviour import Original
-from redraft.critics.python.solution import is_program, solve
 from redraft.critics.python.suite import given_tests
-from redraft.critics.python.syntax import parsed
 from redraft.critics.python.tests import run_tests
 from redraft.critics.sql import are_same
 from redraft.evaluation.grading import CannotGradeError, Grader, Grades, Sample
 from redraft.evaluation.preference import prefer
+from redraft.formats.numbers import final_number
 from redraft.sandbox.python import require_sandbox
 from redraft.sandbox.queries import QueryError, run_query
 from redraft.tasks.task import as_text
-from redraft.text.numbers import final_number
 
 _TOKEN = r"-?\d+(?:[.,]\d+)*|\w+[+#]*|!=|[\p{Sm}^%]|(?<=[\w)] ?)[*/](?= ?[\d(])|(?<= )[-*/](?= )"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
-async def _same_number(answer: str, gold: str) -> bool:
+async def same_number(answer: str, gold: str) -> bool:
     found, wanted = await off_loop_if(
         "\\" in answer + gold, lambda: (final_number(answer), final_number(gold))
     )
@@ -50,13 +42,6 @@ async def _same_number(answer: str, gold: str) -> bool:
     return abs(Decimal(found) - Decimal(wanted)) <= min(
         Decimal("1e-4"), abs(Decimal(wanted)) / 1000
     )
-
-
-async def _number(sample: Sample) -> Grades:
-    answer = sample.answer
-    if answer == sample.text and is_program(answer):
-        answer = (await solve(sample.text)).answer or ""  # a program that no critic has run
-    return {"score": await _same_number(answer, as_text(sample.gold))}
 
 
 def _normalised(text: str) -> tuple[list[str], list[str]]:
@@ -77,7 +62,7 @@ async def _match(sample: Sample) -> Grades:
     async def matches(gold: str) -> bool:
         if re.fullmatch(r"\s*[-−]?[$€£]?(?!0\d)\d[\d,]*(?:\.\d+)?\s*", gold) or "\n####" in gold:
             is_bound = re.search(r"[<>≤≥≠]\s*-?[\d.,]+\s*$", sample.answer)
-            return not is_bound and await _same_number(sample.answer, gold)
+            return not is_bound and await same_number(sample.answer, gold)
         return any(map(operator.eq, _normalised(sample.answer), _normalised(gold)))
 
     return {"score": any([await matches(gold) for gold in _references(sample)])}
@@ -95,24 +80,6 @@ async def _hidden_tests(sample: Sample) -> Grades:
     if feedback.verdict == "abstain":
         raise CannotGradeError(f"the hidden tests did not all run. {feedback.findings[0]}")
     return {"score": feedback.verdict == "pass"}
-
-
-async def _constraints(sample: Sample) -> Grades:
-    if not (
-        critics := given_constraints(
-            {**sample.row, **{k: v for k, v in sample.inputs.items() if v}}
-        )
-    ):
-        raise CannotGradeError("the row has no instruction_id_list")
-    no_model: Any = None
-    case = Case(sample.text, sample.inputs, sample.messages, no_model)
-    met = [(await critic.check(case)).verdict == "pass" for critic in critics]
-    return {"score": all(met), "constraints met": sum(met) / len(met)}
-
-
-async def _coverage(sample: Sample) -> Grades:
-    share = coverage(sample.inputs["concepts"], sample.text).share
-    return {"score": share, "all covered": share == 1}
 
 
 @functools.cache
@@ -148,31 +115,6 @@ async def _overlap(sample: Sample) -> Grades:
     }
 
 
-async def _speed_up(sample: Sample) -> Grades:
-    original = Original.of(sample.inputs)
-    feedback = await original.compare(sample.answer)
-    if feedback.verdict == "abstain":
-        raise CannotGradeError(str(feedback.findings[0]))
-    ratios = await speed.speed_ups(original, sample.answer) if feedback.verdict == "pass" else []
-    if not ratios:
-        return {"score": 0, "same behaviour": 0}
-    return {"score": speed.is_faster(ratios), "same behaviour": 1, "speed-up": median(ratios)}
-
-
-async def _readability(sample: Sample) -> Grades:
-    if (
-        not parsed(sample.answer)
-        or (await Original.of(sample.inputs).compare(sample.answer)).verdict == "fail"
-    ):
-        return {"score": 0}
-    measured = readability.measure(sample.answer)
-    return {
-        "score": measured.clear_share if measured.names else 0,
-        "comments a statement": measured.comments / max(measured.lines, 1),
-        "functions": len(measured.blocks) - 1,
-    }
-
-
 PREFERENCE = Grader("preference", prefer, is_relative=True)
 
 
@@ -199,17 +141,18 @@ _GRADERS = {
         MATCH,
         PREFERENCE,
         replace(PREFERENCE, name="sentiment", measure="sentiment"),
-        Grader("number", _number, ("answer", "ground_truth")),
         Grader("hidden-tests", _hidden_tests, ("hidden_tests",)),
-        Grader("constraints", _constraints, ("instruction_id_list",), measure="perplexity"),
-        Grader("coverage", _coverage, measure="perplexity"),
         Grader("overlap", _overlap, ("target", "summary", "reference"), measure="entailment"),
         Grader("result-set", _result_set, ("query",)),
-        Grader("speed-up", _speed_up),
-        Grader("readability", _readability),
     )
 }
-_REFINER_GRADERS = ("equations", "rules", "norms")
+_OF_PAPERS = {
+    **{name: f"redraft.papers.refiner.graders:{name}" for name in ("equations", "rules", "norms")},
+    **{
+        name: f"redraft.papers.graders:{name.upper().replace('-', '_')}"
+        for name in ("number", "constraints", "coverage", "speed-up", "readability")
+    },
+}
 
 
 def find_grader(choice: str | Callable[..., Any]) -> Grader:
@@ -217,13 +160,13 @@ def find_grader(choice: str | Callable[..., Any]) -> Grader:
         return _from_function(choice)
     if ".py" in choice:
         return _from_function(load_function(choice))
-    if choice in _REFINER_GRADERS:
-        grader: Grader = pkgutil.resolve_name(f"redraft.refiner.graders:{choice}")
-        return grader
-    if choice not in _GRADERS:
-        raise unknown("grader", choice, [*_GRADERS, *_REFINER_GRADERS, "FILE.py:FUNCTION"])
     if choice in ("hidden-tests", "speed-up", "readability"):
         require_sandbox()
+    if choice in _OF_PAPERS:
+        grader: Grader = pkgutil.resolve_name(_OF_PAPERS[choice])
+        return grader
+    if choice not in _GRADERS:
+        raise unknown("grader", choice, [*_GRADERS, *_OF_PAPERS, "FILE.py:FUNCTION"])
     if choice == "overlap" and not all(map(importlib.util.find_spec, ("rouge_score", "sacrebleu"))):
         raise missing_extra("ROUGE and BLEU", "metrics")
     return _GRADERS[choice]

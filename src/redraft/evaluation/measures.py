@@ -8,7 +8,7 @@ from typing import Any
 
 from redraft.core.critic import Inputs
 from redraft.evaluation.grading import Grades
-from redraft.text.sentences import sentences
+from redraft.formats.sentences import sentences
 
 _SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _ENTAILMENT = "cross-encoder/nli-MiniLM2-L6-H768"

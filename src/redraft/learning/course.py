@@ -10,13 +10,13 @@ from redraft.core.errors import RedraftError
 from redraft.core.results import Run, Usage
 from redraft.core.statistics import difference
 from redraft.core.summary import plural
+from redraft.formats.diffs import share_kept
 from redraft.learning import teacher
 from redraft.learning.experience import Experience
 from redraft.learning.outcome import Outcome, Side
 from redraft.learning.rows import Split, episode_of
 from redraft.learning.trials import Guidance, Trials
 from redraft.tasks.task import Example
-from redraft.text.diffs import share_kept
 
 _PASSES = 3  # each has the lessons of the last, and so meets the faults that others had hidden
 _MOST_EXAMPLES = 2

@@ -17,11 +17,11 @@ from redraft.core.model import Model, Profile
 from redraft.core.results import Usage
 from redraft.core.secrets import hidden
 from redraft.core.threads import call_user, on_background_loop
+from redraft.formats.replies import without_reasoning
 from redraft.models import fitting
 from redraft.models.pacing import Pacer
 from redraft.models.prices import Price
 from redraft.models.profiles import without_quirks
-from redraft.text.replies import without_reasoning
 
 _FIRST_WAIT_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 12

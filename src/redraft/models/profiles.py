@@ -9,7 +9,7 @@ from typing import Any
 
 from redraft.core.calls import Reply, Request, text_of
 from redraft.core.model import Profile
-from redraft.text.replies import draft_in, json_values
+from redraft.formats.replies import draft_in, json_values
 
 ROOM_TO_THINK = 32_000
 

@@ -7,8 +7,8 @@ from redraft.core import limits
 from redraft.core.calls import Message, estimate_tokens, user
 from redraft.core.errors import InputError
 from redraft.core.model import Profile
+from redraft.formats.search import indexed
 from redraft.prompts import prompts_for
-from redraft.text.search import indexed
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Takes the answer out of a draft."""
 
+from redraft.formats.numbers import final_number
 from redraft.tasks.patterns import last_match
 from redraft.tasks.task import Answer
-from redraft.text.numbers import final_number
 
 
 def answer_in(draft: str, answer: Answer) -> str | None:

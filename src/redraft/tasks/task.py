@@ -7,7 +7,7 @@ from typing import Any, Literal
 from redraft.core import limits
 from redraft.core.critic import Inputs
 from redraft.core.errors import InputError, MissingInputError, unknown
-from redraft.text.replies import Extraction
+from redraft.formats.replies import Extraction
 
 FORMAT_VERSION = 1
 

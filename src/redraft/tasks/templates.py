@@ -63,7 +63,7 @@ def variables(template: str) -> set[str]:
 def _environment() -> jinja2.Environment:
     import jinja2.sandbox
 
-    from redraft.text.numbers import masked
+    from redraft.formats.numbers import masked
 
     class KeysFirst(jinja2.sandbox.ImmutableSandboxedEnvironment):
         def getattr(self, obj: Any, attribute: str) -> Any:

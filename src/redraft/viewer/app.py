@@ -21,6 +21,7 @@ from starlette.staticfiles import StaticFiles
 from redraft.core import summary
 from redraft.core.calls import text_of
 from redraft.core.errors import InputError, RedraftError
+from redraft.formats import diffs
 from redraft.recipe.review import MovedOnError, is_open, record_review, reopen, why_not_reopened
 from redraft.serving.guards import TooLargeError, is_from_another_site, read_body
 from redraft.store import browsing
@@ -28,7 +29,6 @@ from redraft.store.jobs import StoredJob, find_job, is_replaced
 from redraft.store.records import StoredRun
 from redraft.store.runs import Store
 from redraft.tasks.task import as_text
-from redraft.text import diffs
 from redraft.viewer import pairs
 from redraft.viewer.marks import marked
 from redraft.viewer.reviews import ReviewQueue, as_in_a_form, review_in

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from redraft.core.feedback import Finding
-from redraft.text.spans import Span, span_at
+from redraft.formats.spans import Span, span_at
 
 _TOKEN = re.compile(r"[^\s,:]")
 Piece = tuple[str, int | None]

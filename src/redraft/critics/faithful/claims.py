@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from redraft.text.markdown import blocks
-from redraft.text.sentences import sentence_spans
+from redraft.formats.markdown import blocks
+from redraft.formats.sentences import sentence_spans
 
 MARKERS = re.compile(r"(?:[ \t]*\[\^?\d{1,4}(?: ?[,;–-] ?\d{1,4})*\](?!\())+")
 _NAME = r"(?-i:[A-Z])[\w.'’-]*"

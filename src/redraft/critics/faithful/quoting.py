@@ -13,8 +13,8 @@ from redraft.critics.faithful.claims import Claim
 from redraft.critics.faithful.support import Support
 from redraft.critics.grounding import has_facts
 from redraft.critics.verdicts import closing_json
+from redraft.formats.search import indexed
 from redraft.prompts import fence_for, prompts_for
-from redraft.text.search import indexed
 
 _VERDICTS = ["supported", "contradicted", "unsupported", "no-claim"]
 _ANSWER = closed_object(

@@ -11,8 +11,8 @@ from redraft.critics.faithful.claims import Claim
 from redraft.critics.faithful.support import Support
 from redraft.critics.grounding import not_in
 from redraft.critics.verdicts import ContradictionError, read_opinion
+from redraft.formats.search import GAP, Sources, indexed
 from redraft.prompts import judges_by_probability, prompts_for
-from redraft.text.search import GAP, Sources, indexed
 
 Chances = Callable[[str, str], Awaitable[tuple[float, float] | None]]
 """That a text supports a claim, and that it contradicts it. None if there was no clear answer."""

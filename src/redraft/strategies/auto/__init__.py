@@ -6,12 +6,12 @@ from redraft.core.results import StopReason
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
 from redraft.engine.candidates import Candidate
 from redraft.engine.run import ActiveRun
+from redraft.formats.diffs import share_kept
 from redraft.strategies.auto.agreement import Agreement, needs_agreement
 from redraft.strategies.auto.editing import Editor
 from redraft.strategies.auto.mending import mend, mended
 from redraft.strategies.auto.patching import Patcher
 from redraft.strategies.auto.rethinking import Rethinker
-from redraft.text.diffs import share_kept
 
 _NEAR_COPY = 0.9
 

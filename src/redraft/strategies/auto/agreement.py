@@ -8,7 +8,7 @@ from redraft.core.calls import assistant, text_of, user
 from redraft.core.results import StopReason
 from redraft.engine.candidates import Candidate
 from redraft.engine.run import ActiveRun
-from redraft.text.numbers import final_number
+from redraft.formats.numbers import final_number
 
 
 def needs_agreement(run: ActiveRun) -> bool:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from redraft.core.feedback import Finding
 from redraft.critics.grounding import FUNCTION_WORDS
 from redraft.engine.plan import Plan
+from redraft.formats.diffs import share_kept
+from redraft.formats.search import indexed
+from redraft.formats.sentences import sentences
 from redraft.prompts import Prompts
-from redraft.text.diffs import share_kept
-from redraft.text.search import indexed
-from redraft.text.sentences import sentences
 
 TRIES = 2
 """It is told which words to doubt, and then asked to fill them in without seeing them."""

@@ -12,13 +12,13 @@ from redraft.core.threads import SLOW_CHARACTERS, gather, in_thread, off_loop_if
 from redraft.engine.candidates import UNCHANGED, Candidate
 from redraft.engine.drafter import Drafter
 from redraft.engine.run import ActiveRun
+from redraft.formats.replacements import EditError, replacements_in
+from redraft.formats.replies import draft_in
+from redraft.formats.sections import is_long, sections
+from redraft.formats.sentences import finished_sentences
 from redraft.strategies.auto.claims import TRIES, are_false_claims, asking_to_correct, correction_in
 from redraft.strategies.auto.passages import Passage, fitted, is_whole, spliced
 from redraft.strategies.auto.patches import widened
-from redraft.text.replacements import EditError, replacements_in
-from redraft.text.replies import draft_in
-from redraft.text.sections import is_long, sections
-from redraft.text.sentences import finished_sentences
 
 _TAGGED = re.compile(r"<passage[ -]?(\d+)>\n?(.*?)\n?</passage(?:[ -]?\1)?>", re.DOTALL)
 _OF_THE_WHOLE = (

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from redraft.core.feedback import Finding
+from redraft.formats.diffs import matches, share_kept
+from redraft.formats.elision import elision_in
+from redraft.formats.replacements import with_line_ends_of
 from redraft.strategies.auto.splicing import fitted_passage
-from redraft.text.diffs import matches, share_kept
-from redraft.text.elision import elision_in
-from redraft.text.replacements import with_line_ends_of
 
 _WHOLE = 0.5  # of the rest of the text, in a reply that is the whole text
 _WORDS_TO_AGREE = 2  # such as an article and a verb

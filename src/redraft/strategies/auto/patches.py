@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from redraft.core.feedback import Finding
+from redraft.formats.diffs import share_kept
+from redraft.formats.elision import elision_in
+from redraft.formats.markdown import blocks
+from redraft.formats.sentences import sentence_spans, sentences
+from redraft.formats.spans import Span
 from redraft.strategies.auto.splicing import fitted_passage
-from redraft.text.diffs import share_kept
-from redraft.text.elision import elision_in
-from redraft.text.markdown import blocks
-from redraft.text.sentences import sentence_spans, sentences
-from redraft.text.spans import Span
 
 Part = Literal["span", "more", "words", "opening", "title", "ending", "postscript"]
 

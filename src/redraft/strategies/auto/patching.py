@@ -9,10 +9,10 @@ from redraft.core.summary import plural
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
 from redraft.engine.candidates import Candidate
 from redraft.engine.run import ActiveRun
+from redraft.formats.replies import draft_in, without_echo
+from redraft.formats.sentences import finished_sentences
 from redraft.strategies.auto.mending import can_mend, mended
 from redraft.strategies.auto.patches import Part, Patch, patch_for
-from redraft.text.replies import draft_in, without_echo
-from redraft.text.sentences import finished_sentences
 
 # A shorter draft is rewritten first: that costs no more than a patch, and reads better.
 _LONG_WORDS = 40

@@ -2,8 +2,8 @@
 
 import re
 
-from redraft.text.diffs import share_kept
-from redraft.text.markdown import MARKER, code_blocks
+from redraft.formats.diffs import share_kept
+from redraft.formats.markdown import MARKER, code_blocks
 
 _QUOTED = re.compile(r"""(["“'‘`])(.+?)["”'’`](?=\s*(?:\Z|[(\n—–]|- |I\b|This |Note))""", re.DOTALL)
 _REMARK = re.compile(

@@ -1,0 +1,34 @@
+"""Splits a long text into stretches that a model can hold."""
+
+import re
+
+from redraft.core.calls import BYTES_PER_TOKEN, estimate_tokens
+from redraft.formats.markdown import blocks
+from redraft.formats.spans import Span
+
+_LONG_TOKENS = 700  # about 350 words
+
+
+def is_long(text: str) -> bool:
+    """Whether writing all of it again costs much more than editing it."""
+    return estimate_tokens(text[: _LONG_TOKENS * BYTES_PER_TOKEN + 1]) > _LONG_TOKENS
+
+
+def sections(text: str, tokens: int) -> list[Span]:
+    """Each begins at a heading or a paragraph. Only a paragraph that is too long is split."""
+    starts = {0}
+    for block in blocks(text):
+        if block.kind in ("heading", "paragraph"):
+            starts.add(text.rfind("\n", 0, block.start) + 1)
+            if estimate_tokens(text[block.start : block.end]) > tokens:
+                ends = re.compile(r"[.!?。]\s+|。|\n").finditer(text, block.start, block.end)
+                starts.update(each.end() for each in ends)
+    ordered, found, size = sorted(starts), [0], 0
+    for start, end in zip(ordered, [*ordered[1:], len(text)], strict=True):
+        own = estimate_tokens(text[start:end])
+        if size and (size + own > tokens or (text.startswith("#", start) and 2 * size > tokens)):
+            found.append(start)
+            size = 0
+        size += own
+    spans = zip(found, [*found[1:], len(text)], strict=True)
+    return [(a, a + len(text[a:b].rstrip())) for a, b in spans if text[a:b].strip()]

@@ -1,0 +1,18 @@
+"""The notations by name. A task takes one up by naming its critic."""
+
+from collections.abc import Iterable
+
+from redraft.papers.refiner.steps.equations import Equations
+from redraft.papers.refiner.steps.general import General
+from redraft.papers.refiner.steps.norms import Norms
+from redraft.papers.refiner.steps.notation import Notation
+from redraft.papers.refiner.steps.rules import Rules
+
+NOTATIONS = {each.name: each for each in (Equations(), Rules(), Norms(), General())}
+CRITICS = {"equation-steps": "equations", "rule-steps": "rules", "norm-steps": "norms"}
+"""The notation that each critic of form reads."""
+
+
+def notation_of(critics: Iterable[object]) -> Notation:
+    names = (CRITICS[each] for each in critics if isinstance(each, str) and each in CRITICS)
+    return NOTATIONS[next(names, General.name)]

@@ -1,0 +1,108 @@
+"""Reads a table of problems and right steps, and sets some aside as dev rows."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from redraft.core.calls import fingerprint
+from redraft.core.errors import InputError
+from redraft.core.summary import plural
+from redraft.evaluation.datasets import for_comparison
+from redraft.evaluation.rows import load
+from redraft.jobs.rows import RowReader, RowSettings, find_column, no_column
+from redraft.papers.refiner.steps.notation import Example, StepError
+from redraft.papers.refiner.trained.folder import Manifest
+from redraft.papers.refiner.training.settings import Training
+from redraft.recipe.recipe import Recipe
+from redraft.tables.source import Source
+from redraft.tasks.task import as_text
+
+_NAMED_ROWS = 10
+_FEWEST_PROBLEMS = 4
+_MOST_DEV_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Examples:
+    train: list[Example]
+    dev: list[Example]
+    made: int
+    """How many of the training problems were made by rule."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    recipe: Recipe
+    settings: Training
+    manifest: Manifest
+    source_at: Callable[[Path, list[str]], Source]
+    say: Callable[[str], object]
+
+    def read(self, path: Path, limit: int | None) -> dict[int, Example]:
+        """By row number. Rows that cannot be used are counted and named."""
+        notation = self.manifest.kind_of_steps
+        reader = RowReader(self.recipe, RowSettings(self.settings.map), every_column=False)
+        names = [self.settings.gold] if self.settings.gold else list(notation.gold_columns)
+        needed = [*reader.needed_columns, *names]
+        data = load(
+            path,
+            self.recipe,
+            lambda at: self.source_at(at, needed),
+            lambda row: [for_comparison(row)],
+            limit,
+        )
+        reader.require_columns(data.columns, data.title, more_ways="")
+        if not (column := find_column(data.columns, *names)):
+            raise no_column(
+                data.title, names[0], data.columns, "Name the right steps' column with --gold."
+            )
+        if column in reader.columns_read(data.columns):
+            raise InputError(
+                f'The column "{column}" holds the right steps, so it cannot be an input.'
+            )
+        examples, faults = {}, {}
+        for number, row in enumerate(data.rows, 1):
+            try:
+                given = self.recipe.plan(reader.start(row)).inputs
+                inputs = {name: given.get(name) for name in self.manifest.inputs}
+                steps = notation.gold_steps(as_text(row.get(column)), row, inputs)
+                notation.answer(steps, inputs)
+                examples[number] = Example(inputs, steps)
+            except (InputError, StepError) as error:
+                faults[number] = str(error)
+        self.report(path, faults)
+        return examples
+
+    def report(self, path: Path, faults: dict[int, str]) -> None:
+        if faults:
+            self.say(f"Left out of {path}: {plural(len(faults), 'row')}.")
+        for number, fault in itertools.islice(faults.items(), _NAMED_ROWS):
+            self.say(f"  Row {number}: {fault}")
+        if others := list(faults)[_NAMED_ROWS:]:
+            self.say(f"  Also rows {', '.join(map(str, others))}.")
+
+    def divide(self, train: list[Example], dev: list[Example] | None) -> Examples:
+        """A problem is used once, on one side. The seed has no say, so models share dev rows."""
+        notation = self.manifest.kind_of_steps
+
+        def by_problem(examples: list[Example]) -> dict[str, Example]:
+            keyed = {fingerprint(notation.problem(each.inputs)): each for each in examples}
+            return {key: keyed[key] for key in sorted(keyed)}  # a hash's order shuffles them
+
+        distinct = by_problem(train)
+        tenth = min(max(len(distinct) // 10, 1), _MOST_DEV_ROWS)
+        held = by_problem(dev or list(distinct.values())[:tenth])
+        dev = list(held.values())[:_MOST_DEV_ROWS]
+        train = [each for key, each in distinct.items() if key not in held]
+        if len(train) < _FEWEST_PROBLEMS:
+            raise InputError(
+                f"Only {plural(len(train), 'distinct problem')} can be trained on. It takes at "
+                f"least {_FEWEST_PROBLEMS}, and hundreds to learn much. Check --task and --gold."
+            )
+        extra, seed = self.settings.extra, self.settings.seed
+        made = list(itertools.islice(notation.made_by_rule(train, Random(seed)), extra))
+        if len(made) < extra:
+            raise InputError("--extra makes problems only for the tasks equations and rules.")
+        return Examples([*train, *made], dev, len(made))

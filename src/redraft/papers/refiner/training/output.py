@@ -1,0 +1,117 @@
+"""The folder that a training run writes: its work while under way, then the model and its card."""
+
+import contextlib
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from redraft.core.errors import InputError
+from redraft.core.files import replacing
+from redraft.core.stored_settings import require_unchanged
+from redraft.papers.refiner.trained.folder import MANIFEST, Manifest, digest
+
+_WORK = "training"
+_CARD = "README.md"
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+
+    @property
+    def work(self) -> Path:
+        return self.folder / _WORK
+
+    @contextlib.contextmanager
+    def claimed(self, settings: Mapping[str, Any], *, fresh: bool) -> Iterator[bool]:
+        """Gives whether anything is left to do. An older model stays until the new one is whole."""
+        from filelock import FileLock, Timeout
+
+        record, manifest = self.work / "settings.json", self.folder / MANIFEST
+        lock = FileLock(self.folder / ".lock", blocking=False)
+        try:
+            foreign = [each for each in self.folder.glob("*") if each.name != ".lock"]
+            if foreign and not (record.exists() or manifest.exists()):
+                raise InputError(
+                    f"{self.folder} holds other files. Give a new or empty folder as -o."
+                )
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another process is training into {self.folder}. Wait, or stop it."
+            ) from None
+        except OSError as error:
+            raise InputError(f"Cannot write to {self.folder}: {error.strerror}.") from None
+        try:
+            is_done = manifest.exists() and not (fresh or record.exists())
+            if is_done:
+                _require_same(settings, manifest, "training", "settings")
+            elif (self.work / "checkpoint.pt").exists() and not fresh:
+                _require_same(settings, record)
+            else:
+                if fresh or not _is_same(settings, record):
+                    shutil.rmtree(self.work, ignore_errors=True)
+                self.work.mkdir(exist_ok=True)
+                record.write_text(json.dumps(settings))
+            yield not is_done
+        finally:
+            lock.release()
+
+    def save(self, network: Any, manifest: Manifest) -> None:
+        staged = self.work / "model"
+        network.model.save_pretrained(staged)
+        network.tokenizer.save_pretrained(staged)
+        manifest = replace(
+            manifest, sha256={file.name: digest(file) for file in sorted(staged.iterdir())}
+        )
+        (staged / _CARD).write_text(_card(manifest), encoding="utf-8")
+        for file in list(staged.iterdir()):
+            file.replace(self.folder / file.name)
+        with replacing(self.folder / MANIFEST) as partial:
+            partial.write_text(json.dumps(vars(manifest), indent=2))
+        shutil.rmtree(self.work)
+
+
+def _is_same(settings: Mapping[str, Any], record: Path) -> bool:
+    return record.exists() and record.read_text() == json.dumps(settings)
+
+
+def _require_same(settings: Mapping[str, Any], record: Path, *keys: str) -> None:
+    remedy = "this training began. Change it back, give another -o, or add --fresh to start over."
+    try:
+        stored = json.loads(record.read_bytes())
+        for key in keys:
+            stored = stored[key]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{record} is damaged. Add --fresh to start over.") from None
+    if stored.get("role") != settings["role"]:
+        raise InputError(f"{record.parent} is a {stored.get('role')}'s folder. Give another -o.")
+    require_unchanged(
+        {name: value for name, value in settings.items() if name != "data"}, stored, remedy
+    )
+    if stored.get("data") != settings["data"]:
+        raise InputError(f"The rows have changed since {remedy}")
+
+
+def _card(manifest: Manifest) -> str:
+    flag = "--critic" if manifest.role == "critic" else "--model"
+    parts = {
+        "Data": "data",
+        "Settings": "settings",
+        "Dev scores by epoch": "epochs",
+        "Dev scores of this model": "scores",
+    }
+    sections = (
+        # Indented, so that no file name or setting is read as Markdown.
+        f"## {title}\n\n"
+        + "\n".join(
+            f"    {line}" for line in json.dumps(manifest.training[key], indent=2).split("\n")
+        )
+        for title, key in parts.items()
+    )
+    title = f"# A REFINER {manifest.role} for {manifest.notation} steps"
+    return "\n\n".join([title, f"Give it to redraft as `{flag} trained:DIR`.", *sections]) + "\n"
