@@ -9,8 +9,6 @@ import redraft
 
 from support import Script, cli
 
-NEWER_KEYWORDS = ["system_prompt", "api_key", "escalate_to", "fallback_model", "limits", "inputs"]
-
 
 def test_a_system_prompt_follows_the_tasks_own_and_survives_a_revision(server):
     Path("task.toml").write_text(
@@ -29,31 +27,22 @@ def test_a_given_draft_is_revised_under_the_system_prompt():
     assert [message["role"] for message in model.requests[0]] == ["system", "user"]
 
 
-@pytest.mark.parametrize("name", NEWER_KEYWORDS)
-def test_a_newer_keyword_that_a_rule_names_stays_an_input(name):
-    model = Script("See Ada.")
-    run = redraft.refine("Go.", require=f"contains={{{{ {name} }}}}", model=model, **{name: "Ada"})
-    assert run.passed and len(model.requests[0]) == 1
+def test_an_options_keyword_is_only_an_option():
+    seen, model = [], Script("a")
+    critic = lambda draft, inputs: seen.append(inputs)  # noqa: E731
+    redraft.refine(
+        "Go.", critics=critic, model=model, system_prompt="Be brief.", inputs={"limits": 3}
+    )
+    assert seen == [{"prompt": "Go.", "limits": 3}] and len(model.requests[0]) == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "messages"),
-    [("system_prompt", "Be brief.", 2), ("system_prompt", 7, 1), ("limits", {"max": 3}, 1), ("inputs", [1], 1), ("inputs", {"a": 1}, 1)],
-)  # fmt: skip
-def test_a_function_still_reads_a_newer_keyword(name, value, messages):
-    model = Script("a")
-    critic = lambda draft, inputs: inputs[name] == value  # noqa: E731
-    assert redraft.refine("Go.", critics=critic, model=model, **{name: value}).passed
-    assert len(model.requests[0]) == messages
-
-
-def test_a_bad_value_for_an_option_that_nothing_reads_is_refused():
+def test_a_bad_value_for_an_option_is_refused():
     with pytest.raises(redraft.InputError, match="--system-prompt cannot be 7"):
         redraft.refine("Go.", system_prompt=7, model=Script("a"))
 
 
-def test_a_key_is_never_stored_even_where_a_critic_reads_it(server, tmp_path):
-    critic = lambda draft, inputs: inputs["api_key"] == "sk-very-secret"  # noqa: E731
+def test_a_key_is_never_stored(server, tmp_path):
+    critic = lambda draft, inputs: "api_key" not in inputs  # noqa: E731
     options = {"api_key": "sk-very-secret", "store": "s.db", **server.options}
     assert redraft.refine("Go.", critics=critic, **options).passed
     assert not any(b"very-secret" in file.read_bytes() for file in tmp_path.glob("s.db*"))

@@ -1,39 +1,44 @@
 """The library's entry points."""
 
 import asyncio
+import difflib
 import os
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Generic, Unpack, overload
 
 from redraft.core.calls import Message
 from redraft.core.errors import InputError
 from redraft.core.events import Event, Listener
-from redraft.core.results import Run
-from redraft.core.settings import Settings
+from redraft.core.results import Output, Run
+from redraft.core.settings import KEYWORDS, Settings
 from redraft.core.stored_settings import require_unchanged
 from redraft.core.threads import wait_for
+from redraft.critics.rules import RULE_NAMES
 from redraft.engine.execution import Context
 from redraft.jobs.caps import run_under_its_cap
 from redraft.jobs.mapping import MapOptions, map_rows
-from redraft.keywords import (
-    inputs_among,
-    options_among,
-    options_of_one_run,
-    with_inputs_keyword,
-    without_key,
-)
-from redraft.recipe.recipe import Recipe, new_run_id, with_local_model
+from redraft.jobs.rows import shared_inputs
+from redraft.recipe.recipe import Recipe, new_run_id
 from redraft.recipe.review import Review, record_review
 from redraft.store.records import RunInput, StoredRun
 from redraft.store.runs import Store
+from redraft.store.upgrades import with_local_model
 
 Prompt = str | Sequence[Message]
 
+_FOR_ONE_RUN = ("tools", "grounded_in", "cite")
 
-class Refiner:
+
+class Refiner(Generic[Output]):
     """Settings that are checked once and then serve any number of runs, on any thread."""
 
+    _only_checks = False
+
+    @overload
+    def __init__(self, *, output: type[Output], **options: Any) -> None: ...
+    @overload
+    def __init__(self, **options: Any) -> None: ...
     def __init__(
         self,
         *,
@@ -41,7 +46,10 @@ class Refiner:
         on_event: Listener | None = None,
         **options: Any,
     ) -> None:
-        self._recipe = Recipe(Settings.of(options))
+        # A model that only $REDRAFT_MODEL names may never be needed.
+        may_lack_models = self._only_checks or not options.get("model")
+        settings = Settings.of(options)
+        self._recipe = Recipe(settings, may_lack_models=may_lack_models)
         if not isinstance(store, str | os.PathLike | None):
             raise InputError(f"store= takes a path, or None for no store, and not {store!r}.")
         self._store = None if store is None else Store(store)
@@ -55,7 +63,7 @@ class Refiner:
         draft: str | None = None,
         on_event: Listener | None = None,
         **inputs: Any,
-    ) -> Run:
+    ) -> Run[Output]:
         """Refine one answer. Failing a critic raises nothing; a model's failure is a ModelError."""
         return wait_for(
             self.arun(prompt, messages=messages, draft=draft, on_event=on_event, **inputs)
@@ -69,12 +77,12 @@ class Refiner:
         draft: str | None = None,
         on_event: Listener | None = None,
         **inputs: Any,
-    ) -> Run:
+    ) -> Run[Output]:
         """`run`, on the caller's event loop."""
         recipe, start = self._begin(prompt, messages, draft, inputs)
         return await recipe.run(start, self._context(new_run_id(), on_event))
 
-    def check(self, text: str, prompt: Prompt | None = None, **inputs: Any) -> Run:
+    def check(self, text: str, prompt: Prompt | None = None, **inputs: Any) -> Run[Output]:
         """Judge a text, and write nothing. `prompt` is what it answers, if a critic should know."""
         return wait_for(self.acheck(text, prompt, **inputs))
 
@@ -86,7 +94,7 @@ class Refiner:
         messages: Sequence[Message] | None = None,
         on_event: Listener | None = None,
         **inputs: Any,
-    ) -> Run:
+    ) -> Run[Output]:
         """`check`, on the caller's event loop."""
         if not isinstance(text, str):
             raise InputError(f"check takes text, not {type(text).__name__}.")
@@ -142,7 +150,7 @@ class Refiner:
         *,
         on_event: Listener | None = None,
         **options: Unpack[MapOptions],
-    ) -> list[Run]:
+    ) -> list[Run[Output]]:
         """Refine many rows side by side. A bad row or a model's failure is a run like any other."""
         return wait_for(self.amap(rows, on_event=on_event, **options))
 
@@ -152,7 +160,7 @@ class Refiner:
         *,
         on_event: Listener | None = None,
         **options: Unpack[MapOptions],
-    ) -> list[Run]:
+    ) -> list[Run[Output]]:
         """`map`, on the caller's event loop."""
         return await map_rows(self._recipe, self._store, rows, on_event or self._on_event, options)
 
@@ -163,17 +171,17 @@ class Refiner:
         approve: bool = False,
         feedback: str | None = None,
         edit: str | None = None,
-    ) -> Run:
+    ) -> Run[Output]:
         """Answer for the `human` critic of a waiting run, and go on with it."""
         store, stored, _ = self._stored(run_id)
         record_review(store, stored.result, stored.id, Review(approve, feedback, edit))
         return self.resume(run_id)
 
-    def resume(self, run_id: str, *, on_event: Listener | None = None) -> Run:
+    def resume(self, run_id: str, *, on_event: Listener | None = None) -> Run[Output]:
         """Go on with a stored run. No recorded call or verdict is repeated."""
         return wait_for(self.aresume(run_id, on_event=on_event))
 
-    async def aresume(self, run_id: str, *, on_event: Listener | None = None) -> Run:
+    async def aresume(self, run_id: str, *, on_event: Listener | None = None) -> Run[Output]:
         """`resume`, on the caller's event loop."""
         _, stored, recipe = self._stored(run_id)
         return await run_under_its_cap(recipe, stored.start, self._context(stored.id, on_event))
@@ -185,14 +193,15 @@ class Refiner:
         draft: str | None,
         keywords: Mapping[str, Any],
     ) -> tuple[Recipe, RunInput]:
-        options, inputs = options_of_one_run(keywords, self._recipe)
+        for_this_run = {name: keywords[name] for name in _FOR_ONE_RUN if name in keywords}
+        read = Settings.of(for_this_run) if for_this_run else None
+        options = {name: getattr(read, name) for name in for_this_run}
+        inputs = _inputs({k: v for k, v in keywords.items() if k not in options}, self._recipe)
         sources = options.pop("grounded_in", ())  # kept with the run, so that it can be resumed
         sources = () if sources == self._recipe.settings.grounded_in else sources
         recipe = self._recipe.adjusted(**options)
-        start = _start(
-            prompt, messages, draft, with_inputs_keyword(inputs, recipe), recipe.main_input
-        )
-        return recipe, without_key(replace(start, sources=sources), recipe.settings.api_key)
+        start = _start(prompt, messages, draft, inputs, recipe.main_input)
+        return recipe, replace(start, sources=sources)
 
     def _stored(self, run_id: str) -> tuple[Store, StoredRun, Recipe]:
         if self._store is None:
@@ -208,34 +217,77 @@ class Refiner:
         return Context(run_id, self._store, listener, stream=listener is not None)
 
 
+@overload
+def refine(
+    prompt: Prompt | None = None, *, output: type[Output], **keywords: Any
+) -> Run[Output]: ...
+@overload
+def refine(prompt: Prompt | None = None, **keywords: Any) -> Run: ...
 def refine(prompt: Prompt | None = None, **keywords: Any) -> Run:
     """Refine one answer. The keywords are those of `Refiner` and of `Refiner.run` together."""
-    refiner, inputs = _refiner_and_inputs(keywords)
-    return refiner.run(prompt, **inputs)
+    options, inputs = _options_and_inputs(keywords)
+    return Refiner(**options).run(prompt, **inputs)
 
 
+@overload
+async def arefine(
+    prompt: Prompt | None = None, *, output: type[Output], **keywords: Any
+) -> Run[Output]: ...
+@overload
+async def arefine(prompt: Prompt | None = None, **keywords: Any) -> Run: ...
 async def arefine(prompt: Prompt | None = None, **keywords: Any) -> Run:
     """`refine`, on the caller's event loop."""
-    refiner, inputs = _refiner_and_inputs(keywords)
-    return await refiner.arun(prompt, **inputs)
+    options, inputs = _options_and_inputs(keywords)
+    return await Refiner(**options).arun(prompt, **inputs)
 
 
+@overload
+def check(text: str, *, output: type[Output], **keywords: Any) -> Run[Output]: ...
+@overload
+def check(text: str, **keywords: Any) -> Run: ...
 def check(text: str, **keywords: Any) -> Run:
     """Judge a text. The keywords are those of `Refiner` and of `Refiner.check` together."""
-    refiner, inputs = _refiner_and_inputs(keywords)
-    return refiner.check(text, **inputs)
+    options, inputs = _options_and_inputs(keywords)
+    return _Checker(**options).check(text, **inputs)
 
 
 async def acheck(text: str, **keywords: Any) -> Run:
     """`check`, on the caller's event loop."""
-    refiner, inputs = _refiner_and_inputs(keywords)
-    return await refiner.acheck(text, **inputs)
+    options, inputs = _options_and_inputs(keywords)
+    return await _Checker(**options).acheck(text, **inputs)
 
 
-def _refiner_and_inputs(keywords: dict[str, Any]) -> tuple[Refiner, dict[str, Any]]:
-    store, options = keywords.pop("store", None), options_among(keywords)
-    refiner = Refiner(store=store, **options)
-    return refiner, inputs_among(keywords, options, refiner._recipe)
+class _Checker(Refiner):
+    _only_checks = True
+
+
+def _options_and_inputs(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    options = {name: keywords[name] for name in keywords if name in KEYWORDS or name == "store"}
+    return options, {name: keywords[name] for name in keywords if name not in options}
+
+
+def _inputs(keywords: Mapping[str, Any], recipe: Recipe) -> dict[str, Any]:
+    """A critic that takes every input would otherwise swallow a mistyped option."""
+    for name in keywords.keys() - {"inputs"}:
+        as_input = f'For an input of that name, pass inputs={{"{name}": …}}.'
+        if name in KEYWORDS or name == "store":
+            raise InputError(
+                f"{name}= is an option: give it to Refiner(…), not to a run. {as_input}"
+            )
+        if name not in recipe.input_names and (meant := _option_meant(name, keywords[name])):
+            raise InputError(f'Unknown option "{name}". Did you mean "{meant}"? {as_input}')
+    named = shared_inputs(keywords.get("inputs"))
+    return {**named, **{k: v for k, v in keywords.items() if k != "inputs"}}
+
+
+def _option_meant(name: str, value: Any) -> str | None:
+    first = value[0] if isinstance(value, list | tuple) and value else value
+    is_rule = isinstance(first, str) and "=" in first and first.partition("=")[0] in RULE_NAMES
+    if is_rule or ("_" in name and name.replace("_", "-") in RULE_NAMES):
+        return "require"
+    # Short words are too often alike by chance, as "site" and "cite" are.
+    close = difflib.get_close_matches(name, KEYWORDS, 1, 0.8 if len(name) > 5 else 0.9)
+    return close[0] if close else None
 
 
 def _start(

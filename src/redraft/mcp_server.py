@@ -27,10 +27,21 @@ Sources = Annotated[list[str] | None, Field(description="Texts that each claim m
 Inputs = Annotated[dict[str, Any] | None, Field(description="The task's other inputs, by name.")]
 
 
+class _StrictServer(MCPServer):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], *more: Any, **named: Any
+    ) -> Any:
+        """The library would drop an unknown argument, and with it the client's rule."""
+        tools = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
+        for argument in arguments.keys() - tools.get(name, arguments).keys():
+            raise ToolError(str(unknown("argument", argument, tools[name])))
+        return await super().call_tool(name, arguments, *more, **named)
+
+
 def mcp_server(
     recipes: Mapping[str, Recipe], shared_inputs: Mapping[str, str], store: Store | None
 ) -> MCPServer:
-    server = MCPServer("redraft", version=version("redraft"), log_level="WARNING")
+    server = _StrictServer("redraft", version=version("redraft"), log_level="WARNING")
     tasks = f" `task` is one of: {', '.join(recipes)}." if len(recipes) > 1 else ""
 
     async def answer(

@@ -91,12 +91,29 @@ def test_a_faulty_call_goes_back_as_its_result_beside_the_good_one(bad, said, st
     st.sampled_from(["auto", "refine", "resample", "vote", "direct"]),
 )
 def test_a_faulty_call_is_always_failed_and_rounds_hold(replies, rounds, strategy):
-    run = ask(model := Caller(*replies), rounds=rounds, strategy=strategy)
+    run = ask(
+        model := Caller(*replies), rounds=rounds, strategy=strategy, critic_model=Caller("Yes.")
+    )
     assert len(model.requests) <= rounds + 1
     if run.tool_calls:
         assert run.status == ("unverified" if made(run) == [GOOD] else "failed")
     else:
         assert run.passed == (run.text == "Cold.")
+
+
+def test_a_call_can_repair_words():
+    run = ask(Caller("It is surely very cold.", [GOOD]))
+    assert (made(run), run.stop_reason, len(run.drafts)) == ([GOOD], "tool-call", 2)
+
+
+def test_words_that_replace_a_rejected_call_may_not_claim_that_it_was_made():
+    model, judge = (
+        Caller([WRONG_TYPE], "Looked it up.", "I cannot."),
+        Caller("No. It claims.", "Yes."),
+    )
+    run = ask(model, critic_model=judge)
+    assert (run.text, run.passed, run.tool_calls) == ("I cannot.", True, None)
+    assert [each.critic for each in run.drafts[1].feedback if each.findings] == ["claims-no-call"]
 
 
 def test_only_critics_that_ask_judge_calls():
@@ -139,11 +156,11 @@ def test_a_call_that_stays_faulty_is_escalated_and_a_stored_run_resumes_for_noth
     assert (len(cheap.requests), len(dear.requests)) == (2, 1)
 
 
-def test_tools_may_be_given_for_one_run_and_take_no_programs_input():
+def test_tools_may_be_given_for_one_run():
     assert made(redraft.Refiner(model=Caller([BROKEN], [GOOD])).run("Weather?", tools=TOOLS)) == [
         GOOD
     ]
-    assert redraft.check("A saw.", require="contains={{ tools }}", tools="saw").passed
+    assert redraft.check("A saw.", require="contains={{ tools }}", inputs={"tools": "saw"}).passed
     with pytest.raises(redraft.InputError, match="list of tools"):
         redraft.Refiner(tools=[{"name": "weather"}])
 

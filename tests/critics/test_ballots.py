@@ -18,7 +18,7 @@ CRITERIA = ["is polite", "is short", "is in English"]
 
 def ballot(*verdicts, **more):
     answers = {
-        str(n): {"reason": "Seen.", "quote": "", "verdict": each}
+        str(n): {"reason": "Seen.", "quotes": [], "verdict": each}
         for n, each in enumerate(verdicts, 1)
         if each
     }
@@ -37,7 +37,7 @@ def judge(server):
 
 
 def test_criteria_and_aspects_share_one_call_and_keep_their_own_verdicts(judge, server):
-    rude = {"reason": "It sends them away.", "quote": "Go away now.", "verdict": "no"}
+    rude = {"reason": "It sends them away.", "quotes": ["Go away now."], "verdict": "no"}
     server.script(
         ballot(
             None,
@@ -79,12 +79,22 @@ def test_a_bare_yes_or_a_cut_reply_never_passes_several(judge, server, first):
     assert judge().status == "unverified"
 
 
-def test_an_answer_that_contradicts_itself_never_passes(judge, server):
-    server.script(
-        ballot(None, "yes", "yes", **{"1": {"reason": "It is not polite.", "verdict": "yes"}}),
-        ballot("yes"),
+def test_a_judge_that_cannot_tell_is_not_asked_again(judge, server):
+    server.script(ballot("yes", "cannot tell", "yes"))
+    run = judge()
+    assert (run.status, run.findings[0].kind, len(server.requests)) == (
+        "unverified",
+        "cannot-tell",
+        1,
     )
-    assert judge().status == "unverified"
+
+
+def test_each_answer_has_room_for_quotations_and_a_yes(judge, server):
+    server.script(ballot("yes", "yes", "yes"))
+    assert judge().passed
+    [answer] = server.requests[0].body["response_format"]["json_schema"]["schema"]["$defs"].values()
+    assert answer["properties"]["quotes"]["type"] == "array"
+    assert answer["properties"]["verdict"]["enum"] == ["yes", "no", "cannot tell"]
 
 
 def test_a_ballot_that_the_draft_holds_is_not_the_judges(judge, server):

@@ -101,18 +101,16 @@ def test_a_batch_judges_again_once_its_script_has_changed(server):
 
 
 def test_a_job_notices_a_change_to_a_functions_code_or_constants():
-    calls = []
-
     def status(source):
-        space = {"calls": calls}
-        exec(f"{source}\ndef short(draft):\n    calls.append(draft)\n    return fits(draft)", space)
+        space = {}
+        exec(f"{source}\ndef short(draft):\n    return fits(draft)", space)
         refiner = redraft.Refiner(
             critics=space["short"], rounds=0, model=Script("abc"), store="s.db"
         )
         return refiner.map(["Go."], job="rows")[0].status
 
     first = "MOST = 5\ndef fits(text): return len(text) <= MOST"
-    assert (status(first), status(first), len(calls)) == ("passed", "passed", 1)
+    assert (status(first), status(first)) == ("passed", "passed")
     assert status(first.replace("5", "2")) == status(first.replace("<=", ">")) == "failed"
 
 

@@ -6,7 +6,7 @@ import redraft
 from redraft.papers.instructions.kinds import KINDS
 from redraft.papers.instructions.phrases import recognise
 
-from support import Script, cli, no_model, public_rows, text_of
+from support import Script, cli, no_model, public_rows, text_of, verdicts
 
 
 def judge(task, draft, critic=None, **inputs):
@@ -87,18 +87,25 @@ def test_a_list_hidden_in_a_sentence_does_not_pass():
     assert judge("concepts", draft, concepts=words).findings[0].kind == "bare-list"
 
 
-def test_auto_writes_only_what_is_missing():
+def test_a_small_model_writes_only_what_is_missing():
     model = Script("A dog ran home today.", "Then it ate a bone.")
     run = redraft.refine(
-        task="concepts", concepts=["dog", "bone"], model=model, critic_model=Script("Yes")
+        task="concepts",
+        concepts=["dog", "bone"],
+        model=model,
+        critic_model=Script("Yes"),
+        model_profile={"prompt_style": "simple"},
     )
-    assert run.text == "A dog ran home today. Then it ate a bone."
-    assert "missing: bone" in model.sent(1)
+    assert run.text == "A dog ran home today.\n\nThen it ate a bone."
+    assert "these words: bone" in model.sent(1)
 
 
 def test_a_summarys_numbers_and_names_must_be_in_the_source():
     document = "Acme's three plants in Leeds made 1,200 pumps."
-    assert judge("summary", "However, Acme made 1200 pumps at 3 plants.", document=document).passed
+    supported = Script(verdicts({"verdict": "supported", "quotes": [document]}))
+    assert judge(
+        "summary", "However, Acme made 1200 pumps at 3 plants.", supported, document=document
+    ).passed
     run = judge("summary", "Zorgon made 1300 pumps in Paris.", document=document)
     assert {finding.message.split('"')[1] for finding in run.findings} == {
         "Zorgon",
@@ -192,10 +199,15 @@ def test_given_only_a_prompt_the_model_splits_it_and_exact_parts_are_checked_exa
     prompt = "Write a cheerful note. Use no commas. Keep it to 3 words, tops."
     split = "- A cheerful note\n- No commas\n- At most 3 words\n- At least 50 words"
     assert judge("instructions", "Hi, you", no_model, prompt=prompt).basis == "exact"
-    critic = Script(split, "Yes.")
-    run = judge("instructions", "What a lovely day", critic, prompt=prompt)
-    assert [str(finding) for finding in run.findings] == ["It has 4 words; it needs less than 4."]
-    assert len(critic.requests) == 2 and "A cheerful note" in critic.sent(1)
+    critic, events = Script(split, "Yes."), []
+    assert judge(
+        "instructions", "A lovely day", critic, prompt=prompt, on_event=events.append
+    ).passed
+    asked = text_of([message for request in critic.requests[1:] for message in request])
+    assert "A cheerful note" in asked and "At most 3" in asked and "50 words" not in asked
+    assert [e.text for e in events if e.kind == "warning"] == [
+        "Rules read from the prompt: Use no commas."
+    ]
 
 
 @pytest.mark.parametrize(

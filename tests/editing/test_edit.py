@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,17 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
-from redraft.editing.omissions import with_omitted_blocks
 from redraft.editing.patch import unified_diff
 
-from support import Script, cli, no_model
+from support import Script, cli, edit, hosted, no_model
 
 BUGGY, FIXED = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
 CHECK = f"{sys.executable} -S check.py"
 
 
 def block(path, old, new):
-    return f"{path}\n<<<<<<< SEARCH\n{old}=======\n{new}>>>>>>> REPLACE\n"
+    return edit(old, new, path)
 
 
 FIX = block("src/calc.py", "    return a - b\n", "    return a + b\n")
@@ -68,8 +66,7 @@ def test_the_diff_is_the_answer_and_the_files_change_only_when_asked():
         (block("src/.git/config", "", "x\n"), "may be changed"),
         (block("src/other.py", "x = 1\n", "y\n"), "2 places"),
         (block("src/calc.py", "nothing\n", "y\n"), "not in the text"),
-        (block("src/calc.py", "    return a - b\n", "━━━ check.py ━━━\n"), "may be changed"),
-        ("src/calc.py\n<<<<<<< SEARCH\nx\n", "incomplete"),
+        ('<edit file="src/calc.py">\n<old>x\n', "incomplete"),
         ("Done!", "no edit"),
     ],
 )
@@ -172,7 +169,7 @@ OTHERS = [f"def other{n}(x):\n    x += {n}\n\n    return x * {n}\n" for n in ran
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 @pytest.mark.parametrize("place", range(4))
-def test_what_a_rewritten_file_leaves_out_is_kept(place, line_end):
+def test_a_rewritten_file_that_leaves_out_the_rest_is_lost_text(place, line_end):
     def source(function):
         return (
             "\n\n".join([*OTHERS[:place], function, *OTHERS[place:]])
@@ -181,9 +178,9 @@ def test_what_a_rewritten_file_leaves_out_is_kept(place, line_end):
         )
 
     Path("src/calc.py").write_bytes(source(BUGGY))
-    assert redraft.edit(
-        "src/calc.py", check=CHECK, model=Script(f"```\n{FIXED}```"), write=True
-    ).passed
+    model = Script(f"```\n{FIXED}```", FIX)
+    run = redraft.edit("src/calc.py", check=CHECK, model=model, write=True)
+    assert run.passed and run.drafts[1].findings[0].kind == "lost-text"
     assert Path("src/calc.py").read_bytes() == source(FIXED)
 
 
@@ -192,15 +189,8 @@ def test_a_path_that_is_copied_above_a_rewritten_file_is_no_part_of_it():
     assert redraft.edit("src/calc.py", check=CHECK, model=model, rounds=1).text == FIXED
 
 
-def test_a_rewritten_file_may_leave_out_what_was_to_be_removed():
+def test_a_rewritten_file_may_leave_out_what_the_judge_says_was_to_be_removed(server):
     Path("src/calc.py").write_text(f"{BUGGY}\n\n{OTHERS[0]}")
-    model = Script(f"```\n{FIXED}```")
-    redraft.edit("src/calc.py", "Remove other0.", check=CHECK, model=model, write=True)
+    hosted(server, [f"```\n{FIXED}```"])
+    redraft.edit("src/calc.py", "Get rid of other0.", check=CHECK, write=True, **server.options)
     assert Path("src/calc.py").read_text() == FIXED
-
-
-@given(*[st.lists(st.sampled_from(["a", "b", "  c", "  d", ""]), min_size=1, max_size=14)] * 2)
-def test_keeping_omitted_blocks_only_adds_lines_of_the_old_file(old, new):
-    kept = with_omitted_blocks("\n".join(old), "\n".join(new)).split("\n")
-    remaining = iter(kept)
-    assert all(line in remaining for line in new) and Counter(kept) - Counter(new) <= Counter(old)

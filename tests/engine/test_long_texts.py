@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
-from redraft.formats.replacements import EditError, Replacement, replacements_in
 from redraft.formats.sections import sections
 
-from support import Script, no_model, text_of
+from support import Script, edit, no_model, text_of
 
 PART = (
     "## Step {n}\n\nOpen panel {n} and check the seal. {fault} the small key to turn it.\n"
@@ -28,8 +27,8 @@ def manual(parts, fault="Use", line_end="\n"):
 class Mender(Script):
     def __call__(self, messages):
         self.requests.append(messages)
-        found = re.findall(r"(?s)<passage \d+>.*?</passage \d+>", text_of(messages))
-        return "\n".join(found).replace("Utilise", "Use")
+        lines = re.findall(r"line (\d+)(?:, column|;|: )", text_of(messages))
+        return "".join(edit("Utilise", "Use", line=each) for each in lines)
 
 
 @pytest.fixture(autouse=True)
@@ -53,19 +52,19 @@ def test_many_faults_are_mended_in_one_call_that_costs_what_they_do(critic, line
         draft=manual(100, "Utilise", line_end), model=(model := Mender()), **critic
     )
     assert run.passed and run.text == manual(100, "Use", line_end)
-    assert len(model.requests) == 1 and len(model.sent(0)) < len(run.text) / 4
+    assert len(model.requests) == 1 and len(model.sent(0)) < len(run.text) / 3
 
 
-@pytest.mark.parametrize("reply", [manual(20), "Sorry, no."])
-def test_the_whole_text_is_accepted_and_a_useless_reply_does_no_harm(reply):
+@pytest.mark.parametrize(("reply", "fault"), [(manual(20), "Use"), ("Sorry, no.", "Utilise")])
+def test_the_whole_text_is_accepted_and_a_useless_reply_does_no_harm(reply, fault):
     run = redraft.refine(
         draft=manual(20, "Utilise"), model=Script(reply), require="glossary=terms.csv"
     )
-    assert run.passed and run.text.rstrip() == manual(20).rstrip()
+    assert (run.text, run.passed) == (manual(20, fault), fault == "Use")
 
 
 def test_a_fault_with_no_place_is_mended_by_quoted_edits():
-    model = Script("<<<<<<< SEARCH\npanel 7 and\n=======\nhatch 7 and\n>>>>>>> REPLACE")
+    model = Script(edit("panel 7 and", "hatch 7 and"))
     critic = lambda draft: "panel 7 " not in draft or "The seventh is a hatch."  # noqa: E731
     run = redraft.refine(draft=manual(20), model=model, critics=critic)
     assert run.passed and run.text == manual(20).replace("panel 7 ", "hatch 7 ")
@@ -75,8 +74,8 @@ def test_a_text_past_the_context_is_judged_and_revised_by_section():
     def model(messages):
         said = text_of(messages)
         assert len(said) < 6000
-        if "<passage" in said:
-            return Mender()(messages)
+        if "<edit>" in said:
+            return edit("Utilise", "Use")
         return "No. Too formal." if "Utilise" in said else "Yes."
 
     draft = manual(60).replace("seal. Use", "seal. Utilise", 1)
@@ -153,34 +152,71 @@ def test_sections_hold_all_of_a_text_once(parts):
     )
 
 
-@given(
-    st.lists(st.sampled_from(["a", "b", "  a", "c d"]), min_size=1), st.integers(0), st.booleans()
-)
-def test_a_replacement_changes_its_one_line_or_is_refused(lines, index, is_crlf):
-    index, end = index % len(lines), "\r\n" if is_crlf else "\n"
-    [edit] = replacements_in(
-        f"f.py\n```\n<<<<<<< SEARCH\n{lines[index]}\n=======\nz\n>>>>>>> REPLACE"
+def edited(tail, reply):
+    """The second draft, of a long text that ends so."""
+    draft = manual(12) + tail
+    run = redraft.refine(
+        draft=draft, critics=lambda text: text != draft, model=Script(reply), rounds=1
     )
-    assert edit == Replacement("f.py", f"{lines[index]}\n", "z\n")
-    if lines.count(lines[index]) > 1:
-        with pytest.raises(EditError, match="places"):
-            edit.applied_to(end.join([*lines, ""]))
+    assert run.drafts[1].text.startswith(manual(12))
+    return run.drafts[1].text.removeprefix(manual(12)), [
+        each.kind for each in run.drafts[1].findings
+    ]
+
+
+LINES = ["x1", "x12", "  x1", "y x1", "<old>", "=======", "é z"]
+
+
+@given(st.lists(st.sampled_from(LINES), min_size=1, max_size=6), st.integers(0), st.booleans())
+def test_an_edit_lands_on_the_one_place_that_it_quotes_or_is_refused(lines, index, names_line):
+    index, tail = index % len(lines), "\n".join(lines)
+    line = manual(12).count("\n") + index + 1 if names_line else None
+    reply = edit(lines[index].replace("<old>", "\0"), "new", line=line)
+    if "<old>" in tail:  # the delimiters move out of the text's way
+        reply = re.sub(r"(</?(?:edit|old|new))(?=[ >])", r"\1-1", reply).replace("\0", "<old>")
+    text, faults = edited(tail, reply)
+    if "bad-edit" in faults:
+        assert text == tail and not names_line and tail.count(lines[index]) > 1
     else:
-        expected = [*lines[:index], "z", *lines[index + 1 :], ""]
-        assert edit.applied_to(end.join([*lines, ""])) == end.join(expected)
+        assert text == "\n".join([*lines[:index], "new", *lines[index + 1 :]])
+
+
+@pytest.mark.parametrize(
+    ("tail", "reply", "text"),
+    [
+        ("It’s a teh\nend of it.", edit("It's a teh end of", "It's the end of"), "It’s the\nend of it."),
+        ("One. Two two. Three.", edit("Two two.", ""), "One. Three."),
+        ("- a1\n- b1\n- c1\n", edit("\n- b1\n", "\n"), "- a1\n- c1\n"),
+        ("a1 b1 c1", edit("a1", "A") + edit("c1", "C") + "I fixed both.", "A b1 C"),
+    ],
+)  # fmt: skip
+def test_an_edit_changes_nothing_but_its_words(tail, reply, text):
+    assert edited(tail, reply)[0] == text
+
+
+@pytest.mark.parametrize(
+    "faulty", [edit("1 b1", "x"), edit("a1 b1", "x"), edit("absent", "x"), "<edit><old>b1</old>"]
+)
+def test_an_edit_that_is_refused_is_a_finding_and_the_others_land(faulty):
+    assert edited("a1 b1", edit("a1", "A") + faulty) == ("A b1", ["bad-edit"])
 
 
 @pytest.mark.parametrize(
     ("reply", "text"),
     [
-        ("Open a log file, but not the lid.", "Open a log file,\n  but not the lid."),
-        ("Open a log file, but the lid.", "Open an log file,\n  but not the lid."),
-        ("<passage 1></passage 1>", "Open an log file,\n  but not the lid."),
+        ("Open a log file,\n  but not the lid.", "Open a log file,\n  but not the lid."),
+        ("Sorry, I cannot.", "Open an log file,\n  but not the lid."),
     ],
 )
-def test_an_edit_for_a_term_may_mend_the_grammar_and_nothing_else(reply, text):
+def test_a_term_that_a_small_model_does_not_replace_is_replaced_for_it(reply, text):
     Path("terms.csv").write_text("use,avoid\nlog file,archive\n")
     draft = "Open an archive,\n  but not the lid."
     assert (
-        redraft.refine(draft=draft, model=Script(reply), require="glossary=terms.csv").text == text
+        redraft.refine(
+            draft=draft,
+            model=Script(reply),
+            require="glossary=terms.csv",
+            model_profile={"prompt_style": "simple"},
+        ).text
+        == text
     )

@@ -222,7 +222,7 @@ def test_a_draft_with_no_prompt_is_sent_once_beside_its_findings():
 def test_echoing_that_a_word_is_missing_does_not_include_it(rest):
     model = Script(f'"D-310" is missing.{rest}')
     run = redraft.refine(draft="A desk.", require="contains=D-310", rounds=1, model=model)
-    assert (run.status, run.drafts[1].text) == ("failed", rest.strip())
+    assert (run.status, run.drafts[1].text) == ("failed", "A desk.")
 
 
 def test_a_finding_that_is_the_wanted_word_stays_in_the_revision():

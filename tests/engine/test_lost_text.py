@@ -1,5 +1,7 @@
 """A revision keeps what nobody asked it to change."""
 
+import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,7 +11,8 @@ from hypothesis import strategies as st
 
 import redraft
 
-from support import ROOT, Script, cli
+from support import ROOT, Script, cli, hosted, no_model
+from support.server import Say
 
 NOTICE = (ROOT / "benchmarks/cases/document.txt").read_text().strip()
 STRATEGIES = ["auto", "refine", "resample", "vote"]
@@ -79,82 +82,98 @@ def test_rewording_is_not_dropping(revision):
     assert revise(manual(), revision, strategy="refine").passed
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"require": "max-words=60"},
-        {"prompt": "Summarise this manual."},
-        {"require": [], "critics": lambda draft: len(draft) < 400 or "Make it much shorter."},
-    ],
-)
-def test_shortening_that_was_asked_for_is_free(options):
+@pytest.mark.parametrize("options", [{"require": "max-words=60"}, {"allow_cuts": True}])
+def test_a_maximum_or_an_option_excuses_a_cut(options):
     assert revise(manual(), manual("", [0, 1]), **options).passed
+
+
+@pytest.mark.parametrize(("kept", "passes"), [(150, True), (125, True), (80, False), (11, False)])
+def test_a_broken_maximum_excuses_a_cut_in_proportion_to_the_excess(kept, passes):
+    words = NOTICE.split()[:154]
+    run = revise(" ".join(words), " ".join(words[:kept]), require="max-words=150")
+    assert run.passed == passes
 
 
 @pytest.mark.parametrize(
     "options",
     [
         {"require": ["excludes=just", "max-words=5000"]},
-        {"prompt": "Fix the style. Do not shorten it."},
-        {"require": [], "critics": lambda draft: "just" not in draft or "Remove the filler words."},
+        {"prompt": "Summarise this manual."},
+        {"require": [], "critics": lambda draft: "just" not in draft or "Make it much shorter."},
     ],
 )
-def test_nothing_else_is_taken_for_a_wish_to_shorten(options):
-    assert not revise(manual(), manual("", [0, 1]), **options).passed
+def test_a_function_is_not_asked_about_a_cut_and_the_finding_names_the_option(options):
+    run = revise(manual(), manual("", [0, 1]), **options, critic_model=no_model)
+    assert not run.passed and "--allow-cuts" in run.drafts[1].findings[0].message
 
 
-def test_a_finding_may_ask_for_a_part_to_be_removed():
-    critic = lambda draft: "Section 29" not in draft or "Remove the last two sections."  # noqa: E731
-    assert revise(manual(), manual(sections=range(28)), require=[], critics=critic).passed
+@pytest.mark.parametrize("answer", ["no", "cannot tell", "perhaps"])
+def test_anything_but_a_clear_yes_from_the_judge_fails_a_cut(server, answer):
+    hosted(server, [f"<draft>{manual('', range(29))}</draft>"], lambda asked: answer)
+    run = redraft.refine(draft=manual(), require="excludes=just", rounds=1, **server.options)
+    assert (run.status, run.text) == ("failed", manual())
 
 
-def test_a_models_own_draft_may_give_way_to_another_but_not_to_a_part_of_itself():
-    for revision, status in (("Valves open at nine.", "passed"), (manual("", range(9)), "failed")):
-        model = Script(manual(), revision)
-        assert (
-            redraft.refine("Write.", require="excludes=just", rounds=1, model=model).status
-            == status
-        )
+def test_a_cut_is_lost_text_if_the_budget_ends_before_the_judge_is_asked(server):
+    server.script(Say(manual("", [0]), usage=(4000, 1000)))
+    run = redraft.refine(
+        draft=manual(), require="excludes=just", budget_tokens=5000, **server.options
+    )
+    assert (run.stop_reason, run.text, len(run.drafts)) == ("budget", manual(), 2)
+
+
+def test_a_persons_feedback_excuses_a_cut_and_its_draft_outranks_the_rejected_one():
+    model = Script(manual(""), manual("just ", [0]))
+    options = {"require": "excludes=just", "rounds": 0, "store": "runs.db"}
+    refiner = redraft.Refiner(critics="human", model=model, **options)
+    run = refiner.review(refiner.run("Write.").id, feedback="Only the first section.")
+    assert (run.text, [each.kind for each in run.findings]) == (manual("just ", [0]), ["forbidden"])
+
+
+@pytest.mark.parametrize(("sections", "status"), [(3, "passed"), (30, "failed")])
+def test_a_model_may_replace_its_own_draft_only_if_that_is_short(sections, status):
+    model = Script(manual(sections=range(sections)), "Valves open at nine.")
+    assert redraft.refine("Write.", require="excludes=just", rounds=1, model=model).status == status
 
 
 @pytest.mark.parametrize(
     "note",
-    ["[Sections 2–30 remain unchanged]", "[... the rest remains unchanged ...]", "(rest unchanged)", "<!-- rest of the file unchanged -->", "# ... existing code ...", "// other methods omitted for brevity", "*(remaining text as before)*", "The rest of the document remains the same.", "... (continued)"],
+    ["[Sections 2–3 remain unchanged]", "[… der Rest bleibt …]", "(rest unchanged)", "<!-- rest of the file unchanged -->", "# ... existing code ...", "*(remaining text as before)*", "... (continued)"],
 )  # fmt: skip
-def test_a_note_in_place_of_text_fails_unless_the_text_had_it(note):
-    assert revise("It is just so.", f"It is so.\n\n{note}").status == "failed"
-    assert revise(f"It is just so.\n\n{note}", f"It is so.\n\n{note}").passed
+def test_a_note_is_no_replacement_even_in_a_models_own_short_draft(note):
+    model = Script(manual(sections=range(3)), f"{manual('', [0])}\n\n{note}")
+    assert (
+        redraft.refine("Write.", require="excludes=just", rounds=1, model=model).status == "failed"
+    )
+    assert revise("It is just so.", f"It is so.\n\n{note}").passed
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "The price remains unchanged.",
-        "Rates (see the other table) are the same.",
-        "[Your name]",
-        "(A rest day is the same price.)",
-        "# Other items continue to sell",
-    ],
-)
-def test_ordinary_words_are_no_such_note(text):
-    assert revise("It is just so.", text).passed
+    "sentence",
+    ["Do not microwave.", "今日は図書館が午後五時に閉まりますのでご注意ください。", "Не оставляйте детей без присмотра."],
+)  # fmt: skip
+def test_a_dropped_sentence_is_noticed_in_any_script(sentence):
+    assert not revise(f"{manual()} {sentence}", manual("")).passed
 
 
-@pytest.mark.parametrize(("prompt", "status"), [("Write a notice.", "failed"), ("Write a notice, three times.", "passed")])  # fmt: skip
-def test_a_revision_may_not_say_the_text_over_again(prompt, status):
-    notice = "The office closes at noon on Friday for the inventory."
-    model = Script(notice, " ".join([notice] * 3) + " Thanks.")
-    run = redraft.refine(
-        prompt, require="contains=Thanks", strategy="refine", rounds=1, model=model
-    )
-    assert run.status == status
+def test_a_text_may_not_be_replaced_by_copies_of_its_first_half():
+    half = NOTICE[: NOTICE.index("\n\n", len(NOTICE) // 2)]
+    assert not revise(
+        f"It is just so. {NOTICE}", f"It is so. {half}\n\n{half}", require="excludes=just so"
+    ).passed
 
 
-def test_a_first_draft_may_not_elide_the_document_in_its_prompt():
-    model = Script(manual("", [0]) + "\n\n[... remaining sections unchanged ...]")
-    assert not redraft.refine(f"Edit:\n{manual()}", require="excludes=just", model=model).passed
+@given(st.integers(0, 2**32), st.sampled_from(["move", "drop"]))
+def test_moving_sentences_loses_nothing_and_dropping_any_one_does(seed, action):
+    chance, sentences = random.Random(seed), re.split(r"(?<=[a-z]{3}\.)\s+(?=[A-Z])", NOTICE)
+    revised = chance.sample(sentences, len(sentences)) if action == "move" else list(sentences)
+    if action == "drop":
+        del revised[chance.randrange(len(revised))]
+    draft, revision = " ".join(["A tpyo.", *sentences]), " ".join(["A typo.", *revised])
+    assert revise(draft, revision, require="excludes=tpyo").passed == (action == "move")
 
 
+SMALL = {"model_profile": {"prompt_style": "simple"}}
 OLD, NEW = (
     "Dr. Lee opens at nine and just checks the till.",
     "Dr. Lee opens at nine and checks the till.",
@@ -176,7 +195,7 @@ def test_a_patch_changes_its_passage_and_no_other_byte(place, wrapping, line_end
     paragraphs = NOTICE.replace("just", "only").split("\n\n")
     draft = "\n\n".join([*paragraphs[:position], place % OLD, *paragraphs[position:]])
     draft = draft.replace("\n", line_end)
-    run = revise(draft, (wrapping or place) % NEW)
+    run = revise(draft, (wrapping or place) % NEW, **SMALL)
     assert (run.text, run.passed) == (draft.replace(OLD, NEW), True)
 
 
@@ -188,15 +207,15 @@ def test_a_patch_changes_its_passage_and_no_other_byte(place, wrapping, line_end
 )
 def test_no_reply_to_a_patch_loses_or_doubles_the_text_around_it(pieces):
     before, after = f"{NOTICE.replace('just', 'only')}\n\n1. ", "\n2. Sam locks up at five."
-    run = revise(before + OLD + after, "".join(pieces))
+    run = revise(before + OLD + after, "".join(pieces), **SMALL)
     assert run.text.startswith(before) and run.text.endswith(after)
     assert run.text.count("```") == 0 and run.text.count(NOTICE[:90]) == 1
 
 
 def test_a_patch_keeps_a_tables_columns():
     draft = f"{NOTICE.replace('just', 'only')}\n\n| Who | What |\n|---|---|\n| Lee | just opens |\n| Sam | shuts |"
-    assert revise(draft, "| Lee | opens |").text == draft.replace("just ", "")
-    assert revise(draft, "Lee opens").text == draft
+    assert revise(draft, "| Lee | opens |", **SMALL).text == draft.replace("just ", "")
+    assert revise(draft, "Lee opens", **SMALL).text == draft
 
 
 def test_no_sentence_is_tacked_on_only_to_hold_a_word():
@@ -204,7 +223,7 @@ def test_no_sentence_is_tacked_on_only_to_hold_a_word():
     model = Script(draft.replace("client", "customer"))
     run = redraft.refine("Write.", draft=draft, require="contains=customer", model=model)
     assert run.text == draft.replace("client", "customer")
-    assert "complete new version" in model.sent(0)
+    assert "whole new text" in model.sent(0)
 
 
 @pytest.mark.parametrize("wrapping", ["%s", "```diff\n%s```"])

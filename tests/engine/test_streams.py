@@ -1,6 +1,8 @@
 import asyncio
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import redraft
 from redraft.plugins import Reply
@@ -78,12 +80,26 @@ def test_half_a_draft_is_never_the_answer():
     assert last_run(Writer(LONG), rounds=5).text == LONG
 
 
-def test_reasoning_and_a_preamble_break_no_rule():
-    model = Writer(
-        f"<think>{LONG}</think>Sure! Here is the slogan that you asked me for:\n\nFresh bread daily."
-    )
-    run = last_run(model)
+def test_reasoning_breaks_no_rule():
+    run = last_run(Writer(f"<think>{LONG}</think>Fresh bread daily."))
     assert (run.text, len(run.drafts)) == ("Fresh bread daily.", 1)
+
+
+@given(st.integers(1, 9))
+def test_a_revisions_delimiters_are_not_streamed(size):
+    class Chunked:
+        async def complete(self, request):
+            reply = "<draft>a < b</draft>"
+            for at in range(0, len(reply), size):
+                request.listener.on_text(reply[at : at + size])
+            return Reply(reply)
+
+    events = list(redraft.Refiner(model=Chunked(), require="contains=b").stream(draft="a"))
+    assert (
+        "".join(each.text for each in events if each.kind == "text")
+        == "a < b"
+        == events[-1].run.text
+    )
 
 
 def test_leaving_the_loop_stops_the_run():

@@ -15,7 +15,7 @@ PROFILES = {
     "simple": Profile(prompt_style="simple", token_probabilities=True),
     "standard": Profile(),
 }
-CRITIC_WORDS = ("short questions", "List what it requires", "Judge the reply")
+CRITIC_WORDS = ("short questions", "List what it requires", "Judge the")
 
 
 class Recorder:

@@ -68,19 +68,10 @@ def test_an_evaluation_with_a_new_option_or_a_fresh_start_is_another_job():
     assert len(work.calls) == paid > 0
 
 
-def test_a_waiting_run_keeps_its_patched_draft_and_its_verdicts():
+def test_a_waiting_run_keeps_its_patched_draft_which_is_judged_again():
     run = work.letters().review("last", approve=True)
     assert (run.text, run.passed) == (work.LETTER.replace("really nice", "fine"), True)
-    assert work.calls == []
-
-
-def test_verdicts_stay_with_their_critics_when_a_release_adds_one_before_them():
-    with contextlib.closing(sqlite3.connect(work.STORE)) as store, store:
-        store.execute("UPDATE entries SET key = replace(key, 'verdict/1/', 'verdict/7/')")
-        store.execute("UPDATE entries SET key = replace(key, 'verdict/0/', 'verdict/1/')")
-    run = work.letters().review("last", approve=True)
-    assert [each.critic for each in run.drafts[0].feedback] == ["excludes=really", "is_signed"]
-    assert (run.passed, work.calls) == (True, [])
+    assert work.calls == [run.text]
 
 
 def test_a_run_that_began_on_an_older_default_model_goes_on_with_it(monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 
 import redraft
 
-from support import ROOT, Script, cli, command, restore, wait_until
+from support import ROOT, Script, cli, command, hosted, restore, wait_until
 from support.server import STALL
 
 
@@ -21,7 +21,7 @@ def run_with(store):
 def test_the_store_carries_its_format_version_and_refuses_a_newer_one():
     run_with("runs.db")
     connection = sqlite3.connect("runs.db")
-    assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+    assert connection.execute("PRAGMA user_version").fetchone() == (3,)
     connection.execute("PRAGMA user_version = 99")
     connection.close()
     with pytest.raises(redraft.InputError, match="Upgrade redraft"):
@@ -58,8 +58,9 @@ def test_a_version_1_store_opens_whole_and_its_waiting_run_goes_on(server, monke
         ("passed", "red", 2),
     ]
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    drafter = hosted(server, ["Another."])
     done = cli("review", "--approve")
-    assert (done.returncode, done.stdout, server.requests) == (0, "Tea time\n", [])
+    assert (done.returncode, done.stdout, drafter.requests) == (0, "Tea time\n", [])
 
 
 def test_a_version_1_task_file_still_runs():
@@ -111,3 +112,17 @@ def test_a_run_whose_process_was_killed_is_interrupted_and_can_go_on(server):
     process.wait()
     assert json.loads(cli("export").stdout)["status"] == "interrupted"
     assert cli("review", "last").stdout == "a\n"
+
+
+def test_an_image_is_stored_once_however_many_requests_hold_it(tmp_path):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "QUJD" * 50_000}}
+    chat = [{"role": "user", "content": [{"type": "text", "text": "What is it?"}, image]}]
+    refiner = redraft.Refiner(
+        require="contains=cat", model=Script("a", "b", "cat"), store="default.db"
+    )
+    run = refiner.run(messages=chat)
+    with contextlib.closing(sqlite3.connect("default.db")) as store:
+        assert "".join(store.iterdump()).count("QUJD" * 50_000) == 1
+    [exported] = map(json.loads, cli("export").stdout.splitlines())
+    assert exported["messages"] == chat and refiner.resume(run.id) == run
+    assert all(image in call["request"]["messages"][0]["content"] for call in exported["calls"])

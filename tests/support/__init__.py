@@ -39,6 +39,38 @@ def text_of(messages):
     return "\n".join(str(message["content"]) for message in messages)
 
 
+def edit(old, new, file=None, line=None):
+    """One edit, as a capable model writes it."""
+    attributes = f' file="{file}"' * bool(file) + f' line="{line}"' * bool(line)
+    return f"<edit{attributes}>\n<old>{old}</old>\n<new>{new}</new>\n</edit>\n"
+
+
+def verdicts(*answers):
+    """A judge's JSON. Each answer is a verdict, a score, or the fields of its own."""
+    fields = (
+        each if isinstance(each, dict) else {"score" if isinstance(each, int) else "verdict": each}
+        for each in answers
+    )
+    return json.dumps({str(number): each for number, each in enumerate(fields, 1)})
+
+
+def hosted(server, drafts, judge=lambda asked: "yes"):
+    """Has the server draft from a script, and judge by a function of the request's text."""
+    script = Script(*drafts)
+
+    def respond(seen):
+        if "Give your final verdict" in seen.text:
+            return "Hard to say."
+        if "Answer each by its number" not in seen.text:
+            return script(seen.body["messages"])
+        count = len(seen.body["response_format"]["json_schema"]["schema"]["properties"])
+        answer = judge(seen.text)
+        return verdicts(*(answer if isinstance(answer, list) else [answer] * count))
+
+    server.respond = respond
+    return script
+
+
 def no_model(messages):
     raise AssertionError("no model call was expected")
 

@@ -9,21 +9,7 @@ import redraft
 from redraft.formats.numbers import final_number
 from redraft.formats.replies import draft_in
 
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "Sure! Here is the revised version:\nThe text.",
-        "Sure! Here is the revised version: The text.",
-        "Here's a shorter version of the email:\n\nThe text.",
-        "You're right. Here is the corrected answer.\n\nThe text.",
-        "Certainly! Here’s a slogan for your bakery:\n\nThe text.",
-        "**Revised version:**\nThe text.",
-        "The text.\n\nI have shortened the text to meet the limit.",
-    ],
-)
-def test_talk_around_a_revision_is_no_part_of_it(reply):
-    assert draft_in(reply, "text", revises="") == "The text."
+from support import Script
 
 
 @pytest.mark.parametrize(
@@ -38,7 +24,7 @@ def test_talk_around_a_revision_is_no_part_of_it(reply):
     ],
 )
 def test_content_is_never_taken_for_a_preamble(reply):
-    assert draft_in(reply, "text", revises="") == reply
+    assert draft_in(reply, "text") == reply
 
 
 @pytest.mark.parametrize(
@@ -113,51 +99,32 @@ values = st.recursive(st.integers() | st.text(max_size=8), lambda v: st.lists(v,
 )
 def test_json_survives_any_wrapping(value, wrapping, indent):
     reply = wrapping % json.dumps(value, indent=indent)
-    assert json.loads(draft_in(reply, "json", revises="")) == value
+    assert json.loads(draft_in(reply, "json")) == value
 
 
 @given(st.text(alphabet="`{}[]\n :aHeris", max_size=60), st.sampled_from(["text", "code", "json"]))
 def test_a_draft_is_always_a_part_of_the_reply(reply, form):
-    assert draft_in(reply, form, revises="") in reply
+    assert draft_in(reply, form) in reply
 
 
-@pytest.mark.parametrize(
-    "remark",
-    [
-        "**Changes made:**\n- Cut a word\n- Fixed the date",
-        "---\n\n### Summary of changes\n\n1. Cut a word",
-        "Let me know if you want another version!",
-        "Would you like any further changes?",
-        "I made the following changes:\n* Cut a word\n\nLet me know if you'd like any other edits.",
-    ],
+LINES = ["Dear Sam,", "- a point", "```\ncode\n```", "  indented", "Here is the revised version:", "**Changes made:**", "Let me know if you want another version!"]  # fmt: skip
+TEXTS = st.lists(st.sampled_from(LINES), max_size=4).map(
+    lambda lines: "\n\n".join(["A title", *lines])
 )
-def test_a_closing_remark_is_dropped_unless_the_text_had_one(remark):
-    reply = f"The text.\n\n{remark}"
-    assert draft_in(reply, "text", revises="The old text.") == "The text."
-    assert draft_in(reply, "text", revises=f"The old text.\n\n{remark}") == reply
-
-
-def test_an_ending_that_belongs_to_the_text_stays():
-    letter = "Dear Sam,\n\nLet me know if you have any questions."
-    assert draft_in(letter, "text", revises="Dear Sam,") == letter
-    notes = "Version 2.\n\n## Changes\n- Faster"
-    assert draft_in(notes, "text", revises="Version 2.", asked='Include "## Changes".') == notes
-
-
-LINES = ["Dear Sam,", "- a point", "1. A step.", "```\ncode\n```", "  indented", "Here is why:", "| a |", "I have changed jobs."]  # fmt: skip
 
 
 @given(
-    st.sampled_from(["", "Sure! Here is the revised version:\n\n"]),
-    st.lists(st.sampled_from(LINES), max_size=5),
-    st.sampled_from(["\n", "\n\n", "\r\n\r\n"]),
-    st.sampled_from(
-        ["", "\n", "\n\n**Changes made:**\n- One", "\n\nLet me know if you want another version!"]
-    ),
+    TEXTS,
+    st.sampled_from(["", "Sure! I will use <draft> tags:\n"]),
+    st.sampled_from(["", "\nDone."]),
 )
-def test_cleaning_removes_the_wrapping_and_nothing_else(opening, lines, gap, closing):
-    text = gap.join(["A title", *lines])
-    assert draft_in(opening + text + closing, "text", revises="Old.") == text
+def test_a_revision_is_all_that_stands_between_its_delimiters_or_else_the_whole_reply(
+    text, opening, closing
+):
+    for reply in (f"{opening}<draft>\n{text}\n</draft>{closing}", text):
+        assert (
+            redraft.refine(draft="Old.", require="contains=title", model=Script(reply)).text == text
+        )
 
 
 @pytest.mark.parametrize(
@@ -178,13 +145,11 @@ def test_reasoning_whose_tag_the_server_opened_is_no_part_of_the_answer(reply, a
     ("between", "first", "second", "wanted"),
     [
         ("That is wrong. The answer:", "def f(): return 1", "def f(): return 2", 1),
-        ("That is wrong. The answer:", "SELECT 1", "SELECT 2", 1),
         ("Or, more simply:", "def f(): return 1", "def f(): return 2", 1),
-        ("The original, which was wrong:", "def f(): return 2", "def f(): return 1", 0),
         ("That fixed it. Example usage:", "x = 1", "print(x)", 0),
     ],
 )
-def test_a_later_block_that_corrects_an_earlier_one_is_the_answer(between, first, second, wanted):
+def test_a_later_block_that_defines_the_same_name_is_the_answer(between, first, second, wanted):
     reply = f"```python\n{first}\n```\n{between}\n```python\n{second}\n```"
     assert draft_in(reply, "code") == (first, second)[wanted]
 
@@ -195,7 +160,6 @@ def test_a_later_block_that_corrects_an_earlier_one_is_the_answer(between, first
         'Using the form {name}, as in [1], here it is: {"name": "Aria"} Hope that helps.',
         'The answer is {"name": "Aria"}, see [2].',
         'In the form {"name": "..."}, it is:\n{"name": "Aria"}',
-        '```json\n{"name": "A"}\n```\nThat is wrong. The answer:\n```json\n{"name": "Aria"}\n```',
     ],
 )
 def test_json_is_found_among_other_brackets(reply):
@@ -208,7 +172,10 @@ def test_unclear_json_is_left_to_fail(reply):
 
 
 def test_a_prompt_fills_a_tasks_first_input():
-    task = {"task": "summary", "critic_model": lambda _: "5/5"}
+    task = {
+        "task": "summary",
+        "critic_model": Script('{"verdict": "yes", "quotes": ["The pool reopens."]}'),
+    }
     assert redraft.refine("The pool reopens.", model=lambda _: "It reopens.", **task).passed
 
 

@@ -89,8 +89,6 @@ def _summarise(tally: Tally, output: Path) -> None:
             terminal.note(f"Commonest findings {heading}:")
         for each in findings:
             terminal.note(f"  {plural(each['rows'], 'row')}, {each['critic']}: {each['example']}")
-    if tally.drifted:
-        terminal.note(f"Drift in {plural(tally.drifted, 'answer')}, as in {tally.first_drift}")
     for notice in tally.notices:
         terminal.note(notice)
     if tally.stopped_by:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,12 +38,11 @@ def check(files: tuple[str, ...], **options: Any) -> None:
     from redraft.core.threads import wait_for
     from redraft.recipe.recipe import Recipe
     from redraft.store.records import RunInput
-    from redraft.tasks.files import read_stream, read_text
 
-    recipe = Recipe(shared.read_settings(options)).for_checking
+    recipe = Recipe(shared.read_settings(options), may_lack_models=True).for_checking
     inputs, starts = shared.read_vars(options["var"]), {}
     for name in dict.fromkeys(files):
-        text = read_stream(sys.stdin.buffer, "Standard input") if name == "-" else read_text(name)
+        text = shared.read_input(name).text
         starts[name] = recipe.start_of_check(RunInput(inputs, draft=text))
         shared.require_inputs(recipe, starts[name])
     store = shared.open_store(options) if options["store"] else None
@@ -70,7 +70,8 @@ async def _judge(
     async def judge(start: RunInput) -> Run:
         async with places:
             try:
-                return await recipe.run(start, Context(new_run_id(), store, progress))
+                plan = replace(recipe.plan(start), may_be_empty=True)
+                return await recipe.run(start, Context(new_run_id(), store, progress), plan)
             except ModelError as error:
                 assert error.run
                 return error.run

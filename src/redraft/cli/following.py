@@ -22,6 +22,7 @@ from redraft.jobs.caps import run_under_its_cap
 from redraft.recipe.recipe import Recipe
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
+from redraft.tasks.files import TextFile
 
 
 def follow(
@@ -33,8 +34,12 @@ def follow(
     as_json: bool,
     seen: int = 0,
     may_ask: bool = True,
+    given: TextFile | None = None,
 ) -> NoReturn:
-    """`seen` is how many of the run's drafts the person has been shown already."""
+    """`seen` is how many of the run's drafts the person has been shown already.
+
+    `given` is the file that the draft came from. If it is the answer, it is printed byte for byte.
+    """
     watched = sys.stderr.isatty()
     began = time.monotonic()
     with contextlib.ExitStack() as stack:
@@ -49,8 +54,17 @@ def follow(
                 break
             record_typed(journal, run, review)
             run = play(recipe, start, context, len(run.drafts))
+    if as_json:
+        terminal.say_json(run.to_dict())
+    elif given and run.answer == given.text and not sys.stdout.isatty():
+        sys.stdout.buffer.write(given.data)
+        sys.stdout.flush()
+    elif run.answer is not None:
+        terminal.say(run.answer.removesuffix("\n"))
     _report(run, time.monotonic() - began, as_json=as_json, watched=watched, stored=bool(store))
-    if run.passed and all(caveats := [critic.caveat for critic in recipe.plan(start).critics]):
+    if run.passed and all(
+        caveats := [critic.traits.caveat for critic in recipe.plan(start).critics]
+    ):
         terminal.note(" ".join(dict.fromkeys(map(str, caveats))))
     sys.exit(exit_code(run))
 
@@ -80,10 +94,6 @@ def play(recipe: Recipe, start: RunInput, context: Context, seen: int = 0) -> Ru
 
 
 def _report(run: Run, seconds: float, *, as_json: bool, watched: bool, stored: bool) -> None:
-    if as_json:
-        terminal.say_json(run.to_dict())
-    elif run.answer is not None:
-        terminal.say(run.answer.removesuffix("\n"))
     if run.error:
         terminal.complain(run.error)
     line = summary_line(run, seconds, with_id=stored)
@@ -96,8 +106,6 @@ def _report(run: Run, seconds: float, *, as_json: bool, watched: bool, stored: b
             terminal.note(run.text)  # the reasoning behind the answer
         for finding in run.findings:
             terminal.note(f"- {finding}")
-        for finding in () if run.best is None else run.drafts[run.best].drift:
-            terminal.note(f"- Drift: {finding}")
         terminal.note(line)
     if run.status == "skipped":
         terminal.note("Its job's cap is reached. Run the job again with a higher one to go on.")

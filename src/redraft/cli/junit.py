@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from redraft.core.errors import InputError, RedraftError
-from redraft.core.files import replacing
+from redraft.core.files import replacing, require_replaceable
 from redraft.core.results import Run
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -42,6 +42,7 @@ def report(path: str | None, suite: str, *others: object) -> Iterator[Callable[[
     target = Path(path)
     if target.is_dir() or any(target.resolve() == Path(str(each)).resolve() for each in others):
         raise InputError(f"--junit needs a file of its own, and {path} is not one.")
+    require_replaceable(target, "a JUnit report", rb"\A\W*(?:\?xml[^>]*>\s*<)?testsuites?\b")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -59,10 +59,6 @@ class LiveView:
             self._streamed = ""  # a retried call streams again from the start
             self._console.print(rendering.indented(event.text, style="yellow"))
         elif event.draft:
-            for feedback in event.draft.feedback[:1]:
-                if feedback.critic == "complete":
-                    rendering.print_feedback(self._console, feedback)
-            rendering.print_drift(self._console, event.draft)
             self._console.print()
 
     def _current(self) -> RenderableType:

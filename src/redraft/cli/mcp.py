@@ -26,5 +26,6 @@ def mcp(recipe: tuple[str, ...], **options: Any) -> None:
         raise missing_extra("redraft mcp", "mcp")
     from redraft.mcp_server import mcp_server
 
-    recipes, inputs = read_recipes(recipe, options), shared.read_vars(options["var"])
+    recipes = read_recipes(recipe, options, may_lack_models=True)
+    inputs = shared.read_vars(options["var"])
     mcp_server(recipes, inputs, shared.open_store(options)).run()

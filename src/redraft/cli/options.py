@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from redraft.store.records import RunInput
     from redraft.store.runs import Store
     from redraft.tables.source import Source
+    from redraft.tasks.files import TextFile
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -75,6 +77,7 @@ def _from_setting(name: str) -> Callable[[Command], Command]:
 
 
 header_option = _from_setting("header")
+encoding_option = _from_setting("encoding")
 
 common_options = several(
     *(_from_setting(name) for name, setting in OPTIONS.items() if setting.section),
@@ -87,7 +90,6 @@ common_options = several(
 reading_options = several(
     _table("--map", value="INPUT=COLUMN", multiple=True, help="Fill an input from this column."),
     _table("--limit", value="N", type=click.IntRange(min=0), help="Take only the first N rows."),
-    _table("--encoding", value="NAME", help="The table's text encoding, if it is not found."),
     _table("--sheet", value="NAME", help="The sheet of a workbook."),
 )
 table_options = several(
@@ -145,13 +147,30 @@ def pairs(name: str, given: Iterable[str]) -> dict[str, str]:
     return found
 
 
+def read_input(name: str) -> TextFile:
+    """A file, or for - standard input, in the command's --encoding. A guess is named."""
+    from redraft.tasks.files import read_file, read_stream
+
+    encoding = click.get_current_context().params.get("encoding")
+    if name == "-":
+        file = read_stream(sys.stdin.buffer, "Standard input", encoding)
+    else:
+        file = read_file(name, encoding)
+    if file.notice:
+        terminal.note(file.notice)
+    return file
+
+
+def file_in(value: str) -> TextFile | None:
+    """The one that `@FILE` names."""
+    is_file = value.startswith("@") and not value.startswith("@@")
+    return read_input("./-" if value == "@-" else value[1:]) if is_file else None
+
+
 def text_or_file(value: str) -> str:
     """`@FILE` is that file's text, and `@@text` is `@text`."""
-    from redraft.tasks.files import read_text
-
-    if value.startswith("@@"):
-        return value[1:]
-    return read_text(value[1:]) if value.startswith("@") else value
+    file = file_in(value)
+    return file.as_value if file else value.removeprefix("@")
 
 
 def read_vars(given: Iterable[str]) -> dict[str, str]:

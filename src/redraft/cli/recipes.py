@@ -16,7 +16,9 @@ recipe_option = shared.option(
 )
 
 
-def read_recipes(given: tuple[str, ...], options: dict[str, Any]) -> dict[str, Recipe]:
+def read_recipes(
+    given: tuple[str, ...], options: dict[str, Any], *, may_lack_models: bool = False
+) -> dict[str, Recipe]:
     from redraft.recipe.recipe import Recipe
 
     tasks = [*filter(None, [options["task"]]), *given]
@@ -25,7 +27,9 @@ def read_recipes(given: tuple[str, ...], options: dict[str, Any]) -> dict[str, R
     settings = {
         name: shared.read_settings({**options, "task": task}) for name, task in chosen.items()
     }
-    recipes = {name: Recipe(each) for name, each in settings.items()}
+    recipes = {
+        name: Recipe(each, may_lack_models=may_lack_models) for name, each in settings.items()
+    }
     first, *others = recipes.values()
     for other in others:  # the models are the same, and so is their rate limit
         other.roles = first.roles

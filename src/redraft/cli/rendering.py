@@ -8,7 +8,6 @@ from rich.text import Text
 
 from redraft.cli.terminal import printable
 from redraft.core.feedback import Feedback
-from redraft.core.results import Draft
 from redraft.formats.diffs import mostly_rewritten, word_diff
 
 STATUS_STYLES = {
@@ -99,8 +98,3 @@ def print_feedback(console: Console, feedback: Feedback) -> None:
     console.print(indented(line))
     for finding in feedback.findings:
         console.print(indented(str(finding), 4))
-
-
-def print_drift(console: Console, draft: Draft) -> None:
-    for finding in draft.drift:
-        console.print(indented(f"! Drift: {finding}", style="yellow"))

@@ -1,4 +1,3 @@
-import sys
 from typing import Any
 
 import click
@@ -25,7 +24,6 @@ def run(prompt: str | None, draft: str | None, **options: Any) -> None:
     from redraft.cli.following import follow
     from redraft.recipe.recipe import Recipe, new_run_id
     from redraft.store.records import RunInput
-    from redraft.tasks.files import read_stream
 
     if extra := click.get_current_context().args:
         raise click.UsageError(
@@ -38,8 +36,10 @@ def run(prompt: str | None, draft: str | None, **options: Any) -> None:
         name = recipe.main_input
         if name in inputs:
             raise click.UsageError(f'The input "{name}" is given twice: as PROMPT and by --var.')
-        inputs[name] = read_stream(sys.stdin.buffer, "Standard input") if prompt == "-" else prompt
-    start = RunInput(inputs, draft=None if draft is None else shared.text_or_file(draft))
+        inputs[name] = shared.read_input("-").as_value if prompt == "-" else prompt
+    file = shared.file_in(draft or "")
+    start = RunInput(inputs, draft=file.text if file else draft and shared.text_or_file(draft))
     # Bad input must not leave a new store behind.
     shared.require_inputs(recipe, start, as_prompt=recipe.main_input)
-    follow(recipe, start, new_run_id(), shared.open_store(options), as_json=options["as_json"])
+    store = shared.open_store(options)
+    follow(recipe, start, new_run_id(), store, as_json=options["as_json"], given=file)

@@ -84,7 +84,6 @@ def print_run(console: Console, run: StoredRun) -> None:
         rendering.print_text(console, index, draft.text, previous)
         for feedback in draft.feedback:
             rendering.print_feedback(console, feedback)
-        rendering.print_drift(console, draft)
         console.print()
     if run.result.error:
         console.print(terminal.printable(run.result.error), style="red")

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 EXIT_USAGE = 2
 EXIT_ERROR = 3
 EXIT_INTERRUPTED = 130
-EXIT_CODES = {"passed": 0, "failed": 1, "unverified": 1, "skipped": 1, "error": 3, "waiting": 4}
+EXIT_CODES = {
+    **{"passed": 0, "failed": 1, "unverified": 1, "skipped": 1, "waiting": 4},
+    **{"error": EXIT_ERROR, "interrupted": EXIT_INTERRUPTED},
+}
 
 _PIPE_WIDTH = 100_000
 _CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")

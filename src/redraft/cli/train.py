@@ -44,6 +44,7 @@ _generator = functools.partial(shared.option, section="For a generator")
     help="Dev rows. [default: a tenth of IN]",
 )
 @shared.reading_options
+@shared.encoding_option
 @_both("--extra", value="N", help="Add this many problems made by rule.")
 @_both("--base", value="MODEL", help="The model to start from. [default: google/flan-t5-small]")
 @_both("--epochs", value="N", help="Passes over the rows. [default: 3]")

@@ -94,7 +94,7 @@ class Cluster:
                 feedback: Feedback = await self.work(worker.check, *arguments)
                 return feedback
 
-            is_worth_sending = critic.basis == "exact" and critic.is_portable
+            is_worth_sending = critic.basis == "exact" and critic.traits.is_portable
             return replace(critic, judge=judge) if is_worth_sending else critic
 
         return sent_out

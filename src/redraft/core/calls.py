@@ -104,7 +104,7 @@ class Reply:
 
     text: str
     finish_reason: str = "stop"
-    """`stop`, `length` or `refused`; or `stopped`, if the run ended it."""
+    """`stop`, `length` or `refused`; or `stopped` or `too-long`, if redraft ended it."""
     usage: Usage = field(default_factory=Usage)
     probabilities: Mapping[str, float] | None = None
     """The probability of each of the request's `choices`, where the model can tell."""
@@ -139,6 +139,22 @@ def text_of(message: Message) -> str:
         parts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")
         return "".join(str(part.get("text", "")) for part in parts)
     return content if isinstance(content, str) else ""
+
+
+def media_in(messages: Sequence[Message]) -> list[Mapping[str, Any]]:
+    """Their images and documents."""
+    lists = (each["content"] for each in messages if isinstance(each.get("content"), list))
+    return [part for parts in lists for part in parts if part.get("type") != "text"]
+
+
+def user_with_media(text: str, media: Sequence[Mapping[str, Any]]) -> Message:
+    parts = [{"type": "text", "text": text}, *media]
+    return {"role": "user", "content": parts} if media else user(text)
+
+
+def transcript(messages: Sequence[Message]) -> str:
+    said = (with_calls_shown(text_of(each), each.get("tool_calls")) for each in messages)
+    return "\n\n".join(f"{each['role']}: {text}" for each, text in zip(messages, said, strict=True))
 
 
 def with_calls_shown(text: str, tool_calls: Any) -> str:

@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from redraft.core.calls import Message, Reply, Request
 from redraft.core.feedback import Basis, Feedback
@@ -25,10 +25,12 @@ class Ask(Protocol):
 
 @dataclass(frozen=True)
 class Question:
-    """What a judge is asked of a draft: whether it meets a criterion, or how well on a scale."""
+    """What a judge is asked: yes or no, a score on a scale, or one of several answers."""
 
-    criterion: str
+    text: str
     scale: int | None = None
+    choices: tuple[str, ...] = ("yes", "no")
+    """The first is the one that passes."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,41 @@ class Case:
     must_cite: bool = False
     original: str | None = None
     """The text that is being revised or translated, if there is one."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """The text of each file, in a draft of files."""
+    pass_score: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What a built-in critic may tell the rest of redraft about itself. None is needed."""
+
+    reads: Literal["text", "calls", "both"] = "text"
+    """Which drafts it judges: those in words, those that call tools, or both."""
+    questions: tuple[Question, ...] = ()
+    """What it asks the judge about every draft, so that other critics can share the call."""
+    model: Any = None
+    """A trained model of its own, which `ask` then reaches. It scores every draft of a vote."""
+    votes: bool = False
+    """Whether drafts that it passes can be seen to agree, by their answer or `result_key`."""
+    schema: Mapping[str, Any] | None = None
+    """Set by a critic that wants JSON: the schema, or {} for any."""
+    grammar: str | None = None
+    """The form that a reply should have, for a model that can be held to one."""
+    has_failed: Callable[[str], bool] | None = None
+    """Whether a text that begins so must fail, however it goes on."""
+    offers_fixes: bool = False
+    """Whether it is quick, and may give findings whose remedy is `apply`."""
+    is_function: bool = False
+    """What a user's function checks can change unseen, so its stored verdicts are confirmed."""
+    is_portable: bool = True
+    """False for an exact check that asks a model, or is too quick to send to a worker."""
+    is_in_prompt: bool = False
+    """Whether the user's own words state its requirement, so that the first prompt need not."""
+    notice: str | None = None
+    """What the user is told when the run begins."""
+    caveat: str | None = None
+    """What the command says after a pass that rests on this critic alone."""
 
 
 @dataclass(frozen=True)
@@ -63,38 +100,12 @@ class Critic:
     basis: Basis = "exact"
     requirement: str | None = None
     """How the first prompt states what this critic wants. None if it is not stated."""
-    schema: Mapping[str, Any] | None = None
-    """Set by a critic that wants JSON: the schema, or {} for any."""
-    grammar: str | None = None
-    """The form that a reply should have, for a model that can be held to one."""
-    mend: Callable[[str], str | None] | None = None
-    """Gives the text with its formatting corrected, or None if that would not make it pass."""
-    computes: bool = False
-    """Whether its feedback holds an answer that it works out from the draft."""
-    model: Any = None
-    """A model of its own, which `ask` then reaches in place of the run's critic model."""
-    is_portable: bool = True
-    """False for an exact check that asks a model, or is too quick to send to a worker."""
     version: str = ""
     """Changes when what it checks has changed, so that stored verdicts are not used again."""
-    caveat: str | None = None
-    """What the command says after a pass that rests on this critic alone."""
+    traits: Traits = Traits()
 
-    questions: tuple[Question, ...] = ()
-    """What it asks the run's judge about every draft, so that others can share the call."""
-
-    needs_original: bool = False
-    votes: bool = False
-    """Whether its feedback has a `result_key`, by which drafts can be seen to agree."""
-    judges_text: bool = True
-    judges_calls: bool = False
-    """Whether it judges a draft that calls tools."""
-    has_failed: Callable[[str], bool] | None = None
-    """Whether a text that begins so must fail, however it goes on."""
-    is_in_prompt: bool = False
-    """Whether the user's own words state its requirement, so that the first prompt need not."""
-    weighs: bool = False
-    """Whether it is an opinion that is cheap enough to score every draft, and so weighs votes."""
+    def with_traits(self, **traits: Any) -> "Critic":
+        return replace(self, traits=replace(self.traits, **traits))
 
     async def check(self, case: Case) -> Feedback:
         feedback = self.judge(case)

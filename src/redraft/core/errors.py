@@ -56,8 +56,16 @@ class ModelError(RedraftError):
         self.usage = usage  # set when the failed call was billed all the same
 
 
+class ReplyTooLongError(ModelError):
+    """A reply went past the limit on a draft, and the rest of it was not read."""
+
+
 class StrategyError(RedraftError):
     """A user's strategy crashed, or broke its contract."""
+
+
+class TooManyCallsError(Exception):
+    """Judging one draft would take more calls than a round allows. Its critic abstains."""
 
 
 class BudgetSpentError(RedraftError):

@@ -4,14 +4,16 @@ from typing import Any, Literal, get_args
 
 Verdict = Literal["pass", "fail", "abstain", "pending"]
 Basis = Literal["exact", "opinion", "person"]
-CLAIM_FAULTS = ("unsupported", "contradicted", "bad-citation")
+Remedy = Literal["replace", "insert", "rewrite", "afresh", "apply"]
+_REMEDIES = get_args(Remedy)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One fault: its kind, its place in the draft if it has one, and what to do about it."""
+    """One fault: what is wrong, its place in the draft if it has one, and what would mend it."""
 
     kind: str = "fault"
+    """A label for people and reports. The loop never reads it."""
     where: str | None = None
     message: str
     span: tuple[int, int] | None = None
@@ -19,15 +21,32 @@ class Finding:
     missing: tuple[str, ...] = ()
     """The words that the draft lacks, if that is the fault."""
     fix: str | None = None
-    """A text that would mend it in place of the span, for when a model's own edit does not."""
+    """A text that would mend it in place of the span."""
+    part: str = ""
+    """The file that it is about, in a draft of files."""
+
+    # For the reviser. A run's JSON leaves these out.
+    remedy: Remedy = field(default="replace", compare=False)
+    """`apply` says that `fix` cannot change the meaning, so that no model need be asked."""
+    evidence: str = field(default="", compare=False)
+    """The words of a source that show the fault."""
+    excess: float = field(default=0, compare=False)
+    """The share of the span, or else of the text, that may have to go."""
 
     def __post_init__(self) -> None:  # JSON and users give lists, and a finding must be hashable
+        if self.remedy not in _REMEDIES:
+            raise ValueError(f"A remedy is one of {_REMEDIES}, not {self.remedy!r}.")
         span = None if self.span is None else tuple(self.span)
         missing = (self.missing,) if isinstance(self.missing, str) else tuple(self.missing)
         vars(self).update(span=span, missing=missing)
 
     def __str__(self) -> str:
         return f"{self.where}: {self.message}" if self.where else self.message
+
+    @property
+    def is_local(self) -> bool:
+        """Whether a change at its span alone can mend it."""
+        return self.span is not None and self.remedy not in ("rewrite", "afresh")
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -37,6 +56,7 @@ class Finding:
             "span": self.span and list(self.span),
             **({"missing": list(self.missing)} if self.missing else {}),
             **({} if self.fix is None else {"fix": self.fix}),
+            **({"part": self.part} if self.part else {}),
         }
 
 
@@ -67,6 +87,8 @@ class Feedback:
     evidence: tuple[Evidence, ...]
     result_key: str | None
     """The same for two drafts that come to the same result, as two queries may."""
+    scale: int | None
+    """What its aspects were scored out of."""
 
     def __init__(
         self,
@@ -79,6 +101,7 @@ class Feedback:
         answer: str | None = None,
         evidence: Sequence[Evidence] = (),
         result_key: str | None = None,
+        scale: int | None = None,
     ) -> None:
         if verdict not in get_args(Verdict):
             raise ValueError(f"A verdict is one of {get_args(Verdict)}, not {verdict!r}.")
@@ -95,6 +118,7 @@ class Feedback:
             answer=answer,
             evidence=tuple(evidence),
             result_key=result_key,
+            scale=scale,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -107,6 +131,7 @@ class Feedback:
             **({} if self.answer is None else {"answer": self.answer}),
             **({"evidence": [dict(vars(each)) for each in self.evidence]} if self.evidence else {}),
             **({} if self.result_key is None else {"result_key": self.result_key}),
+            **({"scale": self.scale} if self.scale else {}),
         }
 
     @classmethod

@@ -1,6 +1,7 @@
 """Writes text and files that no reader will misread."""
 
 import contextlib
+import io
 import json
 import re
 import shutil
@@ -8,11 +9,26 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from redraft.core.errors import InputError
+
+_OPENING_BYTES = 2**20
+
 
 def json_line(data: object) -> str:
     line = json.dumps(data, ensure_ascii=False, default=str)
     # Some readers break lines at these, and terminals obey the rest.
     return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def require_replaceable(target: Path, kind: str, signature: bytes) -> None:
+    """Refuse to write over a file of another kind, as a shell's `*` can make an option do."""
+    try:
+        with target.open("rb") if target.is_file() else io.BytesIO() as file:
+            opening = file.read(_OPENING_BYTES)
+    except OSError as error:
+        raise InputError(f"Cannot write {target}: {error.strerror}.") from None
+    if opening.strip() and not re.search(signature, opening):
+        raise InputError(f"{target} is there, and is not {kind}. Name another file, or remove it.")
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ class Profile:
     """Facts about one model. The defaults describe a capable chat model on a server."""
 
     prompt_style: Literal["standard", "simple"] = "standard"
-    """`simple` is for a small model. Both styles are in redraft/prompts.py."""
+    """`simple` is for a small model. It picks the judge's backend, and the reviser's."""
     is_remote: bool = True
     """Whether its calls are paced, given a time limit and retried."""
     is_chat: bool = True
@@ -46,8 +46,6 @@ class Profile:
     """What its chat template adds to each request."""
     yes_threshold: float = 0.5
     """The probability of "yes" from which its verdict is a pass."""
-    quotes_answers: bool = False
-    """Whether it puts quotation marks, unasked, around a whole answer."""
     calls_in_text: bool = False
     """Whether it may write a tool call as plain JSON, which its server takes for an answer."""
 
@@ -75,6 +73,15 @@ class Profile:
             first = error.errors()[0]
             where = " ".join(["--model-profile", *map(str, first["loc"])])
             raise InputError(f"{where}: {first['msg']}.") from None
+
+    @property
+    def is_small(self) -> bool:
+        return self.prompt_style == "simple"
+
+    @property
+    def is_capable(self) -> bool:
+        """Whether it is known to be a capable model. A user's function may be anything."""
+        return self.is_remote and not self.is_small
 
     @property
     def text_tokens(self) -> int:

@@ -1,10 +1,17 @@
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from redraft.core.feedback import Basis, Feedback, Finding
 
-Status = Literal["passed", "failed", "unverified", "error", "waiting", "skipped"]
+if TYPE_CHECKING:  # `typing` takes a default only from Python 3.13
+    import typing_extensions
+
+    Output = typing_extensions.TypeVar("Output", default=Any)
+else:
+    Output = TypeVar("Output")
+
+Status = Literal["passed", "failed", "unverified", "error", "waiting", "skipped", "interrupted"]
 StopReason = Literal[
     "passed",
     "rounds",
@@ -19,6 +26,7 @@ StopReason = Literal[
     "interrupted",
     "tool-call",
     "reviewed",
+    "objection",
 ]
 
 
@@ -57,12 +65,12 @@ class Draft:
     text: str
     score: float = 0.0
     feedback: tuple[Feedback, ...] = ()
-    drift: tuple[Finding, ...] = ()
-    """Harm that a revision may have done, which no critic was asked about."""
     model: str | None = None
     """The model that wrote it. None for a text that a person gave."""
     tool_calls: Sequence[Mapping[str, Any]] | None = field(default=None, hash=False)
     """Set if the model called tools. `text` then shows the calls."""
+    files: Mapping[str, str] | None = field(default=None, compare=False, repr=False)
+    """The text of each file, in a run of `edit` that has just ended."""
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -76,7 +84,6 @@ class Draft:
             "score": self.score,
             "model": self.model,
             "feedback": [feedback.to_dict() for feedback in self.feedback],
-            **({"drift": [finding.to_dict() for finding in self.drift]} if self.drift else {}),
             **({"tool_calls": self.tool_calls} if self.tool_calls else {}),
         }
 
@@ -86,15 +93,14 @@ class Draft:
             data["text"],
             data["score"],
             tuple(Feedback.from_dict(feedback) for feedback in data["feedback"]),
-            tuple(Finding(**finding) for finding in data.get("drift", ())),
             data.get("model"),
             data.get("tool_calls"),
         )
 
 
 @dataclass(frozen=True)
-class Run:
-    """The result of one refinement."""
+class Run(Generic[Output]):
+    """The result of one refinement. `Output` is the type that `output=` named."""
 
     id: str
     status: Status
@@ -106,7 +112,7 @@ class Run:
     drafts: tuple[Draft, ...] = ()
     usage: Usage = field(default_factory=Usage)
     error: str | None = None
-    value: Any = None
+    value: Output | None = None
     """The validated object when `output=` was given and the best draft fits it."""
     runtime: str | None = None
     """What ran its `local` models: `llama-server` or `xllamacpp`."""
@@ -118,12 +124,16 @@ class Run:
     _trail: Sequence[tuple[int, str, int]] = field(default=(), repr=False, compare=False)
     """After each round: the index and answer of the best draft so far, and the tokens spent."""
     _usage_by_model: Mapping[str, Usage] = field(default_factory=dict, repr=False, compare=False)
-    _checks: str | None = field(default=None, repr=False, compare=False)
-    """A hash of its critics' versions. None in a run from store format 1."""
 
     @property
     def passed(self) -> bool:
         return self.status == "passed"
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether it has its verdict, so that resuming would take it no further."""
+        is_judged = self.status in ("passed", "failed", "unverified")
+        return is_judged and self.stop_reason != "interrupted"
 
     @property
     def score(self) -> float | None:
@@ -161,7 +171,8 @@ class Run:
         drafts = tuple(Draft.from_dict(draft) for draft in data["drafts"])
         by_model = {name: Usage(**each) for name, each in data.get("_usage_by_model", {}).items()}
         parts = {"drafts": drafts, "usage": Usage(**data["usage"]), "_usage_by_model": by_model}
-        return cls(**{**data, **parts})
+        known: dict[str, Any] = {e.name: data[e.name] for e in fields(cls) if e.name in data}
+        return Run(**{**known, **parts})
 
 
 class RedraftError(Exception):

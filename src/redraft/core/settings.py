@@ -109,6 +109,12 @@ class Settings:
     tools: Sequence[Mapping[str, Any]] | None = _task(
         "tools", "FILE", "Tools that the model may call, as a JSON list in OpenAI's shape."
     )
+    encoding: str | None = _task(
+        "text",
+        "NAME",
+        "Of the files that are read, in place of the guess.",
+        shapes_answers=False,
+    )
     allow_commands: bool = _task(
         "flag", None, "Let a task file run its own commands.", False, shapes_answers=False
     )
@@ -150,12 +156,18 @@ class Settings:
         in_tasks=True,
         in_requests="add",
     )
+    pass_score: float | None = _critic(
+        "number",
+        "X",
+        "The share of its scale that each aspect of a rubric must reach. [default: 0.75]",
+        in_tasks=True,
+    )
     output: Any = _keyword("any", "TYPE", "A type that the answer must fit, as JSON.")
 
     strategy: str | Callable[..., Any] | None = _loop(
         "strategy",
         "NAME",
-        "auto, refine, resample, vote, direct or a plug-in. [default: auto]",
+        "auto, refine, resample, vote, direct, FILE.py:FUNCTION or a plug-in. [default: auto]",
         in_tasks=True,
     )
     rounds: int | None = _loop(
@@ -164,6 +176,13 @@ class Settings:
         "Drafts after the first, at most. [default: 3]",
         in_tasks=True,
         in_requests="lower",
+    )
+    allow_cuts: bool = _loop(
+        "flag",
+        None,
+        "A revision may remove text that no finding pointed at.",
+        False,
+        in_tasks=True,
     )
     budget_tokens: int | None = _loop(
         "whole", "N", "Tokens for one run, input and output.", in_requests="lower"
@@ -280,6 +299,8 @@ class Settings:
                 for item in value if option.repeats else [value]:
                     _require_kind(name, option, item)
         limit_values.validate(self.limits)
+        if self.pass_score is not None and not 0 < self.pass_score <= 1:
+            raise InputError(f"--pass-score is above 0 and at most 1, not {self.pass_score:g}.")
         if self.model_profile:
             Profile().corrected(self.model_profile)
         if reserved := {"messages", "model", "stream"} & set(self.param):
@@ -307,14 +328,6 @@ OPTIONS: Mapping[str, Option] = {
     each.name: each.metadata["option"] for each in dataclasses.fields(Settings)
 }
 KEYWORDS = (*OPTIONS, "critic")
-# The keywords of the first release, which never grow. Any other may be an input of a program that
-# is older than it: see api.py.
-NEVER_INPUTS = frozenset(
-    {"task", "require", "check", "criterion", "critics", "critic", "output", "strategy", "rounds"}
-    | {"model", "critic_model", "base_url", "critic_base_url", "param", "header", "price", "seed"}
-    | {"budget_tokens", "budget_usd", "deadline", "max_output_tokens", "temperature"}
-    | {"concurrency", "requests_per_minute", "tokens_per_minute", "allow_commands"}
-)
 
 
 def flag(name: str) -> str:

@@ -16,6 +16,7 @@ _STOPS = {
     "interrupted": "interrupted",
     "reviewed": "the reviewer's text stands",
     "tool-call": "the model called a tool",
+    "objection": "the model objects",
 }
 
 
@@ -39,7 +40,8 @@ def summary_line(run: Run, seconds: float | None = None, *, with_id: bool = True
     status: str = run.status
     if run.status in ("passed", "failed"):
         status += f" {_BASES[run.basis]}"
-    if run.stop_reason in _STOPS and (not run.passed or run.stop_reason == "confident"):
+    is_news = run.stop_reason in _STOPS and run.stop_reason != run.status
+    if is_news and (not run.passed or run.stop_reason == "confident"):
         status += f" ({_STOPS[run.stop_reason]})"
     parts = [status, plural(max(len(run.drafts) - 1, 0), "round")]
     if run.best is not None and run.best != len(run.drafts) - 1:

@@ -1,19 +1,16 @@
 """The critics that rest on a model's opinion: a criterion, a rubric, and perspectives.
 
-Each is a set of named aspects, which are judged and then merged into one feedback.
+Each only writes questions, one for each of its aspects.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
-from statistics import fmean
 
-from redraft.core.calls import ALL_REASONING
-from redraft.core.critic import Case, Critic, CriticFactory, Inputs, Question
+from redraft.core.critic import Case, Critic, CriticFactory, Inputs, Question, Traits
 from redraft.core.errors import InputError
-from redraft.core.feedback import Feedback, Finding, Verdict, abstain
-from redraft.core.threads import gather
-from redraft.critics.opinions import AllReasoningError, explanation, opinions, statement
-from redraft.critics.sectioning import by_section
+from redraft.core.feedback import Feedback
+from redraft.critics.opinions import opinion_on
+from redraft.judge.material import as_order
 from redraft.tasks.templates import fill
 
 _PERSPECTIVES = {
@@ -22,14 +19,13 @@ _PERSPECTIVES = {
     "comprehensiveness": "covers all that was asked",
 }
 _BY_SOURCES = {"is factually accurate": "is factually accurate, going by the sources"}
-_MOST_EXPLANATIONS = 3  # more than a reviser can act on in one round
 
 
 def criterion(typed: str) -> CriticFactory:
     def bind(inputs: Inputs) -> Critic:
         if not (text := fill(typed, inputs).strip()):
             raise InputError('A criterion needs words, as in --criterion "is polite".')
-        return panel(typed, {"criterion": text}, statement(text))
+        return panel(typed, {"criterion": text}, as_order(text))
 
     return bind
 
@@ -41,7 +37,7 @@ def tool_criterion(typed: str) -> CriticFactory:
         critic = bind(inputs)
         assert isinstance(critic, Critic)
         requirement = f"If you call a tool: {critic.requirement}"
-        return replace(critic, requirement=requirement, judges_text=False, judges_calls=True)
+        return replace(critic, requirement=requirement).with_traits(reads="calls")
 
     return for_calls
 
@@ -56,10 +52,10 @@ def rubric(name: str, aspects: Mapping[str, str], scale: int) -> CriticFactory:
 
 def _scored(name: str, aspects: Mapping[str, str], scale: int) -> Critic:
     first, *others = aspects.values()
-    if all(statement(text) != text for text in aspects.values()):
-        requirement = "; ".join([statement(first), *others]) + "."
+    if all(as_order(text) != text for text in aspects.values()):
+        requirement = "; ".join([as_order(first), *others]) + "."
     else:
-        requirement = "\n".join(map(statement, aspects.values()))
+        requirement = "\n".join(map(as_order, aspects.values()))
     return panel(name, aspects, requirement, scale)
 
 
@@ -105,44 +101,7 @@ def panel(
             if apart and case.sources
             else aspects
         )
-        return await by_section(case, lambda part: judge_aspects(part, asked, scale, apart=apart))
+        return await opinion_on(case, asked, scale, apart=apart)
 
     shared = () if apart else tuple(Question(text, scale) for text in aspects.values())
-    return Critic(name, judge, "opinion", requirement, questions=shared)
-
-
-async def judge_aspects(
-    case: Case, aspects: Mapping[str, str], scale: int | None, *, apart: bool = False
-) -> Feedback:
-    questions = [Question(text, scale) for text in aspects.values()]
-    try:
-        answers = await opinions(case, questions, apart=apart)
-    except AllReasoningError:
-        return abstain("unreadable", f"The judge gave no verdict. {ALL_REASONING}")
-    given = {name: said for name, said in zip(aspects, answers, strict=True) if said}
-    scores = {name: given[name].score if name in given else 0.0 for name in aspects}
-    unmet = sorted((name for name in given if not given[name].met), key=scores.__getitem__)
-
-    reasons = {name: given[name].reason for name in unmet}
-    unexplained = [name for name in unmet[:_MOST_EXPLANATIONS] if not reasons[name]]
-    explained = await gather(*(explanation(case, aspects[name]) for name in unexplained))
-    reasons.update(zip(unexplained, explained, strict=True))
-
-    findings = [
-        Finding(
-            kind=name,
-            message=f'Not met: "{aspects[name]}". {reason}'.strip(),
-            span=given[name].span,
-        )
-        for name, reason in reasons.items()
-    ]
-    verdict: Verdict = "fail" if unmet else "pass"
-    if not unmet and len(given) < len(aspects):
-        verdict = "abstain"
-        findings = [
-            Finding(kind="unreadable", message=f'The model gave no clear verdict on "{text}".')
-            for name, text in aspects.items()
-            if name not in given
-        ]
-    named = scores if "criterion" not in aspects else None
-    return Feedback(verdict, fmean(scores.values()), findings, aspects=named)
+    return Critic(name, judge, "opinion", requirement, traits=Traits(questions=shared))

@@ -14,14 +14,15 @@ from redraft.core import limits
 from redraft.core.critic import Case, Critic, CriticFactory
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, abstain, fail
-from redraft.critics.reports import Locate, findings_in
+from redraft.core.parts import TEXT
+from redraft.critics.reports import Locate, Place, findings_in
 from redraft.critics.versions import command_version
-from redraft.formats.spans import Span, lines_of
+from redraft.formats.spans import lines_of
 from redraft.sandbox.process import Exit, run_process
 
 _CANNOT_START = (126, 127)
 _SCORE = re.compile(
-    r"^score *[:=] *(\d*\.?\d+)(?: */ *(\d+))?[ \r]*$\n?", re.IGNORECASE | re.MULTILINE
+    r"^score *[:=] *(-?\d*\.?\d+)(?: */ *(\d+))?[ \r]*$\n?", re.IGNORECASE | re.MULTILINE
 )
 _BEST_FAILURE = 0.999
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -32,9 +33,10 @@ def command_factory(command: str) -> CriticFactory:
         raise InputError("A check needs a shell command, as in --check ./lint.sh.")
 
     async def judge(case: Case) -> Feedback:
-        def locate(file: str, line: int, column: int | None) -> Span | None:
+        def locate(file: str, line: int, column: int | None) -> Place | None:
             is_draft = file == "draft" or not os.path.exists(file)  # noqa: PTH110 (it never raises)
-            return lines_of(case.text).span(line, column) if is_draft else None
+            span = lines_of(case.text).span(line, column) if is_draft else None
+            return (TEXT, span) if span else None
 
         with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as folder:
             ended = await run_check(command, case, Path(folder))
@@ -78,7 +80,11 @@ def verdict_on(command: str, ended: Exit, locate: Locate) -> Feedback:
 
 def _failure(output: str, otherwise: str) -> Feedback:
     """Its last score line ranks the draft. Only exit 0 passes, so no failure scores 1."""
-    lines = [each for each in _SCORE.finditer(output) if 0 < float(each[2] or 1) >= float(each[1])]
+    written = list(_SCORE.finditer(output))
+    lines = [each for each in written if 0 <= float(each[1]) <= float(each[2] or 1) > 0]
+    if written and not lines:
+        advice = 'A score is from 0 to 1, or a share such as "score: 7/10"'
+        return fail("check", f'{output}\n"{written[-1][0].strip()}" ranks nothing. {advice}.')
     if not lines:
         return fail("check", output or otherwise)
     score = min(float(lines[-1][1]) / float(lines[-1][2] or 1), _BEST_FAILURE)

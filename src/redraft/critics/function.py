@@ -13,12 +13,11 @@ from typing import Any
 
 from redraft.core import limits
 from redraft.core.calls import fingerprint
-from redraft.core.critic import Case, Critic, CriticFactory
+from redraft.core.critic import Case, Critic, CriticFactory, Traits
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.feedback import PASS, Feedback, Finding, abstain, fail
 from redraft.core.settings import name_of
 from redraft.core.threads import call_user
-from redraft.critics.versions import function_version
 
 
 def takes_inputs(function: Callable[..., Any]) -> bool:
@@ -63,8 +62,8 @@ def function_factory(function: Callable[..., Any], name: str | None = None) -> C
                 return fail("timeout", f"The check timed out at {limits.CHECK_SECONDS}.")
             raise RuntimeError(repr(error)) from error
 
-    critic = Critic(name or name_of(function), judge, basis, version=function_version(function))
-    critic = replace(critic, judges_calls="tool_calls" in names)
+    traits = Traits(reads="both" if "tool_calls" in names else "text", is_function=True)
+    critic = Critic(name or name_of(function), judge, basis, traits=traits)
     return lambda _: critic
 
 
@@ -88,6 +87,14 @@ def _read(result: Any, complaint: str) -> Feedback:
         f"The critic returned {result!r:.80}. "
         "It must return True, None, False, a message, a list of messages, "
         "a score from 0 to 1, or a Feedback.",
+    )
+
+
+def names_a_function(reference: object) -> bool:
+    """Whether it is meant as FILE.py:FUNCTION."""
+    return isinstance(reference, str) and ".py" in (
+        reference[-3:],
+        reference.rpartition(":")[0][-3:],
     )
 
 

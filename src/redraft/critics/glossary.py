@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 
 from redraft.core import limits
-from redraft.core.critic import Case, Critic
+from redraft.core.critic import Critic
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, Finding
-from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
+from redraft.critics.exact import exact
+from redraft.formats.plain import plain
 from redraft.tasks.files import Snapshot
 from redraft.tasks.task import as_text
 
@@ -20,7 +21,9 @@ _MOST_STATED = 30  # in the first prompt; a finding names any other
 def glossary(file: Path, snapshot: Snapshot) -> Critic:
     if str(file) not in snapshot.texts:
         snapshot.texts[str(file)] = json.dumps(_read(file))
-    terms: dict[str, str] = json.loads(snapshot.texts[str(file)])
+    terms: dict[str, str] = {
+        plain(k): plain(v) for k, v in json.loads(snapshot.texts[str(file)]).items()
+    }
     instead = {_key(avoided): used for avoided, used in terms.items()}
     # A preferred term may hold an avoided one, or differ from it only in case.
     ways = {
@@ -40,14 +43,11 @@ def glossary(file: Path, snapshot: Snapshot) -> Critic:
         ]
         return Feedback("fail", 1 / (1 + len(findings)), findings) if findings else PASS
 
-    async def judge(case: Case) -> Feedback:
-        return await off_loop_if(len(case.text) > SLOW_CHARACTERS, lambda: check(case.text))
-
     stated = (
         f'"{used}", not "{avoided}"' if used else f'never "{avoided}"'
         for avoided, used in list(terms.items())[:_MOST_STATED]
     )
-    return Critic("", judge, requirement=f"Write {'; '.join(stated)}.", is_portable=False)
+    return exact(f"Write {'; '.join(stated)}.", check)
 
 
 def _finding(found: re.Match[str], used: str) -> Finding:

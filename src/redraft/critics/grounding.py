@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from redraft.core.critic import Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, Finding
-from redraft.critics.rules import exact
+from redraft.critics.exact import exact
 from redraft.tasks.task import as_text
 
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
@@ -42,10 +42,6 @@ def not_in(source: str, text: str) -> list[re.Match[str]]:
     words, numbers = _vocabulary(source)
     invented = [found for found in _figures(text) if _plain(found[0]) not in numbers]
     return invented + [found for found in _names(text) if _stem(found[0]) not in words]
-
-
-def has_facts(text: str) -> bool:
-    return bool(_figures(text) or _names(text))
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,162 +1,151 @@
-"""Asks the critic model about a draft.
+"""Puts a critic's aspects to the judge, and makes one feedback of the answers."""
 
-A small model can judge only one plain question, read from the probabilities of its first word; it
-is asked why only after a "no". A capable one gives its reason and its verdict in one reply, and on
-a server it answers all the questions at once.
-"""
-
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from statistics import fmean
 
-from redraft.core.calls import Message, Reply, Request, assistant, text_of, user, with_calls_shown
+from redraft.core import limits
+from redraft.core.calls import Message, estimate_tokens
 from redraft.core.critic import Case, Question
-from redraft.core.errors import BudgetSpentError
-from redraft.core.threads import gather
-from redraft.critics.ballots import ballot_schema, ballot_text, read_ballot
-from redraft.critics.verdicts import ContradictionError, Opinion, read_opinion
-from redraft.formats.sentences import finished_sentences
-from redraft.prompts import fence_for, judges_by_ballot, judges_by_probability, prompts_for
+from redraft.core.errors import TooManyCallsError
+from redraft.core.feedback import Feedback, Finding, worst_verdict
+from redraft.core.threads import SLOW_CHARACTERS, gather, in_thread, off_loop_if
+from redraft.formats.quotes import exact_places, loose_places
+from redraft.formats.search import GAP
+from redraft.formats.sections import is_long, sections
+from redraft.formats.spans import Span
+from redraft.judge.asking import answers, explanation
+from redraft.judge.material import CANNOT_TELL, REPLY, Answer, Material
 
-_LEAST_PROBABILITY = 0.05  # below this, the model wanted to say neither word
-_VERB = re.compile(
-    r"(?!(?:this|its|as|always|yes)\b)(?:[a-z]+(?<![su])s|must|should|can|cannot|never|doesn't) "
-    r"(?!(?:are|must|should|have)\b)",
-    re.IGNORECASE,
-)
-
-
-def statement(criterion: str) -> str:
-    """A criterion as the drafter is told it."""
-    is_predicate = criterion[0].islower() and _VERB.match(criterion)
-    return f"Make sure that it {criterion}" if is_predicate else criterion
+_PASS_SCORE = 0.75
+_MOST_EXPLANATIONS = 3  # more than a small reviser can act on in one round
+_MOST_PLACES = 20  # words that occur more often place nothing
+_SECTIONS_AT_ONCE = 8
 
 
-def question(criterion: str, subject: str) -> str:
-    if criterion.endswith("?"):
-        return criterion
-    if _VERB.match(criterion):
-        return f"Is it true that {subject} {criterion[0].lower()}{criterion[1:].rstrip('.')}?"
-    return f"Is this true of {subject}? {criterion.rstrip('.')}."
+async def opinion_on(
+    case: Case, aspects: Mapping[str, str], scale: int | None = None, *, apart: bool = False
+) -> Feedback:
+    """With `apart`, each aspect has a call of its own, so that none colours another.
+
+    A text that is too long for the judge is judged section by section, and each must pass.
+    """
+    profile = case.ask.profile
+    if estimate_tokens(case.text) <= profile.text_tokens:
+        if case.text == case.original and is_long(case.text):
+            case = _without_original(case, "[the text that stands below as the reply]")
+        return await _opinion(case, aspects, scale, apart)
+    calls = len(aspects) if apart or not profile.is_capable else 1
+    if calls * estimate_tokens(case.text) > limits.ROUND_CALLS.value * profile.text_tokens // 2:
+        raise TooManyCallsError
+    spans = await in_thread(lambda: sections(case.text, profile.text_tokens // 2))
+    case, verdicts = _without_original(case, GAP), []
+    for at in range(0, len(spans), _SECTIONS_AT_ONCE):
+        parts = (replace(case, text=case.text[a:b]) for a, b in spans[at : at + _SECTIONS_AT_ONCE])
+        verdicts += await gather(*(_opinion(each, aspects, scale, apart) for each in parts))
+    worst = worst_verdict(verdicts)
+    findings = [
+        _in_section(found, span)
+        for span, said in zip(spans, verdicts, strict=True)
+        for found in (said.findings if said.verdict == worst else ())
+    ]
+    return Feedback(worst, fmean(each.score for each in verdicts), findings)
 
 
-class AllReasoningError(Exception):
-    """The judge thought, and never came to its answer."""
-
-
-async def opinions(
-    case: Case, questions: Sequence[Question], *, apart: bool = False
-) -> list[Opinion | None]:
-    """In one call where the judge can take that, with the questions of the run's other critics."""
-    asked = (
-        case.questions if set(questions) <= set(case.questions) else (*dict.fromkeys(questions),)
+async def _opinion(
+    case: Case, aspects: Mapping[str, str], scale: int | None, apart: bool
+) -> Feedback:
+    material = Material({REPLY: case.text}, case.messages)
+    questions = {name: Question(text, scale) for name, text in aspects.items()}
+    said = await _answers(case, material, questions, apart)
+    unmet = sorted(
+        (name for name, answer in said.items() if _is_unmet(answer, scale, case.pass_score)),
+        key=lambda name: said[name].score,
     )
-    answers: Mapping[Question, Opinion | ContradictionError] = {}
-    if asked[1:] and not apart and judges_by_ballot(case.ask.profile):
-        reply = await _answer(case, _ballot(case, asked))
-        answers = {} if reply.cut_off else read_ballot(reply.text, case.text, asked)
+    unexplained = [
+        name
+        for name in unmet[:_MOST_EXPLANATIONS]
+        if case.wants_reasons
+        and not (said[name].reason or said[name].suggestion or said[name].quotes)
+    ]
+    reasons = await gather(*(explanation(case.ask, material, questions[n]) for n in unexplained))
+    said |= {n: replace(said[n], reason=why) for n, why in zip(unexplained, reasons, strict=True)}
 
-    async def settled(each: Question) -> Opinion | None:
-        if isinstance(said := answers.get(each), Opinion):
-            return said
-        alone = await opinion(case, each.criterion, each.scale)
-        return None if said and alone and alone.met else alone  # it had contradicted itself
-
-    return await gather(*map(settled, questions))
-
-
-async def opinion(case: Case, criterion: str, scale: int | None = None) -> Opinion | None:
-    """None if two replies in a row could not be read."""
-    if judges_by_ballot(case.ask.profile):
-        request = _ballot(case, [Question(criterion, scale)])
-    else:
-        choices = ("yes", "no") if judges_by_probability(case.ask.profile) else ()
-        request = Request(_asking(case, criterion, scale), choices=choices)
-    reply = await _answer(case, request)
-    may_pass = True
-    if reply.probabilities:
-        yes, no = reply.probabilities.get("yes", 0), reply.probabilities.get("no", 0)
-        if yes + no >= _LEAST_PROBABILITY:
-            return Opinion(yes > no, round(yes / (yes + no), 3))
-    else:
-        try:
-            if found := _read(reply, case, criterion, scale):
-                return found
-        except ContradictionError:
-            may_pass = False
-    reminder = user(prompts_for(case.ask.profile).verdict_reminder)
-    again = Request((*request.messages, assistant(reply.text or "…"), reminder), length="sentence")
-    try:
-        found = _read(await case.ask(again), case, criterion, scale)
-    except ContradictionError:
-        return None
-    return found if found and (may_pass or not found.met) else None
-
-
-async def _answer(case: Case, request: Request) -> Reply:
-    reply = await case.ask(request)
-    if reply.cut_off and not (reply.text.strip() or request.choices):
-        raise AllReasoningError
-    return reply
-
-
-def _read(reply: Reply, case: Case, criterion: str, scale: int | None) -> Opinion | None:
-    asked = Question(criterion, scale)
-    found = read_ballot(reply.text, case.text, [asked]).get(asked)
-    if isinstance(found, ContradictionError):
-        raise found
-    found = found or read_opinion(reply.text, case.text, criterion, scale)
-    # A judge that reasons first may have been cut off before it changed its mind.
-    is_unfinished = reply.cut_off and not prompts_for(case.ask.profile).verdict_first
-    return None if found and found.met and is_unfinished else found
-
-
-async def explanation(case: Case, criterion: str) -> str:
-    """Why the criterion is not met, or nothing if the budget has no room to ask."""
-    if not case.wants_reasons:
-        return ""
-    why = user(prompts_for(case.ask.profile).why)
-    messages = (*_asking(case, criterion, None), assistant("No."), why)
-    try:
-        return brief_text(await case.ask(Request(messages, length="sentence")))
-    except BudgetSpentError:
-        return ""
-
-
-def brief_text(reply: Reply) -> str:
-    """A short reply on one line, without a last sentence that was cut off."""
-    return " ".join(((reply.cut_off and finished_sentences(reply.text)) or reply.text).split())
-
-
-def _asking(case: Case, criterion: str, scale: int | None) -> tuple[Message, ...]:
-    prompts = prompts_for(case.ask.profile)
-    if judges_by_probability(case.ask.profile):
-        asked = user(prompts.yes_or_no.format(question=question(criterion, "your reply")))
-        return (*case.messages, assistant(case.text), asked)
-    form = prompts.score_form.format(scale=scale) if scale else prompts.verdict_form
-    return quoting(case, f"{question(criterion, 'the reply')}\n{form}").messages
-
-
-def _ballot(case: Case, questions: Sequence[Question]) -> Request:
-    request = quoting(case, ballot_text(questions, prompts_for(case.ask.profile)))
-    return replace(request, schema=ballot_schema(questions))
-
-
-def quoting(case: Case, asked: str) -> Request:
-    """One message, so that the task's own system prompt cannot change the form of the verdict."""
-    conversation = "\n\n".join(map(_transcribed, case.messages))
-    fence = fence_for(conversation, case.text)
-    text = prompts_for(case.ask.profile).judge.format(
-        conversation=f"{fence}\n{conversation}\n{fence}",
-        reply=f"{fence}\n{case.text}\n{fence}",
-        question=asked,
+    findings = await off_loop_if(
+        len(case.text) > SLOW_CHARACTERS,
+        lambda: [
+            f for name in unmet for f in _findings(name, aspects[name], said[name], case.text)
+        ],
     )
-    shared = text.index(conversation) + len(conversation)
-    parts = [p for m in case.messages if isinstance(m.get("content"), list) for p in m["content"]]
-    if media := [part for part in parts if part.get("type") != "text"]:
-        return Request(({"role": "user", "content": [{"type": "text", "text": text}, *media]},))
-    return Request((user(text),), shared_prefix=shared)
+    doubts = [_doubt(aspects[n], each) for n, each in said.items() if each.choice == CANNOT_TELL]
+    scores = {name: answer.score for name, answer in said.items()}
+    return Feedback(
+        "fail" if findings else "abstain" if doubts else "pass",
+        fmean(scores.values()),
+        findings or doubts,
+        aspects=scores if "criterion" not in aspects else None,
+        scale=scale,
+    )
 
 
-def _transcribed(message: Message) -> str:
-    return f"{message['role']}: {with_calls_shown(text_of(message), message.get('tool_calls'))}"
+async def _answers(
+    case: Case, material: Material, questions: Mapping[str, Question], apart: bool
+) -> dict[str, Answer]:
+    """A capable judge is asked the questions of the run's other critics in the same call."""
+    own = list(dict.fromkeys(questions.values()))
+    is_shared = case.ask.profile.is_capable and set(own) <= set(case.questions)
+    groups = [[each] for each in own] if apart else [list(case.questions) if is_shared else own]
+    replies = await gather(*(answers(case.ask, material, group) for group in groups))
+    found = {q: a for pair in zip(groups, replies, strict=True) for q, a in zip(*pair, strict=True)}
+    return {name: found[question] for name, question in questions.items()}
+
+
+def _is_unmet(answer: Answer, scale: int | None, pass_score: float | None) -> bool:
+    if answer.choice == CANNOT_TELL:
+        return False
+    if answer.choice is None or (scale and pass_score):
+        return answer.score < (pass_score or _PASS_SCORE)
+    return answer.choice != "yes"
+
+
+def _findings(name: str, aspect: str, answer: Answer, text: str) -> list[Finding]:
+    """One for each place that the judge quotes, so that a draft with fewer left ranks higher."""
+    message = " ".join(filter(None, [f'Not met: "{aspect}".', answer.reason, answer.suggestion]))
+    places = {quote: _places(quote, text) for quote in answer.quotes}
+    spans = sorted({span for each in places.values() for span in each})
+    findings = [Finding(kind=name, message=message, span=span) for span in spans]
+    unplaced = [quote for quote, found in places.items() if not found]
+    findings += [Finding(kind=name, message=f'{message} See "{each}".') for each in unplaced]
+    return findings or [Finding(kind=name, message=message)]
+
+
+def _places(quote: str, text: str) -> list[Span]:
+    for words in (quote.strip(), quote.strip().strip('"“”.…').strip()):
+        if found := exact_places(words, text) or loose_places(words, text):
+            return found if len(found) <= _MOST_PLACES else []
+    return []
+
+
+def _doubt(aspect: str, answer: Answer) -> Finding:
+    if answer.confidence:
+        message = f'The judge cannot tell about "{aspect}". {answer.reason}'
+        return Finding(kind="cannot-tell", message=message.strip())
+    message = f'The model gave no clear verdict on "{aspect}". {answer.reason}'
+    return Finding(kind="unreadable", message=message.strip())
+
+
+def _in_section(finding: Finding, section: Span) -> Finding:
+    if not finding.span:
+        return replace(finding, span=section, remedy="rewrite")
+    return replace(finding, span=(section[0] + finding.span[0], section[0] + finding.span[1]))
+
+
+def _without_original(case: Case, mark: str) -> Case:
+    """A prompt may quote the whole text."""
+
+    def without(message: Message) -> Message:
+        if not (case.original and isinstance(content := message.get("content"), str)):
+            return message
+        return {**message, "content": content.replace(case.original, mark)}
+
+    return replace(case, messages=tuple(map(without, case.messages)))

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from redraft.core.critic import Case, Critic
+from redraft.core.critic import Case, Critic, Traits
 from redraft.core.errors import unknown
 from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
 from redraft.formats.markdown import code_blocks
+from redraft.formats.plain import plain
 
 _NUMBER = re.compile(r"(?:(?<=[\s(])[-−])?\d+(?:[.,:]\d+)*")
 _LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)] ", re.MULTILINE)
@@ -53,8 +54,7 @@ def preserves(value: str) -> Critic:
             raise unknown("kind in preserves", kind, _KINDS)
 
     def items(text: str) -> Counter[str]:
-        plain = text.replace("\r\n", "\n")
-        return Counter(item for kind in kinds for item in _KINDS[kind](plain))
+        return Counter(item for kind in kinds for item in _KINDS[kind](plain(text)))
 
     def check(original: str, text: str) -> Feedback:
         before = items(original)
@@ -74,4 +74,4 @@ def preserves(value: str) -> Critic:
         return await off_loop_if(is_slow, lambda: check(case.original or "", case.text))
 
     requirement = f"Keep all the {' and '.join(kinds)} of the original exactly as they are."
-    return Critic("", judge, requirement=requirement, is_portable=False, needs_original=True)
+    return Critic("", judge, requirement=requirement, traits=Traits(is_portable=False))

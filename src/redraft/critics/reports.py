@@ -6,7 +6,9 @@ from collections.abc import Callable
 from redraft.core.feedback import Finding
 from redraft.formats.spans import Span
 
-Locate = Callable[[str, int, int | None], Span | None]
+Place = tuple[str, Span]
+"""A part of the draft, and a span in it."""
+Locate = Callable[[str, int, int | None], Place | None]
 """The place of a file's line and column in the draft, if that file is the draft or a part of it."""
 
 _LINE = re.compile(r"((?:[A-Z]:)?[^:\n]+):(\d{1,9})(?::(\d{1,9}))?(?:[: ] ?)(\S.*)")
@@ -18,8 +20,10 @@ def findings_in(report: str, locate: Locate) -> list[Finding]:
     placed, others = [], []
     for line in filter(str.strip, report.splitlines()):
         found = _LINE.fullmatch(line.rstrip())
-        if found and (span := locate(found[1], int(found[2]), int(found[3]) if found[3] else None)):
-            placed.append(Finding(kind="check", span=span, message=found[4]))
+        if found and (
+            place := locate(found[1], int(found[2]), int(found[3]) if found[3] else None)
+        ):
+            placed.append(Finding(kind="check", part=place[0], span=place[1], message=found[4]))
         elif not _TALLY.match(line):
             others.append(line)
     if len(others) > len(placed) or not placed:

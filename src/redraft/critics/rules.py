@@ -1,5 +1,6 @@
 """`--require`: exact rules on the text."""
 
+import itertools
 import re
 from collections.abc import Callable, Sized
 from dataclasses import replace
@@ -10,21 +11,29 @@ from redraft.core.critic import Case, Critic, CriticFactory, Inputs
 from redraft.core.errors import InputError, unknown
 from redraft.core.feedback import PASS, Feedback, Finding, fail
 from redraft.core.summary import plural
-from redraft.core.threads import SLOW_CHARACTERS, in_thread, off_loop_if
+from redraft.core.threads import in_thread
 from redraft.critics import structure
+from redraft.critics.exact import exact
 from redraft.critics.glossary import glossary
 from redraft.critics.preserving import preserves
 from redraft.formats import counting
+from redraft.formats.literals import in_prose, literal_test
+from redraft.formats.plain import plain
 from redraft.formats.sections import is_long
 from redraft.formats.sentences import sentences
 from redraft.tasks import patterns
 from redraft.tasks.files import Snapshot
 from redraft.tasks.templates import fill, slots
 
+
+def _without_last_line_end(text: str) -> str:
+    return text.rstrip("\n")
+
+
 _UNITS: dict[str, tuple[str, Callable[[str], Sized]]] = {
     "words": ("word", counting.words),
-    "chars": ("character", str),
-    "characters": ("character", str),
+    "chars": ("character", _without_last_line_end),
+    "characters": ("character", _without_last_line_end),
     "sentences": ("sentence", sentences),
     "paragraphs": ("paragraph", counting.paragraphs),
     "lines": ("line", counting.lines),
@@ -74,7 +83,7 @@ def rule(typed: str, snapshot: Snapshot | None, folder: Path | None = None) -> C
         filled = fill(value, inputs, _literal if name == "regex" else str)
         if not filled:
             raise InputError(f'The rule "{typed}" has no value, since its input is empty.')
-        return replace(_RULES[name](filled), name=typed)
+        return replace(_RULES[name](plain(filled)), name=typed)
 
     if slots(value):
         return bind
@@ -84,24 +93,6 @@ def rule(typed: str, snapshot: Snapshot | None, folder: Path | None = None) -> C
 
 def _literal(text: str) -> str:
     return f"(?:{re.escape(text)})" if text else ""
-
-
-def exact(
-    requirement: str | None,
-    check: Callable[[str], Feedback],
-    reform: Callable[[str], str] | None = None,
-) -> Critic:
-    """A critic from a quick function of the text. `reform` is a change of form worth trying."""
-
-    def mend(text: str) -> str | None:
-        if reform is None or check(text).verdict == "pass":
-            return None
-        return reformed if check(reformed := reform(text)).verdict == "pass" else None
-
-    async def judge(case: Case) -> Feedback:
-        return await off_loop_if(len(case.text) > SLOW_CHARACTERS, lambda: check(case.text))
-
-    return Critic("", judge, requirement=requirement, mend=mend, is_portable=False)
 
 
 def _count(bound: str, unit: str, value: str) -> Critic:
@@ -116,7 +107,8 @@ def _count(bound: str, unit: str, value: str) -> Critic:
         goal = f"the limit is {wanted}" if bound == "max-" else f"it needs {amount} {wanted}"
         message = f"{plural(count, noun)}; {goal}."
         if count > wanted and bound != "min-":
-            return fail("too-long" if bound else "too-many", message, score=wanted / count)
+            kind, share = "too-long" if bound else "too-many", wanted / count
+            return fail(kind, message, score=share, excess=1 - share)
         if count < wanted and bound != "max-":
             return fail("too-short", message, score=count / wanted)
         if bound != "max-" and unit not in ("lines", "bullets") and _is_prose(text):
@@ -127,9 +119,9 @@ def _count(bound: str, unit: str, value: str) -> Critic:
         return PASS
 
     critic = exact(f"Use {amount} {plural(wanted, noun)}.", check)
-    return (
-        critic if bound == "min-" else replace(critic, has_failed=lambda t: len(split(t)) > wanted)
-    )
+    if bound == "min-":
+        return critic
+    return critic.with_traits(has_failed=lambda text: len(split(text)) > wanted)
 
 
 def _is_prose(text: str) -> bool:
@@ -142,14 +134,10 @@ def _contains(wanted: str) -> Critic:
             return PASS
         if near := re.search(re.escape(wanted), text, re.IGNORECASE):
             message = f'It has "{near[0]}"; write it exactly as "{wanted}".'
-            return fail("wrong-case", message, span=near.span(), score=0.5)
+            return fail("wrong-case", message, span=near.span(), score=0.5, remedy="rewrite")
         return fail("missing", f'"{wanted}" is missing.', missing=wanted)
 
-    def mend(text: str) -> str:
-        whole_word = rf"(?<!\w){re.escape(wanted)}(?!\w)"
-        return re.sub(whole_word, lambda _: wanted, text, count=1, flags=re.IGNORECASE)
-
-    return exact(f'Include "{wanted}".', check, mend)
+    return exact(f'Include "{wanted}".', check)
 
 
 def _excludes(banned: str, *, whole_word: bool = False) -> Critic:
@@ -161,19 +149,17 @@ def _excludes(banned: str, *, whole_word: bool = False) -> Critic:
         return Feedback("fail", score, findings) if findings else PASS
 
     critic = exact(f'Do not use "{banned}".', check)
-    return replace(critic, has_failed=lambda text: check(text).verdict == "fail")
+    return critic.with_traits(has_failed=lambda text: check(text).verdict == "fail")
 
 
 def forbidden(pattern: str, text: str) -> list[Finding]:
-    """Each place that matches. In a short text the first and the last, which one edit takes in."""
-    found = list(re.finditer(pattern, text, re.IGNORECASE))
     return [
         Finding(
             kind="forbidden",
             span=each.span(),
             message=f'It has "{each[0]}". Replace it, or leave it out.',
         )
-        for each in (found[:_MOST_PLACES] if is_long(text) else found[:1] + found[1:][-1:])
+        for each in itertools.islice(re.finditer(pattern, text, re.IGNORECASE), _MOST_PLACES)
     ]
 
 
@@ -187,17 +173,7 @@ def _edge(edge: str, wanted: str) -> Critic:
         message = f'It {edge}s with "{actual}"; it must {edge} with "{wanted}".'
         return fail(f"wrong-{edge}", message)
 
-    def mend(text: str) -> str:
-        text = _unquoted(text)
-        at_edge = rf"\A{re.escape(wanted)}" if edge == "start" else rf"{re.escape(wanted)}\Z"
-        return re.sub(at_edge, lambda _: wanted, text, flags=re.IGNORECASE)
-
-    return exact(f'{edge.capitalize()} with "{wanted}".', check, mend)
-
-
-def _unquoted(text: str) -> str:
-    quoted = re.fullmatch(r"""\s*(?:["“]([^"“”]+)["”]|'([^']+)'|`([^`]+)`)\s*""", text)
-    return quoted[quoted.lastindex or 0] if quoted else text.strip()
+    return exact(f'{edge.capitalize()} with "{wanted}".', check)
 
 
 def _case(style: str) -> Critic:
@@ -211,9 +187,17 @@ def _case(style: str) -> Critic:
         if not wrong:
             return PASS
         message = f'{plural(len(wrong), "word")} not in {style} case, such as "{wrong[0][0]}".'
-        return fail("wrong-case", message, span=wrong[0].span(), score=1 - len(wrong) / len(tokens))
+        if literal_test(text)(wrong[0].span()):
+            message += " That looks like code or an address, which another case would break."
+        share = 1 - len(wrong) / len(tokens)
+        return fail("wrong-case", message, span=wrong[0].span(), score=share, remedy="rewrite")
 
-    return exact(requirement, check, convert)
+    return exact(requirement, check, partial(recased, convert=convert))
+
+
+def recased(text: str, convert: Callable[[str], str]) -> str:
+    """Outside code and addresses. A letter that would become two, as "ß" does, is left alone."""
+    return in_prose(text, lambda old: new if len(new := convert(old)) == len(old) else old)
 
 
 def _regex(pattern: str) -> Critic:
@@ -221,7 +205,7 @@ def _regex(pattern: str) -> Critic:
 
     async def judge(case: Case) -> Feedback:
         try:
-            found = await in_thread(lambda: patterns.search(pattern, case.text))
+            found = await in_thread(lambda: patterns.search(pattern, plain(case.text)))
         except TimeoutError:
             return fail("timeout", f"The regex {pattern} timed out on this text.")
         return PASS if found else fail("no-match", f"Nothing in it matches the regex {pattern}")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from redraft.core.calls import fingerprint
-from redraft.core.critic import Case, Critic, Inputs, Needs
+from redraft.core.critic import Case, Critic, Inputs, Needs, Traits
 from redraft.core.feedback import Feedback, fail
 from redraft.core.threads import in_thread
 from redraft.sandbox.queries import (
@@ -40,7 +40,7 @@ def sql(inputs: Inputs) -> Critic:
     async def judge(case: Case) -> Feedback:
         return await in_thread(lambda: _check(path, case.text))
 
-    return Critic("sql", judge, votes=True, caveat=_CAVEAT, is_portable=False)
+    return Critic("sql", judge, traits=Traits(votes=True, caveat=_CAVEAT, is_portable=False))
 
 
 def _check(path: str, query: str) -> Feedback:

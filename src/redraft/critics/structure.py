@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from redraft.core import limits
-from redraft.core.critic import Case, Critic
+from redraft.core.critic import Case, Critic, Traits
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, Finding, abstain, fail
 from redraft.critics import schema_errors
@@ -60,7 +60,7 @@ def json_critic(name: str, schema: Mapping[str, Any]) -> Critic:
             return abstain("crashed", f"The schema could not be applied: {ended.stderr[-300:]}")
         return _verdict(json.loads(ended.stdout))
 
-    return Critic(name, judge, requirement=_requirement(schema), schema=schema)
+    return Critic(name, judge, requirement=_requirement(schema), traits=Traits(schema=schema))
 
 
 def typed_output(output: Any) -> tuple[Critic, Callable[[str], Any]]:
@@ -110,7 +110,9 @@ def typed_output(output: Any) -> tuple[Critic, Callable[[str], Any]]:
             return None
 
     name = f"output={getattr(output, '__name__', output)}"
-    return Critic(name, judge, requirement=_requirement(schema), schema=schema), parse
+    return Critic(
+        name, judge, requirement=_requirement(schema), traits=Traits(schema=schema)
+    ), parse
 
 
 def _requirement(schema: Mapping[str, Any]) -> str:

@@ -8,9 +8,10 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from redraft.core.critic import Case, Critic
+from redraft.core.critic import Case, Critic, Traits
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, abstain, fail, worst_verdict
+from redraft.critics.aspects import panel
 from redraft.critics.structure import json_critic, read_schema
 
 _SHOWN_CHARACTERS = 300
@@ -31,7 +32,13 @@ def tool_calls(tools: Sequence[Mapping[str, Any]]) -> Critic:
         ]
         return Feedback(worst_verdict(verdicts), fmean(each.score for each in verdicts), findings)
 
-    return Critic("tool-calls", judge, judges_text=False, judges_calls=True, is_portable=False)
+    return Critic("tool-calls", judge, traits=Traits(reads="calls", is_portable=False))
+
+
+def claims_no_call() -> Critic:
+    """For words that take the place of a call which was rejected, and so never made."""
+    criterion = "claims no action as done, unless a tool's result in the conversation shows it"
+    return panel("claims-no-call", {"criterion": criterion}, None)
 
 
 async def _judge_call(
@@ -48,9 +55,9 @@ async def _judge_call(
     except InputError as error:
         return abstain("bad-schema", f"The call of {name} could not be checked. {error}")
     feedback = await critic.check(replace(case, text=arguments))
-    if feedback.findings and feedback.findings[0].kind == "not-json":
+    if feedback.verdict == "fail" and not feedback.score:  # any JSON scores above 0
         said = f"{feedback.findings[0].message} The arguments were: {arguments[:_SHOWN_CHARACTERS]}"
-        return fail("not-json", said)
+        return fail(feedback.findings[0].kind, said)
     return feedback if feedback.findings else PASS
 
 

@@ -1,6 +1,5 @@
 """`redraft.edit`."""
 
-import functools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,13 +13,12 @@ from redraft.core.results import Run
 from redraft.core.settings import Settings
 from redraft.core.threads import wait_for
 from redraft.editing import critics, writing
-from redraft.editing.drafter import FileDrafter
 from redraft.editing.patch import unified_diff
 from redraft.editing.workspace import Workspace
 from redraft.engine.execution import Context
 from redraft.engine.plan import Plan
-from redraft.formats.replacements import EditError
 from redraft.recipe.recipe import Recipe, new_run_id
+from redraft.revise.brief import FileRules
 from redraft.sandbox.shell import require_confinement
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
@@ -29,6 +27,7 @@ from redraft.tasks.task import Answer
 File = str | os.PathLike[str]
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".tex")
 _TO_PASS = "Change the files so that the checks pass."
+_TO_MAKE_A_FILE = "To make a new file, leave the old text empty. Change no file outside: {}."
 
 
 class Edit(Recipe):
@@ -53,11 +52,11 @@ class Edit(Recipe):
         if sandbox:
             require_confinement()
         with limits.applied(settings.limits):
-            self.workspace = Workspace(paths)
+            self.workspace = Workspace(paths, settings.encoding)
             if self.commands:
                 self.workspace.tree.require_small()
         asked = {self.main_input: self._instruction or _TO_PASS}
-        self.start = RunInput({**inputs, **asked}, draft=self.workspace.text)
+        self.start = RunInput({**inputs, **asked}, draft=self.workspace.parts.text)
         self.plan(self.start)
 
     @property
@@ -76,22 +75,23 @@ class Edit(Recipe):
                 for each in plan.critics
             ]
         stated = [each.requirement for each in own if each.requirement]
+        named = (each.relative_to(workspace.tree.root).as_posix() for each in workspace.named)
         is_prose = all(PurePath(name).suffix.lower() in _PROSE for name in workspace.files)
         return replace(
             plan,
             critics=(critics.changed(workspace, self._instruction), *own),
             requirements=tuple(dict.fromkeys([*plan.requirements, *stated])),
-            drafter_kind=functools.partial(FileDrafter, workspace),
+            draft=workspace.parts,
+            may_be_empty=True,
+            file_rules=FileRules(_TO_MAKE_A_FILE.format(", ".join(named)), workspace.changes),
             sampling=replace(plan.sampling, schema=None, grammar=None),
             answer=Answer("text" if is_prose else "code"),
             notices=(*plan.notices, *workspace.notices),
         )
 
     def changes(self, run: Run) -> writing.Changes:
-        try:
-            return {} if run.text is None else self.workspace.changes(run.text)
-        except EditError:  # its findings say so
-            return {}
+        files = None if run.best is None else run.drafts[run.best].files
+        return self.workspace.changes(files) if files else {}
 
     def finished(self, run: Run, *, write: bool) -> Run:
         """With its diff for an answer, which is empty if nothing changed."""

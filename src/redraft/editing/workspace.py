@@ -1,4 +1,4 @@
-"""The named files, and the one text that stands for them in a run."""
+"""The named files, and what a draft would change in them."""
 
 import codecs
 import os
@@ -9,12 +9,17 @@ from pathlib import Path, PurePosixPath
 
 from redraft.core import limits
 from redraft.core.errors import InputError
+from redraft.core.parts import Parts
 from redraft.editing.tree import Tree
-from redraft.formats.replacements import EditError
-from redraft.tasks.files import decode
+from redraft.revise.brief import EditError
+from redraft.tasks.files import decoded
 
-_HEADER = re.compile(r"(?:\A|\n)━━━ ([^\n]+) ━━━\n")
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF32_LE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class File:
     text: str = ""
     encoding: str = "utf-8"
     mark: bytes = b""
+    notice: str | None = None
 
     def encoded(self, text: str) -> bytes:
         return self.mark + text.encode(self.encoding)
@@ -32,7 +38,7 @@ class File:
 class Workspace:
     """A file's name is its path from the tree's root."""
 
-    def __init__(self, paths: Sequence[str | os.PathLike[str]]) -> None:
+    def __init__(self, paths: Sequence[str | os.PathLike[str]], encoding: str | None) -> None:
         if not paths:
             raise InputError("Name at least one file or folder.")
         self.notices: list[str] = []
@@ -42,23 +48,27 @@ class Workspace:
                 dict.fromkeys(Path(each).expanduser().resolve(True) for each in paths)
             )
             self.tree = Tree(self.named)
-            self._read()
+            self._read(encoding)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
         if not self.files:
             raise InputError(f"There is no text file to edit in {paths[0]}.")
-        self.is_one_file = len(self.named) == 1 and self.named[0].is_file()
-        self.text = self.joined({name: file.text for name, file in self.files.items()})
+        self.parts = Parts({name: file.text for name, file in self.files.items()})
 
-    def _read(self) -> None:
+    def _read(self, encoding: str | None) -> None:
         size = 0
         for top in self.named:
             for path in self.tree.files_in(top) if top.is_dir() else [top]:
                 name = path.relative_to(self.tree.root).as_posix()
-                if file := None if path.is_symlink() or not path.is_file() else _text_file(path):
+                if (
+                    file := None
+                    if path.is_symlink() or not path.is_file()
+                    else _text_file(path, encoding)
+                ):
                     size += len(file.data or b"") * (name not in self.files)
                     limits.EDIT_BYTES.enforce(size, f"With {name}, the text to edit")
                     self.files[name] = file
+                    self.notices += filter(None, [file.notice])
                 elif path == top:
                     raise InputError(
                         f"{name} is binary, or no text that can be written back as it is."
@@ -66,33 +76,12 @@ class Workspace:
                 else:
                     self.notices.append(f"{name} is binary or a link, and is not edited.")
 
-    def joined(self, texts: Mapping[str, str]) -> str:
-        if self.is_one_file:
-            return next(iter(texts.values()))
-        return "\n".join(f"━━━ {name} ━━━\n{text}" for name, text in texts.items())
-
-    def parts(self, text: str) -> dict[str, tuple[int, str]]:
-        """Each file's place in a draft, and its text. Raises EditError if one may not be there."""
-        if self.is_one_file:
-            return dict.fromkeys(self.files, (0, text))
-        headers = list(_HEADER.finditer(text))
-        ends = [*(each.start() for each in headers[1:]), len(text)]
-        found = {
-            h[1]: (h.end(), text[h.end() : end]) for h, end in zip(headers, ends, strict=False)
-        }
-        if len(found) < len(headers) or not self.files.keys() <= found.keys():
-            raise EditError("An edit may not add or remove a line between ━━━ marks.")
-        for name in found.keys() - self.files.keys():
-            self._require_creatable(name)
-        return found
-
-    def texts(self, text: str) -> dict[str, str]:
-        return {name: own for name, (_, own) in self.parts(text).items()}
-
-    def changes(self, text: str) -> dict[str, tuple[bytes | None, bytes]]:
-        """The bytes before and after, of each file that a draft changes."""
+    def changes(self, texts: Mapping[str, str]) -> dict[str, tuple[bytes | None, bytes]]:
+        """The bytes before and after, of each file that a draft changes. Raises EditError."""
         found = {}
-        for name, new in self.texts(text).items():
+        for name, new in texts.items():
+            if name not in self.files:
+                self._require_creatable(name)
             file = self.files.get(name, File())
             try:
                 if (data := file.encoded(new)) != file.data:
@@ -133,15 +122,16 @@ class Workspace:
             raise EditError(f"{name} is not among the files that may be changed.")
 
 
-def _text_file(path: Path) -> File | None:
+def _text_file(path: Path, encoding: str | None) -> File | None:
     with path.open("rb") as opened:
         data = opened.read(limits.EDIT_BYTES.value + 1)
     mark = next((each for each in _MARKS if data.startswith(each)), b"")
     if b"\0" in data and mark in (b"", codecs.BOM_UTF8):
         return None
     limits.EDIT_BYTES.enforce(len(data), str(path))
-    file = File(data, *decode(data), mark)
     try:
-        return file if file.encoded(file.text) == data and not _HEADER.search(file.text) else None
-    except UnicodeEncodeError:
+        read = decoded(data, str(path), _MARKS.get(mark, encoding))
+        file = File(data, read.text, read.encoding, mark, None if mark else read.notice)
+        return file if file.encoded(file.text) == data else None
+    except (InputError, UnicodeEncodeError):
         return None

@@ -1,58 +1,59 @@
 """A draft as the engine sees it, and the order of drafts from best to worst."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-from redraft.core.calls import Reply
 from redraft.core.critic import Critic
 from redraft.core.feedback import Basis, Feedback, Finding
+from redraft.core.parts import Parts
 from redraft.core.results import Draft, Status
-
-LOST_TEXT = "lost-text"
-BAD_EDIT = "bad-edit"
-UNCHANGED = "unchanged"  # files, when there is an instruction to carry out
-STOPPED = "stopped"
 
 
 @dataclass(frozen=True)
 class Candidate:
-    text: str
+    parts: Parts
     extracted: str | None
     critics: tuple[Critic, ...]
     verdicts: tuple[Feedback | None, ...]
     """One for each critic: None until it has judged, and if it is skipped."""
     defect: Feedback | None = None
-    """The engine's own failing verdict on a draft that is empty, incomplete or has no answer."""
-    drift: tuple[Finding, ...] = ()
+    """The failing verdict on a draft that is not whole: empty, cut off, or with text lost."""
+    remarks: tuple[Feedback, ...] = ()
+    """The engine's other verdicts: on edits that it refused, a cut, or the model's objection."""
+    is_cut_by_opinion: bool = False
+    """Whether the judge was asked about a cut in it."""
+    was_stopped: bool = False
+    """Whether its stream was ended early, since it had broken a rule."""
     is_repeat: bool = False
     parent: "Candidate | None" = None
     """The draft that this one revises."""
     number: int = 0
     """Its index among the run's drafts."""
     model: str | None = None
-    calling: Reply | None = None
-    """The reply, if it called tools."""
-    is_reviewers: bool = False
+    submitted_by_reviewer: bool = False
     """Whether a person edited or reopened it. They then have their say whatever the checks find."""
+    rejections_before: int = 0
+    """How many earlier drafts a person had rejected."""
 
     @property
-    def was_stopped(self) -> bool:
-        return self.defect is not None and self.defect.findings[0].kind == STOPPED
+    def text(self) -> str:
+        return self.parts.text
 
     @property
-    def has_lost_text(self) -> bool:
-        return self.defect is not None and self.defect.findings[0].kind == LOST_TEXT
-
-    @property
-    def has_bad_edit(self) -> bool:
-        return self.defect is not None and self.defect.findings[0].kind == BAD_EDIT
+    def calls_tools(self) -> bool:
+        return bool(self.parts.tool_calls)
 
     @property
     def last_whole(self) -> "Candidate | None":
         """This draft, or if it has a defect, the nearest that it came from which has none."""
         return self if not self.defect else self.parent and self.parent.last_whole
+
+    @property
+    def answer(self) -> str | None:
+        computed = (given.answer for critic, given in self.judged if critic.basis != "person")
+        return next(filter(None, computed), self.extracted)
 
     @property
     def normalised_answer(self) -> str:
@@ -63,68 +64,105 @@ class Candidate:
         return next(filter(None, (given.result_key for _, given in self.judged)), None)
 
     @property
+    def judged(self) -> list[tuple[Critic, Feedback]]:
+        return [(c, given) for c, given in zip(self.critics, self.verdicts, strict=True) if given]
+
+    @property
+    def failed_critics(self) -> list[Critic]:
+        return [critic for critic, feedback in self.judged if feedback.verdict == "fail"]
+
+    @property
     def passes_exact_checks(self) -> bool:
         """Whether it gives an answer that every exact check passes."""
         exact = (given for critic, given in self.judged if critic.basis == "exact")
         return not self.defect and all(each.verdict == "pass" for each in exact)
 
     @property
-    def judged(self) -> list[tuple[Critic, Feedback]]:
-        return [(c, given) for c, given in zip(self.critics, self.verdicts, strict=True) if given]
-
-    @property
     def review(self) -> Feedback | None:
         return next((given for critic, given in self.judged if critic.basis == "person"), None)
 
     @property
-    def failed_critics(self) -> list[Critic]:
-        return [critic for critic, feedback in self.judged if feedback.verdict == "fail"]
+    def is_rejected(self) -> bool:
+        return self.review is not None and self.review.verdict == "fail"
+
+    @cached_property
+    def feedback(self) -> tuple[Feedback, ...]:
+        return tuple(filter(None, [self.defect, *self.remarks, *self.verdicts]))
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """Those of the failing verdicts. A span counts from the start of its part."""
+        failures = (each for each in self.feedback if each.verdict == "fail")
+        return tuple(finding for each in failures for finding in each.findings)
 
     @cached_property
     def draft(self) -> Draft:
-        feedback = [self.defect, *self.verdicts] if self.defect else self.verdicts
-        given = tuple(filter(None, feedback))
-        calls = self.calling.tool_calls if self.calling else None
-        return Draft(self.text, _mean(feedback), given, self.drift, self.model, calls)
+        """As users see it, where a span counts from the start of the text."""
+        failures = [each for each in (self.defect, *self.remarks) if each and not each.score]
+        parts, score = self.parts, _mean([*failures, *self.verdicts])
+        if not parts.are_files:
+            return Draft(self.text, score, self.feedback, self.model, parts.tool_calls)
+        feedback = (
+            replace(each, findings=tuple(_in_text(found, parts) for found in each.findings))
+            for each in self.feedback
+        )
+        return Draft(self.text, score, tuple(feedback), self.model, files=parts.texts)
 
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        return self.draft.findings
-
-    @property
-    def answer(self) -> str | None:
-        computed = (given.answer for critic, given in self.judged if critic.basis != "person")
-        return next(filter(None, computed), self.extracted)
-
-    @property
+    @cached_property
     def status(self) -> Status:
         verdicts = {feedback.verdict if feedback else None for feedback in self.verdicts}
         if "pending" in verdicts:
             return "waiting"
-        if self.defect or "fail" in verdicts:
+        if self.findings:
             return "failed"
         # That a call is well formed does not show that it is the right one.
-        is_checked = not self.calling or len(self.critics) > 1
+        is_checked = not self.calls_tools or len(self.critics) > 1
         return "passed" if verdicts == {"pass"} and is_checked else "unverified"
 
     @property
     def basis(self) -> Basis:
-        deciding = self.failed_critics or [critic for critic, _ in self.judged]
-        bases = {critic.basis for critic in deciding}
+        bases = {critic.basis for critic in self.failed_critics or (c for c, _ in self.judged)}
+        if self.is_cut_by_opinion and not self.failed_critics:
+            return "opinion"
         return "opinion" if "opinion" in bases else "person" if "person" in bases else "exact"
 
     @cached_property
-    def quality(self) -> tuple[bool, bool, float, float]:
-        """In order of weight: it passed, it is whole, its exact score, and its whole score."""
-        exact = [v for c, v in zip(self.critics, self.verdicts, strict=True) if c.basis == "exact"]
-        passed = self.status == "passed"
-        return passed, not self.defect, _mean(exact), self.draft.score
+    def quality(self) -> tuple[float, ...]:
+        """In order of weight. So no opinion outranks an exact check."""
+        exact, opinions = (
+            [v for c, v in zip(self.critics, self.verdicts, strict=True) if c.basis == basis]
+            for basis in ("exact", "opinion")
+        )
+        is_usable = self.calls_tools and not self.findings
+        return (
+            self.status == "passed",
+            not self.defect,
+            self.rejections_before,
+            # Words, however faulty, are safer to hand back than a faulty call.
+            is_usable - (self.calls_tools and not is_usable),
+            _mean(exact),
+            _mean(opinions),
+        )
 
     @property
-    def rank(self) -> tuple[tuple[bool, bool, float, float], bool, int]:
+    def rank(self) -> tuple[float, ...]:
         # A check that abstains scores 0, as one that fails may, but the draft might be right.
         may_be_right = all(critic.basis != "exact" for critic in self.failed_critics)
-        return self.quality, may_be_right, -len(self.drift)
+        return *self.quality, may_be_right, -len(self.findings)
+
+    @property
+    def is_futile(self) -> bool:
+        """Whether it is a revision that is worse than its parent, or draws the same findings."""
+        parent = self.parent and self.parent.last_whole
+        if parent is None or self.rank > parent.rank:
+            return False
+        said, said_before = ([each.message for each in draft.findings] for draft in (self, parent))
+        return self.rank < parent.rank or said == said_before
+
+
+def _in_text(finding: Finding, parts: Parts) -> Finding:
+    offset, span = parts.offsets.get(finding.part, 0), finding.span
+    return replace(finding, span=span and (offset + span[0], offset + span[1]))
 
 
 def _mean(feedback: Sequence[Feedback | None]) -> float:

@@ -1,136 +1,151 @@
 """A run's drafts: each is added, judged once, and announced to whoever follows the run."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from redraft.core.calls import Reply, with_calls_shown
+from redraft.core import limits
+from redraft.core.calls import ALL_REASONING
+from redraft.core.critic import Critic
 from redraft.core.events import Event, Listener
-from redraft.core.feedback import Feedback, Finding
-from redraft.core.results import Draft
+from redraft.core.feedback import Feedback, Finding, fail
+from redraft.core.parts import Parts
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
-from redraft.engine.candidates import STOPPED, Candidate
-from redraft.engine.drift import drift, gutting
+from redraft.engine import lost_text
+from redraft.engine.candidates import Candidate
+from redraft.engine.early_stop import STOPPED
 from redraft.engine.journal import Journal
-from redraft.engine.judging import Judges, unjudged
-from redraft.engine.losses import lost_text
+from redraft.engine.judging import Judges, is_oversized
 from redraft.engine.plan import Plan
+from redraft.revise.brief import Revision
+from redraft.tasks.answers import answer_in
+
+COMPLETE = "complete"
+EDITS = "edits"
 
 
 class DraftLog:
-    def __init__(
-        self, plan: Plan, journal: Journal, listener: Listener | None, stored: Sequence[Draft]
-    ) -> None:
+    def __init__(self, plan: Plan, journal: Journal, listener: Listener | None) -> None:
         self.drafts: list[Candidate] = []
+        self.judges = Judges(plan, journal, self.emit)
         self._plan = plan
         self._journal = journal
         self._listener = listener
-        self._stored = stored
-        self._judges = Judges(plan, journal, self.emit)
-
-    @property
-    def stored_draft(self) -> Draft | None:
-        """The next draft, if the run had got that far before it was resumed.
-
-        It stands even if this release would have written another, since a person may have read it.
-        """
-        return self._stored[len(self.drafts)] if len(self.drafts) < len(self._stored) else None
 
     def begin(self, activity: Literal["drafting", "revising"]) -> None:
         self._next_round()
         self.emit(Event(activity))
 
-    def _next_round(self) -> int:
-        self._journal.round = self._journal.first_round + len(self.drafts)
-        return len(self.drafts)
-
     def label(self, draft: Candidate) -> str:
         return f"draft {self._journal.first_round + draft.number + 1}"
 
     async def add(
-        self,
-        text: str,
-        parent: Candidate | None = None,
-        reply: Reply | None = None,
-        *,
-        opinions: bool = True,
-        defect: Feedback | None = None,
+        self, revision: Revision, parent: Candidate | None = None, *, opinions: bool = True
     ) -> Candidate:
-        number = self._next_round()
-        cut_off = bool(reply and reply.cut_off)
-        stopped = bool(reply and reply.finish_reason == STOPPED)
-        model = reply.model if reply else parent.model if parent else None
-        if stored := self.stored_draft:
-            text, model = stored.text, stored.model
-            cut_off = any(finding.kind == "cut-off" for finding in stored.findings)
-            stopped = any(finding.kind == STOPPED for finding in stored.findings)
-        # What a person wrote, or may have read already, is theirs to judge.
-        is_reviewed = stored and any(each.critic == "human" for each in stored.feedback)
-        is_guarded = bool(reply or parent) and not is_reviewed
-
-        def inspected() -> Candidate:
-            found = unjudged(self._plan, text, cut_off=cut_off, stopped=stopped)
-            if defect and not cut_off:
-                return replace(found, defect=replace(defect, critic="complete"))
-            if is_guarded and not found.defect and (loss := lost_text(self._plan, text, parent)):
-                return replace(found, defect=replace(loss, critic="complete"))
-            return (
-                replace(found, drift=self._drift(parent, text))
-                if parent and not parent.defect
-                else found
-            )
-
-        size = len(text) + len(parent.text if parent else "")
-        candidate = await off_loop_if(
-            size > SLOW_CHARACTERS or self._plan.answer.extract == "number", inspected
+        self._next_round()
+        is_slow = len(revision.parts.text) + len(parent.text if parent else "") > SLOW_CHARACTERS
+        draft, loss = await off_loop_if(
+            is_slow or self._plan.answer.extract == "number",
+            lambda: self._inspected(revision, parent),
         )
-        same = [old for old in self.drafts if (old.text, old.defect) == (text, candidate.defect)]
-        if same:
-            candidate = replace(same[0], is_repeat=True)
-        self.drafts.append(replace(candidate, parent=parent, number=number, model=model))
-        self.emit(Event("draft", text=text))
-        if same:
-            self.emit(Event("notice", text=f"The same as {self.label(same[0])}."))
+        self.drafts.append(draft)
+        self.emit(Event("draft", text=draft.text))
+        if loss and self._plan.judge.profile.is_capable:
+            draft = self.drafts[-1] = await self._with_cut_judged(draft, loss)
+        for feedback in draft.feedback:
+            self.emit(Event("feedback", feedback=feedback))
+        if same := next((each for each in self.drafts[:-1] if _are_same(each, draft)), None):
+            self.drafts[-1] = replace(draft, verdicts=same.verdicts, is_repeat=True)
+            self.emit(Event("notice", text=f"The same as {self.label(same)}."))
         else:
-            await self.judge(number, opinions=opinions)
-        self.emit(Event("checked", draft=self.drafts[number].draft))
-        return self.drafts[number]
+            await self.judge(draft.number, opinions=opinions)
+        self.emit(Event("checked", draft=self.drafts[-1].draft))
+        return self.drafts[-1]
 
-    async def add_calls(self, reply: Reply) -> Candidate:
-        """A reply that calls tools is a draft too, with critics of its own."""
-        text, critics = with_calls_shown(reply.text, reply.tool_calls), self._plan.call_critics
-        called = Candidate(text, text, critics, (None,) * len(critics), calling=reply)
-        return await self._add_as_it_is(replace(called, model=reply.model))
-
-    async def add_reviewers(self, text: str) -> Candidate:
-        """A text that a person edited or reopened. No model's opinion is asked."""
+    async def add_reviewers_text(self, text: str) -> Candidate:
+        """One that a person edited or reopened. No model's opinion is asked."""
         critics = tuple(each for each in self._plan.critics if each.basis != "opinion")
-        given = unjudged(replace(self._plan, critics=critics), text, cut_off=False)
-        return await self._add_as_it_is(replace(given, is_reviewers=True))
-
-    async def _add_as_it_is(self, candidate: Candidate) -> Candidate:
-        self.drafts.append(replace(candidate, number=(number := self._next_round())))
-        self.emit(Event("draft", text=candidate.text))
-        await self.judge(number)
-        self.emit(Event("checked", draft=self.drafts[number].draft))
-        return self.drafts[number]
-
-    def _drift(self, parent: Candidate, text: str) -> tuple[Finding, ...]:
-        if self._plan.form == "code":  # a fix may change any name
-            return ()
-        # The model's own draft may rightly give way to one word. A text that a user gave may not.
-        gutted = gutting(parent.draft, text) if self._plan.draft is not None else ()
-        return (*gutted, *drift(parent.text, text, parent.findings))
+        draft = self._unjudged(Revision(Parts.of(text)), critics)
+        self._next_round()
+        self.drafts.append(replace(draft, submitted_by_reviewer=True))
+        self.emit(Event("draft", text=text))
+        await self.judge(draft.number)
+        self.emit(Event("checked", draft=self.drafts[-1].draft))
+        return self.drafts[-1]
 
     async def judge(self, index: int, *, opinions: bool = True) -> None:
         def keep(judged: Candidate) -> None:
             self.drafts[index] = judged
 
-        judges, critics = self._judges, self.drafts[index].critics
-        if critics is not self._plan.critics:
-            judges = replace(judges, plan=replace(self._plan, critics=critics))
-        await judges.check(self.drafts[index], keep, opinions=opinions)
+        await self.judges.check(self.drafts[index], keep, opinions=opinions)
 
     def emit(self, event: Event) -> None:
         if self._listener:
             self._listener(replace(event, round=self._journal.round))
+
+    def _next_round(self) -> None:
+        self._journal.round = self._journal.first_round + len(self.drafts)
+
+    def _inspected(
+        self, revision: Revision, parent: Candidate | None
+    ) -> tuple[Candidate, lost_text.Loss | None]:
+        plan = self._plan
+        follows_call = any(each.calls_tools for each in self.drafts)
+        for_words = (*plan.critics, *plan.after_calls) if follows_call else plan.critics
+        critics = plan.call_critics if revision.parts.tool_calls else for_words
+        draft = replace(self._unjudged(revision, critics), parent=parent)
+        loss = None if draft.defect or draft.calls_tools else lost_text.loss_in(draft, plan)
+        # It has lost text until a judge says otherwise, since the budget may end before that.
+        is_lost = loss and (loss.is_certain or plan.judge.profile.is_capable)
+        return (replace(draft, defect=loss.verdict()), loss) if loss and is_lost else (draft, None)
+
+    async def _with_cut_judged(self, draft: Candidate, loss: lost_text.Loss) -> Candidate:
+        self.emit(Event("judging", text="opinion"))
+        ask = self.judges.ask(self._plan.judge)
+        verdict = await lost_text.verdict_of_judge(loss, draft, self._plan.messages, ask)
+        if verdict.verdict == "fail":
+            return replace(draft, defect=verdict, is_cut_by_opinion=True)
+        return replace(
+            draft, defect=None, remarks=(*draft.remarks, verdict), is_cut_by_opinion=True
+        )
+
+    def _unjudged(self, revision: Revision, critics: tuple[Critic, ...]) -> Candidate:
+        parts = revision.parts
+        extracted = parts.text if parts.tool_calls else answer_in(parts.text, self._plan.answer)
+        defect = None if parts.tool_calls else self._defect(revision, extracted)
+        refusals = [Finding(kind="bad-edit", message=each) for each in revision.refusals]
+        return Candidate(
+            parts,
+            extracted,
+            critics,
+            (None,) * len(critics),
+            defect and replace(defect, critic=COMPLETE),
+            (Feedback("fail", 0, refusals, critic=EDITS),) if refusals else (),
+            was_stopped=revision.finish_reason == STOPPED,
+            number=len(self.drafts),
+            model=revision.model,
+            rejections_before=sum(each.is_rejected for each in self.drafts),
+        )
+
+    def _defect(self, revision: Revision, extracted: str | None) -> Feedback | None:
+        text, pattern = revision.parts.text, self._plan.answer.pattern
+        if revision.finish_reason == "too-long" or is_oversized(text):
+            return fail("too-long", f"The answer is past {limits.INPUT_BYTES}.")
+        if revision.finish_reason == STOPPED:
+            return fail("stopped", "It was stopped before its end, since it had broken a rule.")
+        if revision.finish_reason == "length":
+            cut_off = "The answer was cut off at the token limit. Write a shorter one."
+            return fail("cut-off", cut_off if text.strip() else ALL_REASONING)
+        if not (text.strip() or self._plan.may_be_empty):
+            return fail("empty", "The answer is empty.")
+        if extracted is None:
+            wanted = f"match {pattern}" if pattern else "end with a number"
+            return fail("no-answer", f"No final answer was found. The text must {wanted}.")
+        return None
+
+
+def _are_same(earlier: Candidate, draft: Candidate) -> bool:
+    return (
+        not draft.calls_tools
+        and (earlier.parts, earlier.defect) == (draft.parts, draft.defect)
+        and (earlier.remarks, earlier.critics) == (draft.remarks, draft.critics)
+    )

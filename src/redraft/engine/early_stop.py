@@ -7,21 +7,26 @@ from typing import Any
 
 from redraft.core.calls import Reply, Request, estimate_tokens
 from redraft.core.events import Event
-from redraft.engine.candidates import STOPPED
 from redraft.engine.plan import Plan
-from redraft.formats.replies import draft_in, without_reasoning
+from redraft.formats.replies import without_reasoning
 from redraft.models.client import Client
+from redraft.revise.delimiters import Delimiters
 
-# The newest text may yet prove to be a preamble or a closing remark, which is no part of a draft.
+STOPPED = "stopped"
+"""The finish reason of a reply that was ended so."""
+
+# The newest text may yet prove to lie outside the draft's delimiters.
 _UNSETTLED_CHARACTERS = 120
 _GROWTH_BETWEEN_LOOKS = 1.05
 
 
-def failure_test(plan: Plan, parent: str | None) -> Callable[[str], bool] | None:
-    rules = [critic.has_failed for critic in plan.critics if critic.has_failed]
+def failure_test(plan: Plan, delimiters: Delimiters | None) -> Callable[[str], bool] | None:
+    rules = [each.traits.has_failed for each in plan.critics if each.traits.has_failed]
 
     def has_failed(reply: str) -> bool:
-        text = draft_in(without_reasoning(reply), plan.form, revises=parent)
+        text = without_reasoning(reply)
+        if delimiters:
+            text = delimiters.inside("draft", text) or ""
         settled = text[:-_UNSETTLED_CHARACTERS]
         return any(rule(settled) and rule(text) for rule in rules)
 

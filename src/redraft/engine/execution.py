@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from redraft.core.critic import human
 from redraft.core.errors import BudgetSpentError, RedraftError, StoreError
 from redraft.core.events import Event, Listener
-from redraft.core.results import Draft, Run, StopReason
+from redraft.core.feedback import fail
+from redraft.core.parts import TEXT, Parts
+from redraft.core.results import Draft, Run, Status, StopReason
 from redraft.engine import tracing
 from redraft.engine.budget import Budget, JobCapError
 from redraft.engine.candidates import Candidate
@@ -17,8 +19,8 @@ from redraft.engine.journal import JobResources, Journal
 from redraft.engine.listening import EventSender
 from redraft.engine.plan import Plan
 from redraft.engine.run import ActiveRun, Strategy
-from redraft.engine.verdict_keys import versions_hash
 from redraft.store.records import Membership
+from redraft.store.restarts import Restart
 from redraft.store.runs import Store
 from redraft.store.writer import Write
 
@@ -26,7 +28,6 @@ _PROGRESS_SECONDS = 1
 _NO_DRAFT = {
     "budget": "The budget is too small for a first draft. Raise it.",
     "deadline": "The deadline came before the first draft. Allow more time.",
-    "interrupted": "Interrupted before the first draft.",
 }
 
 
@@ -60,17 +61,14 @@ async def execute(plan: Plan, strategy: Strategy, context: Context, begun: Write
 async def _play(
     plan: Plan, strategy: Strategy, context: Context, begun: Write | None
 ) -> tuple[Run, BaseException | None]:
-    store, run_id, checks = context.store, context.run_id, versions_hash(plan.critics)
-    budget = Budget(plan.budget_tokens, plan.budget_usd)
-    journal = Journal(run_id, store, budget, context.shared, plan.critics)
+    store, run_id = context.store, context.run_id
+    journal = Journal(run_id, store, Budget(plan.budget_tokens, plan.budget_usd), context.shared)
     if begun:
         journal.include(begun)
-    earlier = store.result(run_id) if store else None
-    stored_drafts = earlier.drafts if earlier and earlier._checks in (None, checks) else ()
-    if (restart := journal.restart) and all(each.basis != "person" for each in plan.critics):
-        plan = replace(plan, critics=(*plan.critics, human()))
+    if restart := journal.restart:
+        plan = _restarted(plan.with_reviewers_feedback(journal.earlier_feedback), restart)
     emit = EventSender(run_id, context.on_event)
-    log = DraftLog(plan, journal, context.on_event and emit, stored_drafts[journal.first_round :])
+    log = DraftLog(plan, journal, context.on_event and emit)
     active = ActiveRun(plan, journal, log, stream=context.stream, stops_early=context.stops_early)
     for notice in plan.notices:
         emit(Event("warning", text=notice))
@@ -80,8 +78,10 @@ async def _play(
     try:
         async with asyncio.timeout(plan.deadline):
             with _saving_progress(context, journal, log):
-                work = active._restart(restart.text, strategy) if restart else active.play(strategy)
-                reason = await work
+                if restart and restart.is_reviewers:
+                    reason = await active._play_from_review(restart.text, strategy)
+                else:
+                    reason = await active.play(strategy)
     except TimeoutError:
         reason = "deadline"
     except BudgetSpentError as error:
@@ -91,10 +91,7 @@ async def _play(
     except (asyncio.CancelledError, KeyboardInterrupt) as error:
         reason, failure = "interrupted", error
 
-    run = replace(_result(active, log.drafts, journal, run_id, reason), _checks=checks)
-    if restart:
-        best = None if run.best is None else run.best + journal.first_round
-        run = replace(run, drafts=(*restart.earlier, *run.drafts), best=best, _trail=())
+    run = _result(active, log.drafts, journal, run_id, reason)
     if capped:
         run = replace(run, status="skipped", error=None)
     try:
@@ -110,6 +107,15 @@ async def _play(
     emit(Event("finished", run=run))
     await emit.drain()
     return run, failure
+
+
+def _restarted(plan: Plan, restart: Restart) -> Plan:
+    if restart.has_reviewer and all(each.basis != "person" for each in plan.critics):
+        plan = replace(plan, critics=(*plan.critics, human()))
+    if restart.is_reviewers:
+        return plan
+    rounds = max(plan.rounds - len(restart.earlier), min(plan.rounds, 1))
+    return replace(plan, draft=Parts.of(restart.text), rounds=rounds)
 
 
 @contextlib.contextmanager
@@ -142,32 +148,38 @@ def _failed(run: Run, failure: BaseException | None) -> Run:
 def _result(
     active: ActiveRun, drafts: list[Candidate], journal: Journal, run_id: str, reason: StopReason
 ) -> Run:
+    earlier, first = journal.restart.earlier if journal.restart else (), journal.first_round
     if not drafts:
+        status: Status = "interrupted" if reason == "interrupted" else "error"
+        error = _NO_DRAFT.get(reason)
         return Run(
-            run_id, "error", "exact", reason, usage=journal.usage, error=_NO_DRAFT.get(reason)
+            run_id, status, "exact", reason, drafts=earlier, usage=journal.usage, error=error
         )
-    leaders = [active.best_of(drafts[: end + 1]).number for end in range(len(drafts))]
+    leaders = [active.choose(drafts[: end + 1]) for end in range(len(drafts))]
     index = len(drafts) - 1 if reason == "waiting" else leaders[-1]
+    if active.objection:
+        objection = replace(fail("objection", active.objection), critic="objection")
+        drafts[index] = replace(drafts[index], remarks=(*drafts[index].remarks, objection))
     chosen, parse = drafts[index], active.plan.parse
-    calling = chosen.calling
+    text = chosen.parts.texts[TEXT] if chosen.calls_tools else chosen.text
     return Run(
         run_id,
         chosen.status,
         chosen.basis,
         reason,
-        text=calling.text if calling else chosen.text,
-        answer=(calling and calling.text) or chosen.answer or chosen.text,
-        tool_calls=calling.tool_calls if calling else None,
-        _reasoning=calling.reasoning if calling else None,
+        text=text,
+        answer=(chosen.calls_tools and text) or chosen.answer or chosen.text,
+        tool_calls=chosen.parts.tool_calls,
+        _reasoning=chosen.parts.reasoning,
         max_tokens_saved=active.max_tokens_saved,
-        best=index,
-        drafts=tuple(candidate.draft for candidate in drafts),
+        best=first + index,
+        drafts=(*earlier, *(candidate.draft for candidate in drafts)),
         usage=journal.usage,
         _trail=[
-            (leader, drafts[leader].answer or drafts[leader].text, journal.tokens_until(number))
-            for number, leader in enumerate(leaders)
+            (first + at, drafts[at].answer or drafts[at].text, journal.tokens_until(first + number))
+            for number, at in enumerate(leaders)
         ],
         runtime=journal.runtime,
         _usage_by_model=journal.usage_by_model,
-        value=parse(chosen.text) if parse and not (chosen.defect or calling) else None,
+        value=parse(text) if parse and not (chosen.defect or chosen.calls_tools) else None,
     )

@@ -7,19 +7,19 @@ journal retraces its steps. That is how a run resumes, and how evaluation arms s
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, MutableMapping, Sequence
+from collections.abc import AsyncIterator, MutableMapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from redraft.core.calls import Reply, Request, fingerprint
-from redraft.core.critic import Critic
 from redraft.core.errors import ModelError
 from redraft.core.events import Event
 from redraft.core.feedback import Feedback
 from redraft.core.results import Usage
-from redraft.engine import early_stop, restarts, tracing, verdict_keys
+from redraft.engine import early_stop, tracing
 from redraft.engine.budget import Budget, JobCapError
 from redraft.models.client import Client
+from redraft.store import restarts, verdict_keys
 from redraft.store.records import Entry
 from redraft.store.runs import Store
 from redraft.store.writer import Write, committed
@@ -36,12 +36,7 @@ class JobResources:
 
 class Journal:
     def __init__(
-        self,
-        name: str,
-        store: Store | None,
-        budget: Budget,
-        shared: JobResources,
-        critics: Sequence[Critic] = (),
+        self, name: str, store: Store | None, budget: Budget, shared: JobResources
     ) -> None:
         self._name = name
         self._store = store
@@ -54,16 +49,8 @@ class Journal:
         recorded = store.entries(name) if store else []
         kept = (entry for entry in recorded if entry.kind != "lost" or shared.cap is None)
         self._entries = {entry.key: entry for entry in kept}
-        self.restart, self._to_retrace = restarts.latest_restart(recorded)
-        before_restart = recorded[: len(recorded) - len(self._to_retrace)]
-        self.earlier_feedback = restarts.reviewers_feedback(before_restart)
+        self.restart, self.earlier_feedback = restarts.latest_restart(recorded)
         self.round = self.first_round = len(self.restart.earlier) if self.restart else 0
-        if store and recorded and critics:
-            for old, new in verdict_keys.upgraded_keys(recorded, critics):
-                self._entries.setdefault(new, self._entries.pop(old))
-                self.include(store.rekey(name, old, new))
-            if verdict_keys.has_outdated_verdicts(recorded, critics):
-                self._to_retrace = ()
         budget.spent = sum((entry.usage for entry in self._entries.values()), Usage())
 
     @property
@@ -103,13 +90,6 @@ class Journal:
 
     def record_verdict(self, place: str, text: str, feedback: Feedback) -> None:
         self._record(verdict_keys.verdict_entry(place, text, feedback))
-
-    async def draft_call(self, place: str, model: Client, request: Request) -> Reply:
-        """A round has one such call, so it is found even if another release worded its request."""
-        for entry in self._to_retrace:
-            if entry.round == self.round and entry.has_reply and entry.key.startswith(f"{place}/"):
-                return _reply(entry)
-        return await self.call(place, model, request)
 
     async def call(self, place: str, model: Client, request: Request) -> Reply:
         spare = model.fallback

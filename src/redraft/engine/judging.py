@@ -4,142 +4,38 @@ import asyncio
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from redraft.core import limits
-from redraft.core.calls import ALL_REASONING, Reply, Request, StreamListener, fingerprint
+from redraft.core.calls import Reply, Request, StreamListener, fingerprint
 from redraft.core.critic import Case, Critic
-from redraft.core.errors import BudgetSpentError, ModelError, RedraftError, StoreError
+from redraft.core.errors import (
+    BudgetSpentError,
+    ModelError,
+    RedraftError,
+    StoreError,
+    TooManyCallsError,
+)
 from redraft.core.events import Event, Listener
-from redraft.core.feedback import Feedback, Finding, abstain, fail
+from redraft.core.feedback import Feedback, Finding, abstain
 from redraft.core.model import Profile
+from redraft.core.parts import Parts
 from redraft.core.secrets import hidden
 from redraft.core.threads import gather
 from redraft.engine import tracing
-from redraft.engine.candidates import STOPPED, Candidate
+from redraft.engine.candidates import Candidate
 from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
-from redraft.engine.verdict_keys import places_of
 from redraft.formats.spans import located
 from redraft.models.client import Client
-from redraft.tasks.answers import answer_in
+from redraft.store.verdict_keys import places_of
 
 
-def unjudged(plan: Plan, text: str, *, cut_off: bool, stopped: bool = False) -> Candidate:
-    extracted = answer_in(text, plan.answer)
-    defect = None
-    if _is_oversized(text):
-        defect = fail("too-long", f"The answer is past {limits.INPUT_BYTES}.")
-    elif stopped:
-        defect = fail(STOPPED, "It was stopped before its end, since it had broken a rule.")
-    elif cut_off and not text.strip():
-        defect = fail("cut-off", ALL_REASONING)
-    elif cut_off:
-        defect = fail("cut-off", "The answer was cut off at the token limit. Write a shorter one.")
-    elif not text.strip():
-        defect = fail("empty", "The answer is empty.")
-    elif extracted is None:
-        wanted = f"match {plan.answer.pattern}" if plan.answer.pattern else "end with a number"
-        defect = fail("no-answer", f"No final answer was found. The text must {wanted}.")
-    defect = defect and replace(defect, critic="complete")
-    return Candidate(text, extracted, plan.critics, (None,) * len(plan.critics), defect)
-
-
-def _is_oversized(text: str) -> bool:
+def is_oversized(text: str) -> bool:
     return len(text.encode()) > limits.INPUT_BYTES.value
 
 
-@dataclass(frozen=True)
-class Judges:
-    plan: Plan
-    journal: Journal
-    emit: Listener
-
-    async def check(
-        self, candidate: Candidate, keep: Callable[[Candidate], None], *, opinions: bool = True
-    ) -> None:
-        """Hand `keep` the candidate after each verdict, so that a stop midway loses none."""
-
-        calls = _SharedCalls()
-
-        async def consult(index: int) -> None:
-            nonlocal candidate
-            feedback = await self._verdict(index, candidate, calls)
-            verdicts = (*candidate.verdicts[:index], feedback, *candidate.verdicts[index + 1 :])
-            candidate = replace(candidate, verdicts=verdicts)
-            keep(candidate)
-            self.emit(Event("feedback", feedback=feedback))
-
-        def seats(basis: str) -> list[int]:
-            seated = enumerate(zip(self.plan.critics, candidate.verdicts, strict=True))
-            return [i for i, (critic, said) in seated if critic.basis == basis and not said]
-
-        if _is_oversized(candidate.text):
-            return
-        for index in seats("exact"):  # in turn, since commands may share files
-            has_failed = self.plan.critics[index].has_failed
-            # Of half a text, only a rule that it has broken already can say anything.
-            if not candidate.was_stopped or (has_failed and has_failed(candidate.text)):
-                await consult(index)
-        # Once a draft has failed it will be revised anyway, so no model or person is asked.
-        for basis in ("opinion", "person"):
-            due = [index for index in seats(basis) if opinions or self.plan.critics[index].weighs]
-            if due and (candidate.status != "failed" or candidate.is_reviewers):
-                self.emit(Event("judging", text=basis))
-                await gather(*map(consult, due))
-
-    async def _verdict(self, index: int, draft: Candidate, calls: "_SharedCalls") -> Feedback:
-        plan, critic, place = self.plan, self.plan.critics[index], self._places[index]
-        text = draft.text
-        if recorded := self.journal.recorded_verdict(place, text):
-            return _with_places(recorded, text)
-        ask = _Ask(critic.model or plan.judge, self, calls)
-        questions = tuple(dict.fromkeys(q for each in plan.critics for q in each.questions))
-        made = (draft.draft.tool_calls or ()) if plan.call_critics else None
-        case = Case(
-            *(text, plan.inputs, plan.messages, ask, plan.wants_reasons, questions, made),
-            *(plan.question, plan.sources, plan.must_cite, plan.original),
-        )
-        with tracing.critic_span(critic) as report:
-            report(feedback := await self._fresh_verdict(critic, case))
-        if feedback.verdict != "pending":
-            self.journal.record_verdict(place, text, feedback)
-        return feedback
-
-    async def _fresh_verdict(self, critic: Critic, case: Case) -> Feedback:
-        try:
-            feedback = await critic.check(case)
-            if feedback.verdict == "pending" and critic.basis != "person":
-                feedback = abstain("unreadable", "Only a person's verdict can be pending.")
-        except (ModelError, BudgetSpentError, StoreError):
-            raise
-        except Exception as error:
-            feedback = abstain("crashed", f"The critic crashed: {type(error).__name__}: {error}")
-        if feedback.verdict == "fail" and not feedback.findings:
-            message = f'The check "{critic.name}" failed.'
-            feedback = replace(feedback, findings=(Finding(kind="failed", message=message),))
-        if critic.version or feedback.verdict == "abstain":  # a user's own code, or a crash
-            feedback = _without_secrets(feedback, self.plan.drafter.secrets)
-        return _with_places(replace(feedback, critic=critic.name), case.text)
-
-    @functools.cached_property
-    def _places(self) -> list[str]:
-        return places_of(self.plan.critics, self.journal.first_round)
-
-
-def _without_secrets(feedback: Feedback, keys: Sequence[str]) -> Feedback:
-    findings = [
-        replace(each, message=hidden(str(each.message), keys)) for each in feedback.findings
-    ]
-    return replace(feedback, findings=tuple(findings)) if findings else feedback
-
-
-def _with_places(feedback: Feedback, text: str) -> Feedback:
-    findings = tuple(located(finding, text) for finding in feedback.findings)
-    return feedback if findings == feedback.findings else replace(feedback, findings=findings)
-
-
-class _SharedCalls:
+class _CallsOnOneDraft:
     """Critics that make the same call take turns, so the later find its reply or its failure."""
 
     def __init__(self) -> None:
@@ -147,7 +43,10 @@ class _SharedCalls:
         self._failures: dict[str, RedraftError] = {}
 
     async def call(self, journal: Journal, model: Client, request: Request) -> Reply:
-        async with self._turns[key := fingerprint([model.name, request.to_dict()])]:
+        key = fingerprint([model.name, request.to_dict()])
+        if key not in self._turns and len(self._turns) >= limits.ROUND_CALLS.value:
+            raise TooManyCallsError
+        async with self._turns[key]:
             if key in self._failures:
                 raise self._failures[key]
             try:
@@ -160,8 +59,8 @@ class _SharedCalls:
 @dataclass(frozen=True)
 class _Ask:
     model: Client
-    judges: Judges
-    calls: _SharedCalls
+    judges: "Judges"
+    calls: _CallsOnOneDraft = field(default_factory=_CallsOnOneDraft)
 
     @property
     def profile(self) -> Profile:
@@ -172,3 +71,112 @@ class _Ask:
         listener = StreamListener(None, judges.emit)
         request = replace(request, seed=judges.plan.sampling.seed, listener=listener)
         return await self.calls.call(judges.journal, self.model, request)
+
+
+@dataclass(frozen=True)
+class Judges:
+    plan: Plan
+    journal: Journal
+    emit: Listener
+
+    async def check(
+        self, candidate: Candidate, keep: Callable[[Candidate], None], *, opinions: bool = True
+    ) -> None:
+        """Hand `keep` the candidate after each verdict, so that a stop midway loses none."""
+        critics, ask = candidate.critics, self.ask(self.plan.judge)
+        places = places_of(critics, self.journal.first_round)
+        case = self.case(candidate.parts, critics, ask)
+
+        async def consult(index: int) -> None:
+            nonlocal candidate
+            critic, model = critics[index], critics[index].traits.model
+            own = replace(case, ask=replace(ask, model=model)) if model else case
+            feedback = await self.verdict(critic, places[index], candidate.parts, own)
+            verdicts = (*candidate.verdicts[:index], feedback, *candidate.verdicts[index + 1 :])
+            candidate = replace(candidate, verdicts=verdicts)
+            keep(candidate)
+            self.emit(Event("feedback", feedback=feedback))
+
+        def pending_critics(basis: str) -> list[int]:
+            paired = enumerate(zip(critics, candidate.verdicts, strict=True))
+            return [i for i, (critic, verdict) in paired if critic.basis == basis and not verdict]
+
+        if is_oversized(candidate.text):
+            return
+        for index in pending_critics("exact"):  # in turn, since commands may share files
+            has_failed = critics[index].traits.has_failed
+            # Of half a text, only a rule that it has broken already can say anything.
+            if not candidate.was_stopped or (has_failed and has_failed(candidate.text)):
+                await consult(index)
+        # Once a draft has failed it will be revised anyway, so no model or person is asked.
+        due = [i for i in pending_critics("opinion") if opinions or critics[i].traits.model]
+        if due and not (candidate.defect or candidate.failed_critics):
+            self.emit(Event("judging", text="opinion"))
+            await gather(*map(consult, due))
+        due = pending_critics("person")
+        if due and (candidate.status != "failed" or candidate.submitted_by_reviewer):
+            self.emit(Event("judging", text="person"))
+            await gather(*map(consult, due))
+
+    def ask(self, model: Client) -> _Ask:
+        return _Ask(model, self)
+
+    def case(self, parts: Parts, critics: Sequence[Critic], ask: _Ask) -> Case:
+        plan = self.plan
+        return Case(
+            parts.text,
+            plan.inputs,
+            plan.messages,
+            ask,
+            plan.wants_reasons,
+            questions=tuple(dict.fromkeys(q for each in critics for q in each.traits.questions)),
+            tool_calls=(parts.tool_calls or ()) if plan.call_critics else None,
+            question=plan.question,
+            sources=plan.sources,
+            must_cite=plan.must_cite,
+            original=plan.original,
+            files=parts.texts if parts.are_files else {},
+            pass_score=plan.pass_score,
+        )
+
+    async def verdict(self, critic: Critic, place: str, parts: Parts, case: Case) -> Feedback:
+        """The recorded one, unless it is a function's and the function now says otherwise."""
+        recorded = self.journal.recorded_verdict(place, parts.identity)
+        if recorded and not critic.traits.is_function:
+            return recorded
+        with tracing.critic_span(critic) as report:
+            report(feedback := await self.fresh_verdict(critic, parts, case))
+        if recorded and (recorded.verdict, recorded.score) == (feedback.verdict, feedback.score):
+            return recorded  # in its old words, so that the run retraces its steps
+        if feedback.verdict != "pending":
+            self.journal.record_verdict(place, parts.identity, feedback)
+        return feedback
+
+    async def fresh_verdict(self, critic: Critic, parts: Parts, case: Case) -> Feedback:
+        try:
+            feedback = await critic.check(case)
+            if feedback.verdict == "pending" and critic.basis != "person":
+                feedback = abstain("unreadable", "Only a person's verdict can be pending.")
+        except (ModelError, BudgetSpentError, StoreError):
+            raise
+        except TooManyCallsError:
+            feedback = abstain("too-long", f"Judging it is past {limits.ROUND_CALLS}.")
+        except Exception as error:
+            feedback = abstain("crashed", f"The critic crashed: {type(error).__name__}: {error}")
+        findings: Sequence[Finding] = feedback.findings
+        if feedback.verdict == "fail" and not findings:
+            findings = [Finding(kind="failed", message=f'The check "{critic.name}" failed.')]
+        is_users_code = critic.version or critic.traits.is_function
+        if findings and (is_users_code or feedback.verdict == "abstain"):
+            hide = functools.cache(functools.partial(hidden, known=self.plan.drafter.secrets))
+            findings = [replace(each, message=hide(str(each.message))) for each in findings]
+        placed = tuple(_placed(each, parts) for each in findings)
+        return replace(feedback, critic=critic.name, findings=placed)
+
+
+def _placed(finding: Finding, parts: Parts) -> Finding:
+    if parts.tool_calls:
+        return located(finding, parts.text)
+    if finding.part not in parts.texts:
+        return replace(finding, span=None, part="")
+    return located(finding, parts.texts[finding.part])

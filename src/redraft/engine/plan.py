@@ -1,13 +1,18 @@
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from redraft.core.calls import Message, Request
 from redraft.core.critic import Critic, Inputs
+from redraft.core.parts import Parts
 from redraft.core.results import StopReason
 from redraft.formats.replies import Extraction
 from redraft.models.client import Client
-from redraft.tasks.task import Answer, Example, as_text
+from redraft.revise.brief import Brief, FileRules
+from redraft.revise.capable import CapableReviser
+from redraft.revise.reviser import Reviser
+from redraft.revise.small import SmallReviser
+from redraft.tasks.task import Answer, Example
 
 
 @dataclass(frozen=True)
@@ -31,15 +36,16 @@ class Plan:
     """Like the lessons, these are for the drafter alone, so that they cannot sway a judge."""
     call_critics: tuple[Critic, ...] = ()
     """Those that judge a draft which calls tools. A run with no tools has none."""
-    drafter_kind: Callable[..., Any] | None = None
-    """Makes the `Drafter`, where that is not the model's own."""
+    after_calls: tuple[Critic, ...] = ()
+    """Those that also judge words which replace a rejected call."""
     escalation: tuple[Client, ...] = ()
     """The models that take over in turn, while no draft passes."""
     question: str = ""
     """The main input: what is asked, without the task's words on the form of the answer."""
-    draft: str | None = None
-    is_draft_in_prompt: bool = False
-    """Whether a draft came with no prompt, so that the prompt only quotes it."""
+    draft: Parts | None = None
+    file_rules: FileRules | None = None
+    quoted_draft: str | None = None
+    """A draft that came with no prompt, so that the prompt only quotes it."""
     sources: tuple[str, ...] = ()
     shown_sources: str = ""
     """What the messages hold of them."""
@@ -49,6 +55,10 @@ class Plan:
     original: str | None = None
     notices: tuple[str, ...] = ()
     wants_reasons: bool = True
+    may_be_empty: bool = False
+    """Whether the draft is a file, which is judged as it is."""
+    allow_cuts: bool = False
+    pass_score: float | None = None
     revise_instruction: str | None = None
     budget_tokens: int | None = None
     budget_usd: float | None = None
@@ -57,24 +67,29 @@ class Plan:
     """Makes the result's `value` from its text; gives None if the text does not fit."""
 
     @property
-    def has_short_answer(self) -> bool:
-        """Whether drafts in different words can be seen to give the same answer."""
-        return self.answer.extract in ("number", "pattern") or self.is_computed or self.is_voted
-
-    @property
-    def is_voted(self) -> bool:
-        return any(critic.votes for critic in self.critics)
-
-    @property
-    def is_computed(self) -> bool:
-        return any(critic.computes for critic in self.critics)
-
-    @property
     def form(self) -> Extraction:
         wants_json = self.sampling.schema is not None
         return "json" if wants_json and self.answer.extract == "text" else self.answer.extract
 
-    @property
-    def sources_or_document(self) -> tuple[str, ...]:
-        """What claims are checked against."""
-        return self.sources or (as_text(self.inputs.get("document")),)
+    def with_reviewers_feedback(self, feedback: Iterable[str]) -> "Plan":
+        asked = (f"A reviewer asked: {each}" for each in feedback)
+        return replace(self, requirements=(*self.requirements, *asked))
+
+    def reviser_for(self, model: Client) -> Reviser:
+        """The backend is chosen here, once. A trained generator brings its own."""
+        brief = Brief(
+            self.messages,
+            self.inputs,
+            (*self.requirements, *self.lessons),
+            self.examples,
+            self.sampling,
+            self.form,
+            self.revise_instruction,
+            self.quoted_draft,
+            self.shown_sources,
+            self.rounds > 0,
+            self.file_rules,
+        )
+        usual = SmallReviser if model.profile.is_small else CapableReviser
+        backend: Callable[..., Reviser] = getattr(model.model, "reviser", usual)
+        return backend(brief, model.profile)

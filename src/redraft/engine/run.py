@@ -1,39 +1,34 @@
 """The verbs that strategies are written in."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import get_args
 
 from redraft.core.calls import Reply, Request, StreamListener, fingerprint
 from redraft.core.errors import RedraftError, StrategyError
 from redraft.core.events import Event
-from redraft.core.feedback import fail
+from redraft.core.parts import TEXT, Parts
 from redraft.core.results import StopReason
 from redraft.core.settings import name_of
-from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
-from redraft.engine.candidates import BAD_EDIT, STOPPED, Candidate, best
-from redraft.engine.drafter import drafter_for
+from redraft.engine import fixes
+from redraft.engine.candidates import Candidate, best
 from redraft.engine.drafts import DraftLog
-from redraft.engine.early_stop import failure_test
+from redraft.engine.early_stop import STOPPED, failure_test
 from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
-from redraft.formats.replacements import EditError
 from redraft.models.client import Client
+from redraft.revise.brief import Attempt, Revision
+from redraft.revise.delimiters import Delimiters
 
 Strategy = Callable[["ActiveRun"], Awaitable[StopReason]]
-Tidy = Callable[[str], str]
 
 LONGEST_HISTORY = 4
 _STALL_LENGTH = 3
 
 
-class _ToolCalledError(Exception):
-    """The model wants a tool before it answers. That ends the strategy."""
-
-
 class _CannotGoOnError(Exception):
-    """A strategy asked for a draft that the run may not write."""
+    """The run has reached an end that no strategy can get past."""
 
     def __init__(self, reason: StopReason) -> None:
         self.reason = reason
@@ -52,28 +47,29 @@ class ActiveRun:
         stops_early: bool = False,
     ) -> None:
         self.plan = plan
-        self.drafter = drafter_for(plan, plan.drafter)
+        self.model = plan.drafter
+        self.reviser = plan.reviser_for(self.model)
         self.choose: Callable[[Sequence[Candidate]], int] = best
         """Picks the index of the answer among drafts. A strategy may replace it."""
         self.tries_again = False
         """Set by a strategy that follows each failed draft with another, while rounds are left."""
+        self.origin: Candidate | None = None
+        """The draft that was given or handed over, which `draft` revises and never abandons."""
+        self.objection: str | None = None
         self.max_tokens_saved = 0
         self._stops_early = stops_early
         self._journal = journal
         self._log = log
-        on_text = (lambda piece: log.emit(Event("text", text=piece))) if stream else None
-        self._listener = StreamListener(on_text, log.emit)
+        self._on_text = (lambda piece: log.emit(Event("text", text=piece))) if stream else None
         self._times_asked: Counter[str] = Counter()
-        self._origin: Candidate | None = None  # what `draft` revises, in place of starting afresh
         self._handed_over_at = 0
         self._most_drafts = plan.rounds + 1
 
     @property
     def drafts(self) -> list[Candidate]:
-        """All in words so far. After `hand_over`, the one that was handed over and those since."""
+        """All so far. After `hand_over`, the one that was handed over and those since."""
         own = self._log.drafts[self._handed_over_at :]
-        drafts = [self._origin, *own] if self._origin and self._handed_over_at else own
-        return [draft for draft in drafts if not draft.calling]
+        return [self.origin, *own] if self.origin and self._handed_over_at else own
 
     @property
     def latest(self) -> Candidate:
@@ -81,12 +77,7 @@ class ActiveRun:
 
     @property
     def best(self) -> Candidate:
-        return self.best_of(self._log.drafts)
-
-    def best_of(self, drafts: Sequence[Candidate]) -> Candidate:
-        """The one that the strategy chooses; if all of them call tools, the last."""
-        texts = [draft for draft in drafts if not draft.calling]
-        return texts[self.choose(texts)] if texts else drafts[-1]
+        return self._log.drafts[self.choose(self._log.drafts)]
 
     @property
     def rounds_left(self) -> int:
@@ -112,31 +103,48 @@ class ActiveRun:
             return "no-finding"
         return "rounds" if self.rounds_left <= 0 else None
 
-    async def draft(self, *, opinions: bool = True, tidy: Tidy = str) -> None:
+    async def draft(self, *, opinions: bool = True, tidy: bool = False) -> None:
         """Begin, or begin again. A run that was given a draft always goes back to that.
 
-        Without `opinions`, only exact and trained critics judge it. `tidy` edits it before they do.
+        Without `opinions`, only exact and trained critics judge it. With `tidy`, the rules' own
+        fixes are applied before they do.
         """
         if self.plan.draft is not None and not self.drafts:
-            given = await self.add(self.plan.draft)
-            self._origin = given if given.findings else None
+            given = await self._add(Revision(self.plan.draft))
+            self.origin = given if given.findings else None
         else:
             self._require_round()
-            await self._write([self._origin] if self._origin else [], opinions=opinions, tidy=tidy)
-            await self._heed_person()
+            await self._write([self.origin] if self.origin else [], opinions=opinions, tidy=tidy)
 
-    async def revise(self, history: int = 1, *, tidy: Tidy = str) -> None:
-        """Rewrite the latest draft from its findings, with this many drafts in view."""
+    async def revise(
+        self, history: int = 1, *, draft: Candidate | None = None, tidy: bool = False
+    ) -> None:
+        """Revise `draft`, or the latest with this many drafts in view, from its findings."""
         self._require_round()
-        if not self.latest.findings:
+        if not (draft or self.latest).findings:
             raise _CannotGoOnError(self.reason_to_stop() or "no-finding")
-        await self._write(self.drafts[-min(history, LONGEST_HISTORY) :], tidy=tidy)
-        await self._heed_person()
+        shown = [draft] if draft else self.drafts[-min(history, LONGEST_HISTORY) :]
+        await self._write(shown, tidy=tidy)
+
+    async def apply_fixes(self) -> bool:
+        """Add a copy of the latest draft with the critics' own fixes, if those mend every fault."""
+        latest = self.latest
+        if self.plan.form != "text" or not all(map(fixes.is_free, latest.findings)):
+            return False
+        parts = await fixes.tidied(
+            fixes.with_fixes(latest.parts, latest.findings), self._log.judges
+        )
+        if any(parts == each.parts for each in self.drafts):
+            return False
+        self._require_round()
+        await self._add(Revision(parts, latest.model), latest)
+        return True
 
     async def write(self, purpose: str, request: Request, *, varied: bool | None = None) -> Reply:
         """Ask the drafter for the next draft, or a part of it, in the strategy's own words."""
         self._require_round()
-        return await self._call(purpose, request, varied)
+        self._log.begin("drafting" if purpose == "draft" else "revising")
+        return await self._call(purpose, request, StreamListener(self._on_text), varied)
 
     async def add(
         self,
@@ -148,15 +156,20 @@ class ActiveRun:
     ) -> Candidate:
         """Add a draft that the strategy made: from `parent`, from a `reply`, or from both."""
         self._require_round()
-        added = await self._log.add(text, parent, reply, opinions=opinions)
-        await self._heed_person()
-        return added
+        [name, *others] = self.plan.draft.texts if self.plan.draft else [TEXT]
+        if others:
+            raise StrategyError("A strategy cannot add one text in place of several files.")
+        revision = Revision(Parts({name: text}), parent.model if parent else None)
+        if reply:
+            parts = Parts({name: text}, reply.tool_calls, reply.reasoning)
+            revision = Revision(parts, reply.model, reply.finish_reason)
+        return await self._add(revision, parent, opinions=opinions)
 
     async def ask(self, purpose: str, request: Request) -> Reply:
         """Ask the drafter something whose reply is no draft."""
         self._log.emit(Event("judging", text="opinion"))
         request = replace(request, listener=StreamListener(None, self._log.emit))
-        return await self._journal.call(purpose, self.drafter.model, request)
+        return await self._journal.call(purpose, self.model, request)
 
     async def judge(self, draft: Candidate) -> None:
         """Ask for the opinions that were held back when this draft was added."""
@@ -164,27 +177,16 @@ class ActiveRun:
 
     def hand_over(self, model: Client, rounds: int) -> None:
         """Let another model go on from the best draft, for this many more."""
-        self._origin, self._handed_over_at = self.best, len(self._log.drafts)
+        self.origin, self._handed_over_at = self.best, len(self._log.drafts)
         self._most_drafts = self._handed_over_at + rounds
-        self.drafter = drafter_for(self.plan, model)
-        notice = f"{model.name} goes on from {self._log.label(self._origin)}."
+        self.model, self.reviser, self.objection = model, self.plan.reviser_for(model), None
+        notice = f"{model.name} goes on from {self._log.label(self.origin)}."
         self._log.emit(Event("notice", text=notice))
-
-    async def _restart(self, text: str, strategy: Strategy) -> StopReason:
-        """Begin from a reviewer's text. Only their feedback on it brings the strategy in."""
-        given = await self._log.add_reviewers(text)
-        if not given.review or given.review.verdict != "fail":
-            return given.status if given.status in ("passed", "waiting") else "reviewed"
-        self._bind_to([*self._journal.earlier_feedback, *map(str, given.review.findings)])
-        self.hand_over(self.plan.drafter, max(self.plan.rounds, 1))
-        return await self.play(strategy)
 
     async def play(self, strategy: Strategy) -> StopReason:
         """Run a strategy to its end. A fault in it is a StrategyError that names it."""
         try:
             reason = await strategy(self)
-        except _ToolCalledError:
-            return "tool-call"
         except _CannotGoOnError as stop:
             return stop.reason
         except RedraftError:
@@ -192,8 +194,6 @@ class ActiveRun:
         except Exception as error:
             problem = f"crashed: {type(error).__name__}: {error}"
             raise StrategyError(f'The strategy "{name_of(strategy)}" {problem}') from error
-        if reason == "tool-call" and self._log.drafts:
-            return reason
         if reason not in get_args(StopReason) or not self.drafts:
             problem = f"returned {reason!r:.60}, which is no stop reason"
             problem = problem if self.drafts else "wrote no draft"
@@ -202,85 +202,110 @@ class ActiveRun:
             return self.reason_to_stop() or "stall"  # only the critics can say that
         return "waiting" if self.latest.status == "waiting" else reason
 
+    async def _play_from_review(self, text: str, strategy: Strategy) -> StopReason:
+        """Begin from a reviewer's text. Only their feedback on it brings the strategy in."""
+        given = await self._log.add_reviewers_text(text)
+        if not given.is_rejected:
+            return given.status if given.status in ("passed", "waiting") else "reviewed"
+        self._add_reviewer_requirements(given)
+        self.hand_over(self.plan.drafter, max(self.plan.rounds, 1))
+        return await self.play(strategy)
+
     def _require_round(self) -> None:
         if self.drafts and self.latest.status == "waiting":
             raise _CannotGoOnError("waiting")
         if self.rounds_left <= 0:
             raise _CannotGoOnError(self.reason_to_stop() or "rounds")
 
-    async def _heed_person(self) -> None:
-        """A person's feedback always leads to a revision, whatever the strategy and the rounds."""
-        while not self.latest.is_repeat:
-            said = self.latest.review
-            if not said or said.verdict != "fail":
-                return
-            if said.answer is None:
-                await self._write([self.latest])
-                self._bind_to(map(str, said.findings))
-            else:
-                await self._log.add(said.answer)  # an edit, as store format 1 kept it
-
-    def _bind_to(self, feedback: Iterable[str]) -> None:
-        """Have every later request state this too."""
-        asked = (f"A reviewer asked: {each}" for each in feedback)
-        requirements = tuple(dict.fromkeys([*self.plan.requirements, *asked]))
-        self.plan = replace(self.plan, requirements=requirements)
-        self.drafter = drafter_for(self.plan, self.drafter.model)
-
     async def _write(
-        self, history: Sequence[Candidate], *, opinions: bool = True, tidy: Tidy = str
+        self, history: Sequence[Candidate], *, opinions: bool = True, tidy: bool = False
     ) -> None:
-        parent = history[-1] if history and not history[-1].calling else None
-        whole = parent and parent.last_whole
-        is_partial = parent and (parent.has_lost_text or parent.was_stopped)
-        if whole and is_partial and all(each is not whole for each in history):
-            history = [whole, *history[1 - LONGEST_HISTORY :]]  # or it could not be restored
-        request = self.drafter.request(history, self.drafts)
+        self._log.begin("revising" if history else "drafting")
+        purpose = "revise" if history else "draft"
+
+        async def call(
+            request: Request, *, piece: int | None = None, delimiters: Delimiters | None = None
+        ) -> Reply:
+            if piece is None:
+                return await self._call(purpose, request, self._listener_for(delimiters), None)
+            is_asked_again = fingerprint(request.messages) in self._times_asked
+            return await self._call(f"edit-{piece}", request, StreamListener(), is_asked_again)
+
+        attempts, parent = self._attempts(history)
+        revision = await self.reviser.write(attempts, [each.text for each in self.drafts], call)
+        if revision.objection:
+            self.objection = revision.objection
+            raise _CannotGoOnError("objection")
+        if parent and revision.model is None:
+            revision = replace(revision, model=parent.model)
+        if tidy:
+            revision = replace(revision, parts=await fixes.tidied(revision.parts, self._log.judges))
+        await self._add(revision, parent, opinions=opinions)
+
+    def _attempts(self, history: Sequence[Candidate]) -> tuple[list[Attempt], Candidate | None]:
+        """What the reviser sees, and the draft that it revises: the last that is whole."""
+        if not history:
+            return [], None
+        last, parent = history[-1], history[-1].last_whole or history[-1]
+        earlier = (each for each in history if each.number < parent.number and not each.calls_tools)
+        *attempts, revised = map(_attempt, [*earlier, parent])
+        if last is not parent and last.defect:
+            revised = replace(revised, feedback=(*revised.feedback, last.defect))
+        return [*attempts, replace(revised, has_resisted=self.latest.is_futile)], parent
+
+    async def _add(
+        self, revision: Revision, parent: Candidate | None = None, *, opinions: bool = True
+    ) -> Candidate:
+        """Under every strategy, a faulty call is repaired and a person's feedback is heeded."""
+        added = await self._log.add(revision, parent, opinions=opinions)
+        if added.calls_tools:
+            if not added.findings or self.rounds_left <= 0:
+                raise _CannotGoOnError("tool-call")
+            await self._write([added], opinions=opinions)
+        elif added.is_rejected and not added.is_repeat:
+            self._add_reviewer_requirements(added)
+            await self._write([added])
+        return added
+
+    def _add_reviewer_requirements(self, rejected: Candidate) -> None:
+        """Have every later request state their feedback too."""
+        assert rejected.review
+        self.plan = self.plan.with_reviewers_feedback(map(str, rejected.review.findings))
+        self.reviser = self.plan.reviser_for(self.model)
+
+    def _listener_for(self, delimiters: Delimiters | None) -> StreamListener:
+        if not (on_text := self._on_text):
+            return StreamListener()
         # Never twice in a row, so that a run does not end with nothing but halves.
         may_stop = self.rounds_left > 1 and not (self.drafts and self.latest.was_stopped)
-        if may_stop and self._stops_early and self.tries_again:
-            has_failed = failure_test(self.plan, parent.text if parent else None)
-            request = replace(request, listener=replace(self._listener, has_failed=has_failed))
-        reply = await self._call("revise" if history else "draft", request)
-        if reply.finish_reason == STOPPED:
-            saved = max(
-                self.drafter.model.profile.output_cap(request) - reply.usage.output_tokens, 0
-            )
-            self.max_tokens_saved += saved
-            notice = f"Stopped early, as it had broken a rule. That saved up to {saved:,} tokens."
-            self._log.emit(Event("notice", text=notice))
-        defect = None
-        try:
-            text = await off_loop_if(
-                len(reply.text) > SLOW_CHARACTERS, lambda: tidy(self.drafter.read(reply, parent))
-            )
-        except EditError as error:
-            text, defect = parent.text if parent else "", fail(BAD_EDIT, str(error))
-        await self._log.add(text, parent, reply, opinions=opinions, defect=defect)
+        is_watched = may_stop and self._stops_early and self.tries_again
+        return StreamListener(
+            delimiters.hidden_from(on_text) if delimiters else on_text,
+            has_failed=failure_test(self.plan, delimiters) if is_watched else None,
+        )
 
-    async def _call(self, purpose: str, request: Request, varied: bool | None = None) -> Reply:
-        """A reply in words. Tool calls are judged and repaired here, under every strategy."""
-        reply = await self._call_once(purpose, request, varied)
-        while reply.tool_calls:
-            if not all(draft.calling for draft in self._log.drafts):  # an answer is at hand
-                raise _ToolCalledError
-            called = await self._log.add_calls(reply)
-            if not called.findings or self.rounds_left <= 0:
-                raise _ToolCalledError
-            reply = await self._call_once("revise", self.drafter.request([called], ()), None)
-        return reply
-
-    async def _call_once(self, purpose: str, request: Request, varied: bool | None) -> Reply:
-        self._log.begin("drafting" if purpose == "draft" else "revising")
+    async def _call(
+        self, purpose: str, request: Request, listener: StreamListener, varied: bool | None
+    ) -> Reply:
         asked = fingerprint(request.messages)
         sample = self._times_asked[asked]
         request = replace(
             request,
             seed=None if request.seed is None else request.seed + sample,
             varied=bool(self._times_asked) if varied is None else varied,
-            listener=replace(self._listener, has_failed=request.listener.has_failed),
+            listener=StreamListener(listener.on_text, self._log.emit, listener.has_failed),
         )
         self._times_asked[asked] += 1
-        if (stored := self._log.stored_draft) and not stored.tool_calls:
-            return Reply(stored.text)
-        return await self._journal.draft_call(f"{purpose}/{sample}", self.drafter.model, request)
+        reply = await self._journal.call(f"{purpose}/{sample}", self.model, request)
+        if reply.finish_reason == STOPPED:
+            saved = max(self.model.profile.output_cap(request) - reply.usage.output_tokens, 0)
+            self.max_tokens_saved += saved
+            notice = f"Stopped early, as it had broken a rule. That saved up to {saved:,} tokens."
+            self._log.emit(Event("notice", text=notice))
+        return reply
+
+
+def _attempt(draft: Candidate) -> Attempt:
+    in_words = (each for each in draft.failed_critics if each.traits.schema is None)
+    unmet = {each.name: each.requirement for each in in_words if each.requirement}
+    return Attempt(draft.parts, draft.feedback, unmet, not draft.defect)

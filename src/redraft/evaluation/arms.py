@@ -11,6 +11,7 @@ from redraft.core.registry import STRATEGIES
 from redraft.critics import aspects
 from redraft.critics.faithful.critic import NAME as FAITHFUL
 from redraft.critics.faithful.critic import faithful
+from redraft.critics.function import names_a_function
 from redraft.engine.plan import Plan
 from redraft.recipe.recipe import find_strategy
 from redraft.store.records import RunInput
@@ -28,7 +29,7 @@ def arm_names() -> list[str]:
 def require_arm(name: str) -> None:
     if name in NOT_STRATEGIES:
         return
-    if name not in STRATEGIES:
+    if name not in STRATEGIES and not names_a_function(name):
         raise unknown("arm", name, arm_names())
     find_strategy(name)
 
@@ -71,7 +72,7 @@ def _own_feedback(plan: Plan) -> tuple[Critic, ...]:
         # Left to itself, `faithful` may ask an entailment model.
         replace(faithful("llm"), requirement=each.requirement) if each.name == FAITHFUL else each
         for each in plan.critics
-        if each.basis == "opinion" and not each.model
+        if each.basis == "opinion" and not each.traits.model
     ]
     told = {c.name: c.requirement for c in plan.critics if c.basis == "exact" and c.requirement}
     if not critics:

@@ -57,7 +57,7 @@ def audit(
 ) -> Audit:
     """Measure critics against labelled drafts. The keywords follow `redraft audit`."""
     reading, caps = _row_settings(options), _take(JobSettings, options)
-    encoding, sheet = options.pop("encoding", None), options.pop("sheet", None)
+    encoding, sheet = options.get("encoding"), options.pop("sheet", None)
     recipe = Recipe(Settings.of(options))
     auditor = Auditor(
         rows,

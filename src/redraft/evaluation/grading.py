@@ -4,16 +4,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from redraft.core.calls import Message, Reply, Request
-from redraft.core.critic import Inputs
+from redraft.core.calls import Message
+from redraft.core.critic import Ask, Inputs
 from redraft.core.feedback import Feedback
 from redraft.jobs.rows import Row
 
 Grades = Mapping[str, float]
 """`score`, from 0 to 1, and any other figures by name."""
-
-
-Judge = Callable[[Request], Awaitable[Reply]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Sample:
     gold: Any = None
     baseline: str | None = None
     """The baseline arm's answer to the same row."""
-    judge: Judge | None = None
+    judge: Ask | None = None
 
 
 @dataclass(frozen=True)

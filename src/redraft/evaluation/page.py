@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from redraft.core.errors import InputError, RedraftError, missing_extra
-from redraft.core.files import replacing
+from redraft.core.files import replacing, require_replaceable
 from redraft.core.summary import dollars, spending
 
 _LISTED_ROWS = 200
@@ -24,6 +24,7 @@ def require_writable(path: str | os.PathLike[str]) -> None:
         raise InputError(
             f"Cannot write the report {file}. Name an .html file in a folder that exists."
         )
+    require_replaceable(file, "an evaluation's report", rb"<title>[^<]*redraft")
 
 
 def write_page(path: str | os.PathLike[str], **values: object) -> None:

@@ -1,16 +1,15 @@
 """Blind A/B preference. Each pair is judged in both orders, since judges favour one position."""
 
-import re
-
-from redraft.core.calls import Request, assistant, text_of, user
+from redraft.core.calls import text_of
+from redraft.core.critic import Ask, Question
 from redraft.core.statistics import WORTH_TO_A
 from redraft.core.threads import gather
-from redraft.evaluation.grading import CannotGradeError, Grades, Judge, Sample
-from redraft.prompts import STANDARD, fence_for
+from redraft.evaluation.grading import CannotGradeError, Grades, Sample
+from redraft.judge.asking import answers
+from redraft.judge.material import CANNOT_TELL, Material
 
-_CHOICE = re.compile(
-    r"\W*(?i:(?:verdict|answer|reply|response)\W+)?(A|B|(?i:tie))"
-    r"(?:[*\"']*\s*(?:[.,:;)\n]|\Z)| is )"
+_BETTER = Question(
+    "Length alone is no merit. Which reply does the task better?", choices=("a", "b", "tie")
 )
 
 
@@ -29,19 +28,10 @@ async def prefer(sample: Sample) -> Grades:
     return {"score": (first + 1 - second) / 2}
 
 
-async def _first_is_better(judge: Judge, task: str, first: str, second: str) -> float:
-    fence = fence_for(task, first, second)
-    texts = {"task": task, "first": first, "second": second}
-    quoted = {name: f"{fence}\n{text}\n{fence}" for name, text in texts.items()}
-    question = user(STANDARD.prefer.format(**quoted))
-    reply = await judge(Request((question,), choices=("a", "b")))
-    if reply.probabilities and (total := sum(reply.probabilities.values())) > 0.05:
-        return round(reply.probabilities["a"] / total, 3)
-    if not (choice := _CHOICE.match(reply.text)):
-        reminder = user(STANDARD.prefer_reminder)
-        reply = await judge(
-            Request((question, assistant(reply.text or "…"), reminder), length="sentence")
-        )
-        if not (choice := _CHOICE.match(reply.text)):
-            raise CannotGradeError("the judge named neither reply")
-    return WORTH_TO_A[choice[1].lower()]
+async def _first_is_better(judge: Ask, task: str, first: str, second: str) -> float:
+    material = Material({"Task": task, "Reply A": first, "Reply B": second})
+    [answer] = await answers(judge, material, [_BETTER])
+    if answer.choice in (None, CANNOT_TELL):
+        raise CannotGradeError("the judge named neither reply")
+    is_from_odds = answer.confidence < 1 and answer.choice != "tie"
+    return answer.score if is_from_odds else WORTH_TO_A[str(answer.choice)]

@@ -7,6 +7,7 @@ from redraft.core.calls import Reply, Request, fingerprint, text_of
 from redraft.core.critic import Case
 from redraft.core.errors import ModelError, StoreError
 from redraft.core.feedback import Feedback
+from redraft.core.model import Profile
 from redraft.core.results import Run, Usage
 from redraft.core.threads import in_thread
 from redraft.engine.budget import Budget, JobCapError
@@ -150,9 +151,8 @@ class Trial:
 
     def _sample(self, text: str, answer: str, baseline: str | None) -> Sample:
         plan = self.plan
-        return Sample(
-            text, answer, plan.inputs, plan.messages, self.row, self.gold, baseline, self._ask
-        )
+        ask = _AskJudge(self.judge, self._journal, plan.sampling.seed) if self.judge else None
+        return Sample(text, answer, plan.inputs, plan.messages, self.row, self.gold, baseline, ask)
 
     async def _grade(self, text: str, answer: str, baseline: str | None) -> Grades:
         baseline = baseline if self.grader.is_relative else None
@@ -189,7 +189,16 @@ class Trial:
         )
         return grades
 
-    async def _ask(self, request: Request) -> Reply:
-        assert self.judge
-        seeded = replace(request, seed=self.plan.sampling.seed)
-        return await self._journal.call("judge", self.judge, seeded)
+
+@dataclass(frozen=True)
+class _AskJudge:
+    model: Client
+    journal: Journal
+    seed: int | None
+
+    @property
+    def profile(self) -> Profile:
+        return self.model.profile
+
+    async def __call__(self, request: Request) -> Reply:
+        return await self.journal.call("judge", self.model, replace(request, seed=self.seed))

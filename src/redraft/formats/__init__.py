@@ -1,1 +1,1 @@
-"""Plain text: counting, sentences, spans, diffs, numbers, and the cleaning of replies."""
+"""Parsers of text and Markdown: counts, sentences, spans, diffs, numbers, JSON and code."""

@@ -90,6 +90,11 @@ def share_kept(before: str, after: str) -> float:
     return LCSseq.similarity(old, new) / max(len(old), 1)
 
 
+def are_alike(before: str, after: str) -> bool:
+    """Whether each has over half of the other's words, in order."""
+    return min(share_kept(before, after), share_kept(after, before)) > 0.5
+
+
 def mostly_rewritten(changes: list[Change]) -> bool:
     """Whether a diff would be harder to read than the two texts."""
     kept = sum(len(text) for kind, text in changes if kind == "same")

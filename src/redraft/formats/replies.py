@@ -1,71 +1,19 @@
-"""Takes the draft out of a model's reply."""
+"""Takes reasoning, code and JSON out of a model's reply, by their marks and never by its words."""
 
-import itertools
 import json
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
-from redraft.core.feedback import Finding
 from redraft.formats.markdown import Block, code_blocks
 
 Extraction = Literal["text", "code", "json", "number", "pattern"]
 
 _REASONING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
 _END_OF_REASONING = re.compile(r"(?<![`\"'(])(</think(?:ing)?>)(?! ?[a-z,.`])\s*")
-_EAGER = r"(?:sure(?:\ thing)?|certainly|of\ course|okay|ok|absolutely|alright|got\ it|understood)"
-_SORRY = (
-    r"(?:you(?:'re|\ are)\ right|(?:my\ )?apologies|i\ apologi[sz]e|sorry|thanks?)[^\n.!]{0,80}"
-)
-_HERE = r"(?:here(?:['’]s|\ is|\ are)|below\ is)"
-_REVISED = r"(?:revis|updat|correct|rewrit|improv|shorten|refin|edit|fix)(?:ed|ten)|shorter|new"
-_OBJECT = r"(?:version|draft|answer|response|reply|text|attempt)"
-# A first line that only announces the answer. "Here is your order:" may be content, so it stays.
-_PREAMBLE = re.compile(
-    rf"""(?: {_EAGER}[!,.]\ {_HERE}\ [^\n]{{0,200}}:
-           | (?:(?:{_EAGER}|{_SORRY})[!,.]\ )? {_HERE}\ (?:the|a|an|my|your)\ (?:\w+\ )?
-             (?:{_REVISED})(?:\ {_OBJECT}[^\n]{{0,120}}[:.]|(?<!new)(?<!updated)\ [^\n]{{0,120}}:)
-           | \**(?:{_REVISED})\ {_OBJECT}:\**
-        )[ \t]*\r?\n\s*(?:-{{3,}}\n\s*)?(?=\S)
-      | (?:{_EAGER}[!,.]\ )?{_HERE}\ (?:the|a|my)\ (?:{_REVISED})\ {_OBJECT}:\ +(?=\S)""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_CHANGE = r"(?:change|edit|revision|fix|correction|improvement|modification|adjustment|tweak)e?s"
-_APART = r"(?:\r?\n){2,}+(?:-{3,}\s*+)?"
-# Last paragraphs that talk about the revision. The group `label` is how each is known.
-_POSTSCRIPTS = [
-    re.compile(_APART + pattern + r"\s*\Z", re.IGNORECASE | re.VERBOSE)
-    for pattern in (
-        rf"""[(*_]*(?:note:[*_]*\ )?(?P<label>
-              (?:this|the)\ (?:{_REVISED})\ (?:version|draft)\ (?:is\ now|now|meets|addresses)
-            | I(?:['’]ve|\ have)?\ (?:(?:{_REVISED})\ (?:the|my)\ {_OBJECT}
-                                    | (?:removed|replaced|changed)\ (?:the\ words?\ )?["“'`])
-            )[^\n]{{0,400}}""",
-        rf"""[(*_]*(?:please\ |just\ )?
-            (?P<label>let\ me\ know\ if|would\ you\ like|do\ you\ want|want\ me\ to|happy\ to)
-            [^\n]{{0,80}}\b(?:(?:another|different|shorter|longer|more\ \w+)\ (?:version|draft)
-               | (?:any|further|more|other)\ (?:\w+\ )?{_CHANGE}|(?:adjust|revise|tweak)\ )
-            [^\n]{{0,80}}""",
-        rf"""[\#*_\ ]*(?P<label>(?:(?:summary|list|explanation)\ of\ (?:the\ )?
-              |key\ |main\ )?{_CHANGE}
-              (?:\ (?:I\ )?(?:made|applied))? | what\ (?:I\ |was\ )?changed
-              | I(?:['’]ve|\ have)?\ made\ (?:the\ following|these)\ {_CHANGE})[:*_\ ]*+
-            (?:\s*\n[\ \t]*(?:[-*+•]|\d+[.)])\ [^\n]*+)++""",
-    )
-]
-_POSTSCRIPT_CHARACTERS = 4000
 _DIFF = re.compile(r"^\+\+\+ .*\n@@ -\d", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:async |export )?(?:def|class|function) (\w+)", re.MULTILINE)
-_CORRECTS = re.compile(
-    r"\b(?:wrong|mistake|incorrect|correct(?:ed|ion)|fixed|actually|wait|oops|revised|final)\b",
-    re.I,
-)
-_NOT_THE_ANSWER = re.compile(
-    r"\b(?:original(?:ly)?|old|previous|instead of|buggy|avoid|usage|example|output|prints"
-    r"|to (?:use|test|run|call))\b|^\W*(?:before|wrong|incorrect|use|tests?)\W*$",
-    re.IGNORECASE,
-)
 _MOST_JSON_STARTS = 200
 
 
@@ -84,11 +32,8 @@ def without_reasoning(reply: str, prompt: Iterable[str] = ()) -> str:
     return reply if is_code else reply[closed.end() :]
 
 
-def draft_in(reply: str, form: Extraction, *, revises: str | None = None, asked: str = "") -> str:
-    """The reply without its wrapping: a preamble, a fence, a remark on the revision.
-
-    `revises` is the earlier draft. An ending that it has too, or that was `asked` for, is content.
-    """
+def draft_in(reply: str, form: Extraction) -> str:
+    """The code or the JSON in a reply, where that was asked for. Words are kept whole."""
     if form == "code" and (block := _answer_block(reply, code_blocks(reply))):
         code = reply[block.start : block.end]
         if _DIFF.search(code):
@@ -98,57 +43,20 @@ def draft_in(reply: str, form: Extraction, *, revises: str | None = None, asked:
     # The first line's indent may matter, as in a function's body. A diff's last spaces do.
     text = reply.lstrip("\n") if re.match(r"\n*(?: {2,}|\t)\S", reply) else reply.lstrip()
     text = text if _DIFF.search(text) else text.rstrip()
-    if preamble := _PREAMBLE.match(text):
-        text = text[preamble.end() :]
-    if form == "json":
-        return _json_in(text.strip())
-    return text if revises is None else _without_postscripts(text, revises, asked)
-
-
-def _without_postscripts(text: str, earlier: str, asked: str) -> str:
-    for pattern in _POSTSCRIPTS:
-        found = pattern.search(text, max(len(text) - _POSTSCRIPT_CHARACTERS, 0))
-        if found and not pattern.search(earlier[-_POSTSCRIPT_CHARACTERS:]):
-            label = found["label"].casefold()
-            is_known = re.search(
-                rf"(?:^[\W_]*|[\"'#*] ?){re.escape(label)}\b", earlier + "\n" + asked, re.I | re.M
-            )
-            if not is_known:
-                return _without_postscripts(text[: found.start()].rstrip(), earlier, asked)
-    return text
+    return _json_in(text.strip()) if form == "json" else text
 
 
 def _answer_block(text: str, blocks: Sequence[Block]) -> Block | None:
-    """The first block that defines something, unless a later one corrects it."""
+    """The first block that defines something, or the last that defines it again."""
     blocks = [each for each in blocks if text[each.start : each.end].strip()]
     names = {each: set(_DEFINITION.findall(text[each.start : each.end])) for each in blocks}
-    chosen = next((each for each in blocks if names[each]), blocks[0] if blocks else None)
-    for earlier, block in itertools.pairwise(blocks):
-        assert chosen
-        between = re.sub(r"[`~]{3,}.*", "", text[earlier.end : block.start])
-        is_alike = bool(names[block]) >= bool(names[chosen])
-        replaces = names[block] & names[chosen] or (is_alike and _CORRECTS.search(between))
-        if block.start > chosen.start and replaces and not _leads_elsewhere(between):
-            chosen = block
-    return chosen
-
-
-def _leads_elsewhere(lead: str) -> bool:
-    """Whether its last sentence says that what follows is an example, or an old version."""
-    return bool(_NOT_THE_ANSWER.search(re.split(r"[.!?]\s|\n", lead.strip())[-1]))
-
-
-def without_echo(text: str, findings: Iterable[Finding]) -> str:
-    """A small model may repeat that a word is missing, and so seem to have included it."""
-    for finding in findings:
-        if finding.missing and finding.message not in finding.missing and finding.message in text:
-            text = text.replace(finding.message, "").strip()
-    return text
+    first = next((each for each in blocks if names[each]), blocks[0] if blocks else None)
+    return first and next((each for each in blocks[::-1] if names[each] & names[first]), first)
 
 
 def json_values(text: str) -> Iterator[tuple[Any, int, int]]:
     """Each outermost JSON object or array in `text`, with its start and end."""
-    decoder, opener, position = json.JSONDecoder(), re.compile(r"[{\[]"), 0
+    decoder, opener, position = json.JSONDecoder(strict=False), re.compile(r"[{\[]"), 0
     for _ in range(_MOST_JSON_STARTS):
         if not (start := opener.search(text, position)):
             return
@@ -164,12 +72,8 @@ def json_values(text: str) -> Iterator[tuple[Any, int, int]]:
 def _json_in(text: str) -> str:
     """The one value that the text gives as its answer. If that is unclear, the text as it is."""
     blocks = [block for block in code_blocks(text) if block.language in ("", "json")]
-    if block := _answer_block(text, blocks):
-        return (
-            text[block.start : block.end].strip()
-            if len(blocks) == 1 or block != blocks[0]
-            else text
-        )
+    if blocks:
+        return text if blocks[1:] else text[blocks[0].start : blocks[0].end].strip()
     values = list(json_values(text))
     edges = [0, *(edge for _, start, end in values for edge in (start, end)), len(text)]
     prose = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -181,8 +85,8 @@ def _json_in(text: str) -> str:
     stated = stated or [
         i for i, (value, *_) in enumerate(values) if value and isinstance(value, dict)
     ]
-    if len(stated) == 1 or (stated and _CORRECTS.search(prose[stated[-1]])):
-        _, start, end = values[stated[-1]]
+    if len(stated) == 1:
+        _, start, end = values[stated[0]]
         return text[start:end]
     return text
 

@@ -2,16 +2,17 @@
 
 import re
 
-from redraft.core.calls import BYTES_PER_TOKEN, estimate_tokens
+from redraft.core.calls import estimate_tokens
+from redraft.formats.gaps import word_count
 from redraft.formats.markdown import blocks
 from redraft.formats.spans import Span
 
-_LONG_TOKENS = 700  # about 350 words
+_LONG_WORDS = 300
 
 
 def is_long(text: str) -> bool:
     """Whether writing all of it again costs much more than editing it."""
-    return estimate_tokens(text[: _LONG_TOKENS * BYTES_PER_TOKEN + 1]) > _LONG_TOKENS
+    return word_count(text[: 100 * _LONG_WORDS]) >= _LONG_WORDS
 
 
 def sections(text: str, tokens: int) -> list[Span]:

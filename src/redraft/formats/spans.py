@@ -51,6 +51,8 @@ def span_at(text: str, where: str) -> Span | None:
     """The line or paragraph that `where` begins by naming, or with a column, the word there."""
     if not (named := _PLACE.match(where)) or int(named[2]) < 1:
         return None
+    if named[1] == "line":
+        return lines_of(text).span(int(named[2]), int(named[3]) if named[3] else None)
     unit = next(itertools.islice(_UNITS[named[1]].finditer(text), int(named[2]) - 1, None), None)
     return _narrowed(text, unit, int(named[3]) if named[3] else None)
 
@@ -69,7 +71,8 @@ def located(finding: Finding, text: str) -> Finding:
     """The finding with both `span` and `where`, if it has either. A span must fit the text."""
     match finding.span:
         case (int(start), int(end)) if 0 <= start <= end <= len(text):
-            return finding if finding.where else replace(finding, where=place(text, start))
+            is_named = finding.where or finding.remedy == "insert"
+            return finding if is_named else replace(finding, where=place(text, start))
         case None if not finding.where:
             return finding
     return replace(finding, span=span_at(text, finding.where or ""))
@@ -78,3 +81,10 @@ def located(finding: Finding, text: str) -> Finding:
 def line_and_column(text: str, position: int) -> tuple[int, int]:
     """Both count from 1."""
     return lines_of(text).at(position)
+
+
+def before_ending(text: str) -> Span:
+    """Where more text fits: before the last paragraph, if there are several."""
+    body = text.rstrip()
+    at = max((each.start() for each in re.finditer(r"[ \t]*\n\s*\n", body)), default=len(body))
+    return at, at

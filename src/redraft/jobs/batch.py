@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError
+from redraft.core.files import require_replaceable
 from redraft.core.results import Draft, Run, Usage
 from redraft.jobs.identity import Identity
 from redraft.jobs.job import Job, JobSettings, open_job
@@ -37,8 +38,6 @@ class Tally:
     rows: int
     statuses: Counter[str] = field(default_factory=Counter)
     changed: int = 0
-    drifted: int = 0
-    first_drift: str = ""
     usage: Usage = field(default_factory=Usage)
     """The whole job's, earlier starts included."""
     stopped_by: str | None = None
@@ -50,9 +49,6 @@ class Tally:
     def add(self, run: Run) -> None:
         self.statuses[run.status] += 1
         self.changed += _changed(run)
-        if run.best is not None and (drift := run.drafts[run.best].drift):
-            self.drifted += 1
-            self.first_drift = self.first_drift or f"run {run.id[:8]}: {drift[0]}"
         remaining = _kinds(() if run.best is None else [run.drafts[run.best]])
         if run.error:
             remaining["error", run.error[:40]] = run.error
@@ -74,7 +70,6 @@ class Tally:
             "rows": self.rows,
             **{status: self.statuses[status] for status in _STATUSES},
             "changed": self.changed,
-            "drifted": self.drifted,
             "usage": self.usage.to_dict(),
             "findings": self._commonest(self._findings),
             "remaining_findings": self._commonest(self._remaining),
@@ -97,6 +92,8 @@ class Batch:
             raise InputError(
                 f"{self.output} must be a file that ends in one of: {', '.join(WRITERS)}."
             )
+        if self.output.suffix.lower() == ".json":
+            require_replaceable(self.output, "a table", rb"\A\W*?\[")
         if self.output.exists() and self.output.samefile(source):
             raise InputError(
                 f"{self.output} is the input, which is never overwritten. Give another -o."

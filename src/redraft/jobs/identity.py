@@ -7,9 +7,10 @@ from typing import Any
 
 from redraft.core.calls import fingerprint
 from redraft.core.stored_settings import first_change, require_unchanged
-from redraft.recipe.recipe import Recipe, with_local_model
+from redraft.recipe.recipe import Recipe
 from redraft.store import jobs
 from redraft.store.runs import Store
+from redraft.store.upgrades import with_local_model
 
 
 @dataclass(frozen=True)

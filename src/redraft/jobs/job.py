@@ -5,7 +5,7 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping, MutableMapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from redraft.core.calls import fingerprint
@@ -15,9 +15,9 @@ from redraft.core.results import Run, Usage
 from redraft.core.settings import require_number
 from redraft.engine.budget import Budget, JobCapError
 from redraft.engine.execution import Context
-from redraft.engine.journal import JobResources, Journal
+from redraft.engine.journal import JobResources
 from redraft.engine.plan import Plan
-from redraft.engine.verdict_keys import versions_hash
+from redraft.engine.rechecking import still_holds
 from redraft.jobs.caps import spending, try_lock
 from redraft.jobs.identity import Identity
 from redraft.recipe.recipe import Recipe
@@ -97,9 +97,14 @@ class Job:
         """Never raises for one row's fault: that is a run with the status `error`."""
         earlier = self.store.result(run_id) if self.store else None
         try:
-            if earlier and await self._is_final(earlier, plan or self.recipe.plan(start)):
-                self._failures, parse = 0, self.recipe.panel.parse
-                return replace(earlier, value=parse(earlier.text or "")) if parse else earlier
+            if (
+                self.store
+                and earlier
+                and earlier.has_ended
+                and await still_holds(earlier, plan or self.recipe.plan(start), self.store)
+            ):
+                self._failures = 0
+                return self.recipe.with_value(earlier)
         except InputError as error:
             return bad_row(error)
         if self.cap.closed:
@@ -129,18 +134,6 @@ class Job:
         self._failures = 0
         self.cap.closed |= run.status == "skipped"
         return run
-
-    async def _is_final(self, run: Run, plan: Plan) -> bool:
-        """Whether a stored run has ended, under the checks as they are now."""
-        if run.status not in ("passed", "failed", "unverified") or run.stop_reason == "interrupted":
-            return False
-        checks = versions_hash(plan.critics)
-        if run._checks is None and checks and self.store:
-            # Store format 1 kept no versions. Today's are noted, so that a later edit is noticed.
-            journal = Journal(run.id, self.store, Budget(), JobResources(), plan.critics)
-            journal.include(self.store.finish(replace(run, _checks=checks)))
-            await journal.save()
-        return run._checks in (None, checks)
 
     def note_failure(self, error: ModelError) -> None:
         self._failures += error.cause not in _ONE_ROWS_FAULT

@@ -37,7 +37,7 @@ class Course:
     async def outcome(self) -> Outcome:
         taught, old, job = await self._learn(), self._old, self._trials.job
         if self._experience.faults():
-            quoted = teacher.faults_as_lessons(self._experience, self._recipe.roles.drafter.profile)
+            quoted = teacher.faults_as_lessons(self._experience)
             best = await self._best([taught, replace(old, lessons=(*old.lessons, *quoted))])
             best = await self._best([best, *self._with_examples(best)])
         else:

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from redraft.core.results import Draft, Run
-from redraft.engine.candidates import BAD_EDIT, LOST_TEXT
 
-_OF_REVISING = (LOST_TEXT, BAD_EDIT, "edit")  # no first draft can have these
+_OF_REVISING = ("lost-text", "bad-edit", "objection", "edit")  # no first draft can have these
 _FAULT_CHARACTERS = 400
 _LINES_OF_A_REPORT = 12
 

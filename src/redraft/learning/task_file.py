@@ -9,7 +9,7 @@ from pathlib import Path
 import tomlkit
 
 from redraft.core.errors import InputError, RedraftError
-from redraft.core.files import json_line, replacing
+from redraft.core.files import json_line, replacing, require_replaceable
 from redraft.tasks.task import Example
 
 PLAIN_TASK = """version = 1
@@ -68,6 +68,7 @@ def require_writable(path: Path) -> None:
     """So that a long job does not end in an error that could have been known."""
     if path.suffix.lower() != ".toml" or path.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}. Name a .toml file in a folder that exists.")
+    require_replaceable(path, "a task file", rb"(?m)^\W*prompts\b")
 
 
 def write(path: Path, text: str) -> Path | None:

@@ -7,7 +7,6 @@ from typing import Any
 from redraft.core.calls import Message, assistant, text_of
 from redraft.core.errors import InputError
 from redraft.core.settings import Settings
-from redraft.engine.drafter import Drafter
 from redraft.learning.experience import rejected_draft
 from redraft.recipe.recipe import PROMPT_FOR_A_CHECK, Recipe, task_of
 from redraft.store.jobs import find_job
@@ -76,7 +75,7 @@ class TrainingData:
             plan = recipe.plan(replace(stored.start, inputs=inputs))
         except InputError as error:
             raise UnsuitableError(f"the prompt cannot be made again ({error})") from None
-        return Drafter(plan, plan.drafter).first_messages()
+        return plan.reviser_for(plan.drafter).first_messages()
 
     def _prompts_only(self, recipe_id: str) -> Recipe:
         """It connects to no model, and loads none of the user's code."""

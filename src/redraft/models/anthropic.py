@@ -12,7 +12,7 @@ from redraft.core.calls import Message, Reply, Request, StreamListener, text_of
 from redraft.core.model import Endpoint, Profile
 from redraft.models import translation
 from redraft.models.chat_format import finished, reported_usage
-from redraft.models.connections import HostedModel, events_in, shared_connection
+from redraft.models.connections import HOOKS, HostedModel, events_in, shared_connection
 from redraft.models.failures import (
     error_in_reply,
     http_failure,
@@ -53,7 +53,7 @@ class AnthropicModel(HostedModel):
             default_headers=self._endpoint.headers,
             max_retries=0,
             timeout=anthropic.Timeout(None, connect=10),
-            http_client=shared_connection(anthropic.DefaultAioHttpClient),
+            http_client=shared_connection(anthropic.DefaultAioHttpClient, event_hooks=HOOKS),
         )
 
     async def complete(self, request: Request) -> Reply:

@@ -10,8 +10,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from redraft.core import limits
-from redraft.core.calls import Reply, Request, StreamListener, estimate_tokens, fingerprint, text_of
-from redraft.core.errors import ModelError
+from redraft.core.calls import (
+    BYTES_PER_TOKEN,
+    Reply,
+    Request,
+    StreamListener,
+    estimate_tokens,
+    fingerprint,
+    text_of,
+)
+from redraft.core.errors import ModelError, ReplyTooLongError
 from redraft.core.events import Event
 from redraft.core.model import Model, Profile
 from redraft.core.results import Usage
@@ -112,20 +120,28 @@ class Client:
         """One attempt. Whatever goes wrong in the model is a ModelError."""
         try:
             reply = await call_user((self.on_workers or self.model).complete, request)
-        except ModelError:
-            raise
+        except ModelError as error:
+            if not _is_too_long(error):
+                raise
+            return self._too_long(request)
         except Exception as error:
             raise ModelError(f"{type(error).__name__}: {error}") from error
         if not (isinstance(reply, Reply) and isinstance(reply.text, str)):
             raise ModelError(f"It returned {reply!r:.60}; complete() must return a Reply of text.")
-        return reply
+        size = len(reply.text.encode(errors="replace")) + len(str(reply.tool_calls or ""))
+        return reply if size <= limits.INPUT_BYTES.value else self._too_long(request)
+
+    def _too_long(self, request: Request) -> Reply:
+        """None of it is kept. It is charged as the longest that could have been."""
+        counts = self.estimate_input_tokens(request), limits.INPUT_BYTES.value // BYTES_PER_TOKEN
+        return Reply("", "too-long", Usage(1, *counts, estimated=True))
 
     def _settle(self, request: Request, reply: Reply) -> Reply:
         if is_reported := bool(reply.usage.calls or reply.usage.tokens):
             counts = reply.usage.input_tokens, reply.usage.output_tokens
         else:
             counts = self.estimate_input_tokens(request), estimate_tokens(reply.text)
-        usage = self.usage_of(*counts, estimated=not is_reported)
+        usage = self.usage_of(*counts, estimated=not is_reported or reply.usage.estimated)
         if self.price and (reply.cached_tokens or reply.cache_write_tokens):
             cost = self.price(*counts, reply.cached_tokens, reply.cache_write_tokens)
             usage = replace(usage, cost_usd=cost)
@@ -213,3 +229,8 @@ class Client:
 
     def without_secrets(self, text: str) -> str:
         return hidden(text, self.secrets)
+
+
+def _is_too_long(error: BaseException | None) -> bool:
+    """An SDK may have wrapped it."""
+    return bool(error and (isinstance(error, ReplyTooLongError) or _is_too_long(error.__context__)))

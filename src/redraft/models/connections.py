@@ -6,16 +6,19 @@ import contextlib
 import importlib.util
 import json
 import os
-from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from redraft.core import limits
 from redraft.core.calls import StreamListener
-from redraft.core.errors import InputError, UnavailableError, missing_extra
+from redraft.core.errors import InputError, ReplyTooLongError, UnavailableError, missing_extra
 from redraft.core.model import Endpoint
 from redraft.core.threads import background_loop
 
 T = TypeVar("T")
+
+_FRAMING_BYTES = 2**22
 
 _pools: dict[tuple[int, object], Any] = {}
 _fields: ContextVar[Mapping[str, Any] | None] = ContextVar("fields", default=None)
@@ -91,18 +94,40 @@ async def events_in(response: Any) -> AsyncGenerator[Any, None]:
         await response.aclose()
 
 
+async def limit_reading(response: Any) -> None:
+    """An httpx response hook. JSON's escapes and a stream's framing get room beyond the text."""
+    is_stream = "json" not in response.headers.get("content-type", "").replace("ndjson", "")
+    room, read = (
+        limits.INPUT_BYTES.value * (5 if is_stream else 2) + _FRAMING_BYTES,
+        response.aiter_bytes,
+    )
+
+    async def limited(*arguments: Any, **keywords: Any) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in read(*arguments, **keywords):
+            if (size := size + len(chunk)) > room:
+                await response.aclose()
+                raise ReplyTooLongError(f"Its reply is past {limits.INPUT_BYTES}.")
+            yield chunk
+
+    response.aiter_bytes = limited
+
+
+HOOKS = {"response": [limit_reading]}
+
+
 def open_pool() -> Any:
     import httpx2
 
     unlimited = httpx2.Limits(max_connections=None)
-    return httpx2.AsyncClient(timeout=None, limits=unlimited, auth=add_fields)
+    return httpx2.AsyncClient(timeout=None, limits=unlimited, auth=add_fields, event_hooks=HOOKS)
 
 
-def shared_connection(opener: Callable[[], T]) -> T:
+def shared_connection(opener: Callable[..., T], **settings: Any) -> T:
     """One pool of each kind for the process, so that many `refine()` calls leak no sockets."""
     key = (os.getpid(), opener)
     if key not in _pools:
-        _pools[key] = opener()
+        _pools[key] = opener(**settings)
     pool: T = _pools[key]
     return pool
 

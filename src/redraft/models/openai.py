@@ -13,7 +13,7 @@ from redraft.core.calls import Reply, Request, StreamListener
 from redraft.core.errors import ModelError
 from redraft.core.model import Endpoint
 from redraft.models.chat_format import ReplyReader, native_hints, request_body
-from redraft.models.connections import HostedModel, events_in, shared_connection
+from redraft.models.connections import HOOKS, HostedModel, events_in, shared_connection
 from redraft.models.failures import http_failure, transport_faults, unreachable
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class OpenAIModel(HostedModel):
             base_url=self._base_url,
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),
-            http_client=shared_connection(openai.DefaultAioHttpClient),
+            http_client=shared_connection(openai.DefaultAioHttpClient, event_hooks=HOOKS),
         )
 
     @functools.cached_property

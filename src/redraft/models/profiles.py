@@ -7,9 +7,9 @@ from dataclasses import replace
 from importlib import resources
 from typing import Any
 
-from redraft.core.calls import Reply, Request, text_of
+from redraft.core.calls import Reply, Request
 from redraft.core.model import Profile
-from redraft.formats.replies import draft_in, json_values
+from redraft.formats.replies import json_values
 
 ROOM_TO_THINK = 32_000
 
@@ -41,7 +41,7 @@ _FACTS: list[tuple[str, dict[str, Any]]] = [
     (r"gemini-2\.5-pro", {"efforts": ("minimal", *_LEVELS)}),
     (r"SmolLM3", {"calls_in_text": True}),
     # The threshold is where its verdicts on the first 36 dev cases in benchmarks/cases balance.
-    (r"^HuggingFaceTB/SmolLM2-1\.7B-Instruct$", {"yes_threshold": 0.72, "quotes_answers": True}),
+    (r"^HuggingFaceTB/SmolLM2-1\.7B-Instruct$", {"yes_threshold": 0.72}),
 ]
 _THINKS_UNASKED = re.compile(
     r"(?:^|/)(?:o\d|gpt-[5-9]|gpt-oss)|claude-[a-z]+-[5-9]|gemini-(?:2\.5|[3-9]|.*latest)"
@@ -81,16 +81,12 @@ def without_quirks(reply: Reply, request: Request, profile: Profile) -> Reply:
     if reply.probabilities and "yes" in reply.probabilities:
         yes = reply.probabilities["yes"] * (1 - profile.yes_threshold) / profile.yes_threshold
         return replace(reply, probabilities={**reply.probabilities, "yes": yes})
-    if not (profile.quotes_answers and (quoted := re.fullmatch(r'\s*"([^"]+)"\s*', reply.text))):
-        return reply
-    asked = " ".join(text_of(each) for each in request.messages if each["role"] != "assistant")
-    may_want_quotes = request.schema is not None or re.search(r'quot|""|\^"', asked, re.IGNORECASE)
-    return reply if may_want_quotes else replace(reply, text=quoted[1])
+    return reply
 
 
 def _calls_in(reply: str) -> list[dict[str, Any]]:
-    """The calls that a reply opens with, a preamble aside. A later one may be only an example."""
-    text, calls, done = draft_in(reply, "text"), [], 0
+    """The calls that a reply opens with, a lead-in aside. A later one may be only an example."""
+    text, calls, done = re.sub(r"\A[^\n{]*:\n", "", reply.strip()), [], 0
     for value, start, end in json_values(text):
         is_call = isinstance(value, dict) and value.keys() == {"name", "arguments"}
         if not is_call or re.sub(r"```\w*|</?tool_call>", "", text[done:start]).strip():

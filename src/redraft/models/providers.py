@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from redraft.core.errors import InputError, UnavailableError, unknown
+from redraft.core.calls import Reply, Request
+from redraft.core.errors import InputError, ModelError, UnavailableError, unknown
 from redraft.core.model import Endpoint, Model, Profile
 from redraft.core.registry import MODELS
 from redraft.core.settings import ModelChoice
@@ -39,6 +40,16 @@ class Access:
     pacer: Pacer = field(default_factory=lambda: Pacer(None, None))
     on_workers: Callable[[ModelChoice, Endpoint], Model] | None = None
     """Gives the same model on other machines, which hold the key."""
+    may_be_unavailable: bool = False
+    """Whether a missing key or package is an error only once the model is needed."""
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    error: UnavailableError
+
+    async def complete(self, request: Request) -> Reply:
+        raise ModelError(str(self.error), "auth")
 
 
 def provider_of(model: ModelChoice) -> str:
@@ -51,10 +62,10 @@ def connect(choice: ModelChoice, access: Access) -> Client:
     on_workers = access.on_workers(choice, endpoint) if access.on_workers else None
     try:
         model = _named(choice, endpoint) if isinstance(choice, str) else _given(choice, endpoint)
-    except UnavailableError:
-        if not on_workers:
+    except UnavailableError as error:
+        if not (on_workers or access.may_be_unavailable):
             raise
-        model = on_workers
+        model = on_workers or Unavailable(error)
 
     def find_price() -> Price | None:
         given = flat_price(*access.price) if access.price else None

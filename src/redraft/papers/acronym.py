@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from redraft.core.critic import Critic, Inputs, Needs
 from redraft.core.feedback import Feedback, fail
-from redraft.critics.rules import exact
+from redraft.critics.exact import exact
 from redraft.tasks.task import as_text
 
 _LONGEST = 10
@@ -32,6 +32,5 @@ def acronym(inputs: Inputs) -> Critic:
         return Feedback("pass", answer=word)
 
     requirement = "Take its letters from the title, in order."
-    return replace(
-        exact(requirement, check), name="acronym", grammar=f"root ::= [A-Z]{{2,{_LONGEST}}}"
-    )
+    critic = replace(exact(requirement, check), name="acronym")
+    return critic.with_traits(grammar=f"root ::= [A-Z]{{2,{_LONGEST}}}")

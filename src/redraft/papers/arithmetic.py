@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from redraft.core.critic import Case, Critic
+from redraft.core.critic import Case, Critic, Traits
 from redraft.core.feedback import Feedback, Finding, fail
 from redraft.core.threads import in_thread
 from redraft.formats.formulas import differs, in_plain_signs, value_of
@@ -26,7 +26,7 @@ def arithmetic() -> Critic:
             return await solve(draft_in(case.text, "code"))
         return await in_thread(lambda: _checked(case.text))
 
-    return Critic("arithmetic", judge, votes=True)
+    return Critic("arithmetic", judge, traits=Traits(votes=True))
 
 
 def _checked(text: str) -> Feedback:

@@ -4,7 +4,7 @@ import re
 
 from redraft.core.critic import Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, fail
-from redraft.critics.rules import exact
+from redraft.critics.exact import exact
 from redraft.tasks.task import as_text
 
 # A name of up to three words and a colon, at the start of a line, in bold or in a list or not.

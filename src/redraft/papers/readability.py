@@ -8,8 +8,8 @@ from statistics import fmean
 
 from redraft.core.critic import Critic
 from redraft.core.feedback import Feedback, Finding
+from redraft.critics.exact import exact
 from redraft.critics.python.syntax import parse, syntax_fault
-from redraft.critics.rules import exact
 
 _CLEAR_SHARE = 0.8
 _LINES_A_COMMENT = 15

@@ -4,14 +4,14 @@ import ast
 import re
 from dataclasses import replace
 
-from redraft.core.critic import Case, Critic, Needs
+from redraft.core.critic import Case, Critic, Needs, Traits
 from redraft.core.feedback import Feedback, Finding, fail
-from redraft.critics.aspects import judge_aspects
+from redraft.critics.opinions import opinion_on
 from redraft.critics.python.syntax import parse, syntax_fault
 from redraft.critics.python.tests import crash
 from redraft.formats.numbers import final_number
 from redraft.formats.replies import draft_in
-from redraft.prompts import judges_by_probability
+from redraft.judge import by_odds
 from redraft.sandbox.python import run_steps
 
 _MOST_STEPS = 8
@@ -53,23 +53,23 @@ def _calculates(statement: str) -> bool:
 
 @Needs(sandbox=True)
 def solution() -> Critic:
-    return Critic("solution", lambda case: solve(case.text), computes=True)
+    return Critic("solution", lambda case: solve(case.text), traits=Traits(votes=True))
 
 
 def steps() -> Critic:
     async def judge(case: Case) -> Feedback:
         if not is_program(case.text):
             right = f"solves the problem correctly, with the answer {final_number(case.text)}"
-            return await judge_aspects(case, {"answer": right}, None)
+            return await opinion_on(case, {"answer": right})
         solved = await solve(code := draft_in(case.text, "code"))
         working = {str(step.where): step.message for step in solved.findings}
         whole = f"solves the problem correctly, with the answer {solved.answer}"
-        if judges_by_probability(case.ask.profile):  # one plain question a step
+        if by_odds.suits(case.ask.profile):  # one plain question a step
             aspects = {line: f"is right in the step {step}" for line, step in working.items()}
             aspects = {**dict(list(aspects.items())[:_MOST_STEPS]), "answer": whole}
         else:
             listed = "; ".join(working.values())
             aspects = {"steps": f"{whole} (check each step against the problem: {listed})"}
-        return await judge_aspects(replace(case, text=f"```\n{code}\n```"), aspects, None)
+        return await opinion_on(replace(case, text=f"```\n{code}\n```"), aspects)
 
     return Critic("steps", judge, "opinion")

@@ -7,13 +7,13 @@ from redraft.core.calls import Request, assistant, user
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.errors import BudgetSpentError
 from redraft.core.feedback import Feedback, Finding, abstain, fail
-from redraft.critics.opinions import brief_text
 from redraft.critics.python.behaviour import Original, same_behaviour, shape
-from redraft.prompts import prompts_for
+from redraft.judge.in_words import brief_text
 from redraft.sandbox.python import run_steps
 
 LEAST_SPEED_UP = 1.1
 _PAIRS = 5
+_BOTTLENECK = "In one sentence: which part of this code is slowest, and what would be faster?"
 
 
 async def speed_ups(original: Original, draft: str) -> list[float]:
@@ -55,11 +55,13 @@ def faster(inputs: Inputs) -> Critic:
             case, f"{measured} It needs a steady {LEAST_SPEED_UP}.", median(ratios)
         )
 
-    return replace(same_behaviour(inputs), name="faster", judge=judge, is_portable=False)
+    return replace(same_behaviour(inputs), name="faster", judge=judge).with_traits(
+        is_portable=False
+    )
 
 
 async def _too_slow(case: Case, measured: str, ratio: float) -> Feedback:
-    question = user(prompts_for(case.ask.profile).bottleneck)
+    question = user(_BOTTLENECK)
     request = Request(
         (*case.messages, assistant(f"```\n{case.text}\n```"), question), length="sentence"
     )

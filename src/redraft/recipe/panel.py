@@ -12,7 +12,7 @@ from redraft.critics import aspects
 from redraft.critics.catalogue import NamedCritic, named_critic
 from redraft.critics.command import command_factory
 from redraft.critics.faithful import critic as faithful
-from redraft.critics.function import function_factory, load_function, takes_inputs
+from redraft.critics.function import function_factory, load_function, names_a_function, takes_inputs
 from redraft.critics.rules import rule
 from redraft.critics.structure import typed_output
 from redraft.models.client import Client
@@ -58,8 +58,8 @@ class Panel:
     ) -> "Panel":
         """With more rules and criteria, from someone who may name no file."""
         added = [*(rule(typed, None) for typed in require), *map(aspects.criterion, criterion)]
-        added += map(aspects.tool_criterion, tool_criterion)
-        return replace(self, factories=[*self.factories, *added])
+        own = [each for each in self.factories if not (added and each is _default)]
+        return replace(self, factories=[*own, *added, *map(aspects.tool_criterion, tool_criterion)])
 
 
 def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -> Panel:
@@ -70,7 +70,8 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         return panel.models[-1]
 
     chosen = (*task.critics, *settings.critics)
-    commands = [*task.check, *filter(_is_function, task.critics)]
+    own_code = filter(names_a_function, [*task.critics, task.defaults.get("strategy")])
+    commands = [*task.check, *own_code]
     if commands and not settings.allow_commands:
         raise InputError(
             f"{settings.task} runs a command of its own: {commands[0]}\n"
@@ -83,9 +84,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
     if task.rubric:
         panel.factories.append(aspects.rubric("rubric", task.rubric.aspects, task.rubric.scale))
     _add(panel, settings, snapshot, Setup(None, connect, chosen))
-    if settings.original and any(
-        r.startswith("preserves") for r in (*task.require, *settings.require)
-    ):
+    if settings.original and needs_original(task, settings):
         panel.named_inputs.append(settings.original)
         panel.needed_inputs.append(settings.original)
     if settings.output is not None:
@@ -100,6 +99,10 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
     return panel
 
 
+def needs_original(task: Task, settings: Settings) -> bool:
+    return any(each.lstrip().startswith("preserves") for each in (*task.require, *settings.require))
+
+
 def _default(_: Inputs) -> Critic:
     return aspects.default_perspectives()
 
@@ -108,10 +111,6 @@ def inputs_in_rules(wanted: Task | Settings) -> list[str]:
     """The inputs that its rules and criteria name."""
     lines = [*wanted.require, *wanted.criterion]
     return [name for line in lines if "-schema=" not in line for name in slots(line)]
-
-
-def _is_function(critic: str) -> bool:
-    return critic.endswith(".py") or critic.rpartition(":")[0].endswith(".py")
 
 
 def _add(panel: Panel, wanted: Task | Settings, snapshot: Snapshot, setup: Setup) -> None:
@@ -140,7 +139,7 @@ def _chosen(choice: CriticChoice, snapshot: Snapshot, setup: Setup) -> NamedCrit
         return NamedCritic(lambda _: critic, reads_any_input=True)
     if not isinstance(choice, str):
         return NamedCritic(function_factory(choice), reads_any_input=takes_inputs(choice))
-    if not _is_function(choice):
+    if not names_a_function(choice):
         return named_critic(choice, setup)
     function = load_function(choice, setup.folder)
     snapshot.read((setup.folder or Path()) / choice.rpartition(":")[0])  # so a job notices an edit

@@ -14,25 +14,30 @@ from redraft.core import limits
 from redraft.core.calls import Message, Request, text_of, user
 from redraft.core.critic import Critic, Inputs
 from redraft.core.errors import InputError, unknown
+from redraft.core.events import Event
 from redraft.core.model import Endpoint, Model
+from redraft.core.parts import Parts
 from redraft.core.registry import STRATEGIES
 from redraft.core.results import Run
 from redraft.core.settings import KEYWORDS, OPTIONS, ModelChoice, Settings, are_tools, name_of
 from redraft.critics.faithful.critic import CITING
-from redraft.critics.tool_calls import tool_calls
+from redraft.critics.function import load_function, names_a_function
+from redraft.critics.tool_calls import claims_no_call, tool_calls
 from redraft.engine.execution import Context, execute
-from redraft.engine.listening import until
+from redraft.engine.listening import EventSender, until
 from redraft.engine.plan import Plan
+from redraft.engine.rechecking import still_holds
 from redraft.engine.run import Strategy
 from redraft.models.client import Client
-from redraft.models.weights import SMALL_REPO
 from redraft.recipe.conversation import last_question, reworded
-from redraft.recipe.panel import assemble
+from redraft.recipe.panel import assemble, needs_original
 from redraft.recipe.roles import Roles
 from redraft.recipe.sources import shown, with_sources
 from redraft.sandbox.queries import describe
+from redraft.store import upgrades
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
+from redraft.store.upgrades import with_local_model
 from redraft.strategies.escalation import with_escalation
 from redraft.tasks.files import Snapshot
 from redraft.tasks.loading import built_in_tasks, load_task
@@ -57,17 +62,16 @@ class Workers(Protocol):
     def checks_of(self, recipe: "Recipe") -> Callable[[int, Critic], Critic]: ...
 
 
-def find_strategy(choice: object) -> Strategy:
-    strategy: Strategy = STRATEGIES.load(choice) if isinstance(choice, str) else choice  # type: ignore[assignment]
+def find_strategy(choice: Any, folder: Path | None = None) -> Strategy:
+    strategy: Strategy = choice
+    if names_a_function(choice):
+        strategy = load_function(choice, folder)
+    elif isinstance(choice, str):
+        strategy = STRATEGIES.load(choice, ["FILE.py:FUNCTION"])
     if not any(map(inspect.iscoroutinefunction, (strategy, type(strategy).__call__))):
         name = choice if isinstance(choice, str) else name_of(choice)
         raise InputError(f'The strategy "{name}" must be an async function of the run.')
     return strategy
-
-
-def with_local_model(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Stored settings. Store format 1 did not say which model `local` meant."""
-    return {"local_model": SMALL_REPO, **stored}
 
 
 class Recipe:
@@ -79,8 +83,13 @@ class Recipe:
         snapshot: Snapshot | None = None,
         workers: Workers | None = None,
         task: Task | None = None,
+        *,
+        may_lack_models: bool = False,
     ) -> None:
-        """`task` stands in for the one that the settings name."""
+        """`task` stands in for the one that the settings name.
+
+        With `may_lack_models`, a missing key is an error only for a run that needs that model.
+        """
         self._given, self._workers = settings, workers
         self._drafts = True
         self.snapshot = snapshot = snapshot or Snapshot()
@@ -93,11 +102,16 @@ class Recipe:
                 if getattr(settings, k) in (None, ()) or getattr(settings, k) is False
             }
             self.settings = replace(settings, **unset)
-            self._strategy = find_strategy(self.settings.strategy)
+            folder = None if settings.strategy else Path(settings.task or "").parent
             self.roles = Roles(
                 self.settings, snapshot.local_model, workers.model if workers else None
             )
             self.panel = assemble(self.task, self.settings, snapshot, self.roles)
+            self._strategy = find_strategy(self.settings.strategy, folder)
+        if names_a_function(strategy := self.settings.strategy):  # so that a job notices an edit
+            snapshot.read((folder or Path()) / str(strategy).rpartition(":")[0])
+        if not may_lack_models:
+            self.roles.require(*self.roles.all)
         self._sent_out = workers.checks_of(self) if workers else None
         self._saved_in: dict[Store, str] = {}
         self._require_fit_models()
@@ -195,9 +209,9 @@ class Recipe:
         """An input that nothing reads is a mistyped one."""
         for name in inputs:
             if not self.reads(name) and name not in also:
+                options = [each for each in KEYWORDS if each != name]
                 is_option = "_" in name or name.rstrip("s") in KEYWORDS
-                options = KEYWORDS if is_option else ()
-                raise unknown("input", name, [*self.input_names, *options])
+                raise unknown("input", name, [*self.input_names, *options * is_option])
 
     def require_store(self, store: Store | None) -> None:
         if self.asks_person and not store:
@@ -211,7 +225,7 @@ class Recipe:
             return self._plan(start)
 
     def _plan(self, start: RunInput) -> Plan:
-        given, settings, roles = {**start.inputs, **start.secret_inputs}, self.settings, self.roles
+        given, settings, roles = dict(start.inputs), self.settings, self.roles
         self.require_known(given)
         if start.draft is not None:
             if not isinstance(start.draft, str):
@@ -240,22 +254,27 @@ class Recipe:
             self.panel.critics_for(inputs, has_sources=bool(sources)),
         )
         tools = settings.tools or (are_tools(own := settings.param.get("tools")) and own)
-        needs_judge = any(critic.basis == "opinion" and not critic.model for critic in critics)
+        needs_judge = any(c.basis == "opinion" and not c.traits.model for c in critics)
         if needs_judge and not roles.critic.profile.is_chat:
             raise InputError("A trained generator cannot give opinions. Add a --critic-model.")
+        if self._drafts:
+            roles.require(*roles.all)
+        elif needs_judge:
+            roles.require(roles.critic)
         if self._sent_out:
             critics = tuple(itertools.starmap(self._sent_out, enumerate(critics)))
         requirements = tuple(
             each.requirement
             for each in critics
-            if each.requirement and not each.is_in_prompt and (each.judges_text or tools)
+            if each.requirement and not each.traits.is_in_prompt
+            if each.traits.reads != "calls" or tools
         )
         for_calls = (
             *([tool_calls(tools)] if tools else []),
-            *(c for c in critics if c.judges_calls),
+            *(c for c in critics if c.traits.reads != "text"),
         )
-        critics = tuple(critic for critic in critics if critic.judges_text)
-        schemas = [critic.schema for critic in critics if critic.schema is not None]
+        critics = tuple(critic for critic in critics if critic.traits.reads != "calls")
+        schemas = [each.traits.schema for each in critics if each.traits.schema is not None]
         databases = {name: describe(inputs[name]) for name in self.task.databases}
         return Plan(
             inputs=inputs,
@@ -264,6 +283,7 @@ class Recipe:
             lessons=self.task.lessons,
             examples=self.task.examples,
             call_critics=for_calls if tools else (),
+            after_calls=(claims_no_call(),) if tools and critics else (),
             requirements=(*requirements, *[CITING] * must_cite),
             drafter=roles.drafter,
             judge=roles.critic,
@@ -275,7 +295,7 @@ class Recipe:
                 settings.seed,
                 {"tools": list(settings.tools)} if settings.tools else {},
                 schema=max(schemas, key=len, default=None),
-                grammar=next((critic.grammar for critic in critics if critic.grammar), None),
+                grammar=next(filter(None, (each.traits.grammar for each in critics)), None),
             ),
             strategy=self._strategy,
             rounds=settings.rounds or 0,
@@ -285,10 +305,15 @@ class Recipe:
             shown_sources=excerpt.text,
             shown_databases=tuple(databases.values()),
             must_cite=must_cite,
-            original=self._original(start, inputs, critics),
-            notices=excerpt.notices if self._drafts else (),
-            draft=start.draft,
-            is_draft_in_prompt=is_unprompted,
+            original=self._original(start, inputs),
+            notices=(
+                *(excerpt.notices if self._drafts else ()),
+                *filter(None, (each.traits.notice for each in critics)),
+            ),
+            draft=None if start.draft is None else Parts.of(start.draft),
+            quoted_draft=start.draft if is_unprompted else None,
+            allow_cuts=settings.allow_cuts,
+            pass_score=settings.pass_score,
             revise_instruction=prompts.revise and render(prompts.revise, inputs),
             budget_tokens=settings.budget_tokens,
             budget_usd=settings.budget_usd,
@@ -296,8 +321,8 @@ class Recipe:
             parse=self.panel.parse,
         )
 
-    def _original(self, start: RunInput, inputs: Inputs, critics: Sequence[Critic]) -> str | None:
-        if not any(each.needs_original for each in critics):
+    def _original(self, start: RunInput, inputs: Inputs) -> str | None:
+        if not needs_original(self.task, self.settings):
             return start.draft
         if name := self.settings.original:
             if not (text := as_text(inputs.get(name))).strip():
@@ -332,20 +357,43 @@ class Recipe:
                 return await execute(plan, with_escalation, context, None)
             if store not in self._saved_in:
                 self._saved_in[store] = await store.save_recipe(self.portable)
+            if ended := await self._frozen_result(plan, store, context):
+                return ended
             waiting = "Another process is working on this run. Waiting for it."
             await until(lambda: store.claim(context.run_id), context.on_event, waiting)
             try:
+                if store.is_frozen(context.run_id):
+                    upgrades.thaw(store, store.find(context.run_id))
                 recipe_id, title = self._saved_in[store], self._title(plan)
                 begun = store.begin(context.run_id, recipe_id, start, title, context.membership)
                 return await execute(plan, with_escalation, context, begun)
             finally:
                 store.release(context.run_id)
 
+    async def _frozen_result(self, plan: Plan, store: Store, context: Context) -> Run | None:
+        """A run that an older release finished cannot be replayed, and need not be."""
+        stored = store.get(context.run_id) if store.is_frozen(context.run_id) else None
+        if not (stored and stored.result and stored.result.has_ended) or stored.has_review_due:
+            return None
+        if not await still_holds(stored.result, plan, store):
+            return None
+        run = self.with_value(stored.result)
+        emit = EventSender(run.id, context.on_event)
+        emit(Event("finished", run=run))
+        await emit.drain()
+        return run
+
+    def with_value(self, stored: Run) -> Run:
+        parse = self.panel.parse
+        return replace(stored, value=parse(stored.text or "")) if parse else stored
+
     def _title(self, plan: Plan) -> str:
         if self.settings.task is None:
             asked = text_of(plan.messages[-1]).removeprefix(plan.shown_sources).lstrip("\n")
             asked = asked.removeprefix(_PROMPT_FOR_A_DRAFT)
-            return plan.draft or asked if asked == PROMPT_FOR_A_CHECK else asked
+            return (
+                (plan.draft and plan.draft.text) or asked if asked == PROMPT_FOR_A_CHECK else asked
+            )
         first = as_text(next((plan.inputs[name] for name in self.task.inputs), ""))
         return f"{Path(self.settings.task or '').stem}: {first}"
 

@@ -11,12 +11,13 @@ from redraft.core.feedback import PASS, Feedback, fail
 from redraft.core.results import Draft, Run
 from redraft.core.settings import OPTIONS, Settings
 from redraft.core.stored_settings import has_python_objects
-from redraft.engine.restarts import Restart, latest_restart
-from redraft.engine.verdict_keys import person_place, verdict_entry, verdict_key
-from redraft.recipe.recipe import Recipe, with_local_model
+from redraft.recipe.recipe import Recipe
 from redraft.store.jobs import find_job
 from redraft.store.records import Entry, StoredRun
+from redraft.store.restarts import Restart, latest_restart
 from redraft.store.runs import Store
+from redraft.store.upgrades import with_local_model
+from redraft.store.verdict_keys import person_place, verdict_entry, verdict_key
 from redraft.tasks.files import Snapshot
 
 

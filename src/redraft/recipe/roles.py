@@ -9,7 +9,7 @@ from redraft.core.settings import ModelChoice, Settings
 from redraft.models import weights
 from redraft.models.client import Client
 from redraft.models.pacing import Pacer
-from redraft.models.providers import Access, connect, provider_of
+from redraft.models.providers import Access, Unavailable, connect, provider_of
 
 OnWorkers = Callable[[ModelChoice, Endpoint], Model]
 
@@ -34,6 +34,7 @@ class Roles:
             output_tokens=settings.max_output_tokens or 0,
             pacer=Pacer(settings.requests_per_minute, settings.tokens_per_minute),
             on_workers=on_workers,
+            may_be_unavailable=True,
         )
         if settings.fallback_base_url and settings.fallback_model is None:
             raise InputError("--fallback-base-url needs a --fallback-model.")
@@ -43,7 +44,7 @@ class Roles:
         self.drafter = self.critic = self._backed(self._connect(settings.model, self._access))
         if settings.critic_model is not None or settings.critic_base_url is not None:
             model = settings.critic_model or settings.model
-            self.critic = self._backed(self.judge(model, settings.critic_base_url))
+            self.critic = self._backed(self._judge(model, settings.critic_base_url))
         ladder = zip(settings.escalate_to, _ladder_urls(settings), strict=True)
         self.escalation = tuple(self._backed(self._stand_in(*rung)) for rung in ladder)
 
@@ -52,7 +53,17 @@ class Roles:
         clients = (self.drafter, self.critic, *self.escalation, self.fallback)
         return list(dict.fromkeys(filter(None, clients)))
 
+    def require(self, *clients: Client) -> None:
+        """Raises the InputError of one that lacks its key or its package."""
+        for client in clients:
+            if isinstance(client.model, Unavailable):
+                raise client.model.error
+
     def judge(self, model: ModelChoice, base_url: str | None) -> Client:
+        self.require(client := self._judge(model, base_url))
+        return client
+
+    def _judge(self, model: ModelChoice, base_url: str | None) -> Client:
         client = self._connect(model, self._access_for(model, base_url))
         if not client.profile.is_chat:
             raise InputError(

@@ -8,7 +8,7 @@ from redraft.core.calls import Message, estimate_tokens, user
 from redraft.core.errors import InputError
 from redraft.core.model import Profile
 from redraft.formats.search import indexed
-from redraft.prompts import prompts_for
+from redraft.prompts import numbered_sources
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,16 @@ def shown(sources: tuple[str, ...], query: str, profile: Profile) -> Shown:
     limits.enforce_on_input(sources, "The sources' text")
     if not any(map(str.strip, sources)):
         raise InputError("The sources are empty, so nothing could be checked against them.")
-    size, prompts = sum(map(estimate_tokens, sources)), prompts_for(profile)
+    size = sum(map(estimate_tokens, sources))
     if size <= profile.text_tokens:
-        return Shown(prompts.sources(dict(enumerate(sources, 1))))
+        return Shown(numbered_sources(dict(enumerate(sources, 1))))
     index = indexed(sources)
     chosen = index.best(query, profile.text_tokens)
     notice = (
         "The sources are too long for the model, which is shown the passages that best fit the "
         "request. Claims are checked against all of them."
     )
-    return Shown(prompts.sources(index.excerpts(chosen), are_excerpts=True), (notice,))
+    return Shown(numbered_sources(index.excerpts(chosen), are_excerpts=True), (notice,))
 
 
 def with_sources(messages: Sequence[Message], text: str) -> tuple[Message, ...]:

@@ -44,7 +44,7 @@ def search_runs(store: Store, query: Query) -> tuple[list[Listed], int | None]:
     """A page of runs, newest first, and the `before` of the next page."""
     conditions = [("number < ?", (query.before,)), *_of_runs(query), *_of_status(query)]
     rows = _select(store, "runs", conditions, f"number DESC LIMIT {PAGE_SIZE + 1}")
-    page = [Listed(stored_run(row), row["status"]) for row in rows[:PAGE_SIZE]]
+    page = [Listed(stored_run(row, store), row["status"]) for row in rows[:PAGE_SIZE]]
     return page, rows[-2]["number"] if rows[PAGE_SIZE:] else None
 
 
@@ -73,14 +73,8 @@ def search_jobs(store: Store, query: Query) -> tuple[list[StoredJob], int | None
     return list(map(stored_job, rows[:PAGE_SIZE])), rows[-2]["number"] if rows[PAGE_SIZE:] else None
 
 
-def has_rows(store: Store, job_id: str) -> bool:
-    """A job that has not run since store format 1 has only its runs."""
-    return bool(store.database.execute("SELECT 1 FROM job_rows WHERE job = ? LIMIT 1", (job_id,)))
-
-
 def statuses_in(store: Store, job_id: str) -> dict[str, int]:
-    table = "job_rows" if has_rows(store, job_id) else "runs"
-    query = f"SELECT status, count(*) FROM {table} WHERE job = ? GROUP BY status"
+    query = "SELECT status, count(*) FROM job_rows WHERE job = ? GROUP BY status"
     return {row[0]: row[1] for row in store.database.execute(query, (job_id,))}
 
 

@@ -79,6 +79,25 @@ _MIGRATIONS = [
         FROM preferences LEFT JOIN runs ON runs.id = run LEFT JOIN jobs ON jobs.id = job;
     DROP TABLE preferences;
     """,
+    """
+    -- See upgrades.py.
+    ALTER TABLE runs ADD COLUMN is_frozen INTEGER NOT NULL DEFAULT 0;
+    UPDATE runs SET is_frozen = 1;
+
+    INSERT INTO job_rows (job, number, arm, run, status)
+        SELECT job, dense_rank() OVER (PARTITION BY job ORDER BY first), coalesce(arm, ''), id,
+            status
+        FROM (SELECT *, min(number) OVER (PARTITION BY job, coalesce(row, id)) AS first FROM runs)
+        WHERE job NOT NULL AND job NOT IN (SELECT job FROM job_rows) ON CONFLICT DO NOTHING;
+
+    UPDATE recipes SET settings = json_remove(settings, '$.model_profile.quotes_answers')
+        WHERE json_type(settings, '$.model_profile.quotes_answers') NOT NULL;
+    UPDATE jobs SET settings = json_remove(settings, '$.model_profile.quotes_answers')
+        WHERE json_type(settings, '$.model_profile.quotes_answers') NOT NULL;
+
+    CREATE TABLE contents (hash TEXT PRIMARY KEY, json TEXT NOT NULL);
+    CREATE TABLE content_uses (hash TEXT, run TEXT, PRIMARY KEY (hash, run)) WITHOUT ROWID;
+    """,
 ]
 
 

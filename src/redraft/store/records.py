@@ -15,8 +15,6 @@ class RunInput:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     messages: tuple[Message, ...] | None = None
     draft: str | None = None
-    secret_inputs: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """Inputs that critics may read, and that are never stored."""
     sources: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:

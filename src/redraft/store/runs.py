@@ -13,7 +13,7 @@ from typing import Any
 from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError, StoreError
 from redraft.core.results import Draft, Run, Usage
-from redraft.store import owners
+from redraft.store import contents, owners
 from redraft.store.database import Database, default_path, folded
 from redraft.store.records import Entry, Membership, RunInput, StoredRun
 from redraft.store.writer import Statement, Write, Writer, committed
@@ -109,11 +109,12 @@ class Store:
             " (id, created, status, title, recipe, job, row, arm, start, owner, words)"
             " VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?)"
         )
+        packed, stored_once = contents.packed(start.to_dict(), run_id)
         values = (
             *(run_id, time.time(), title := _excerpt(title), recipe, *vars(membership).values()),
-            *(json.dumps(start.to_dict()), self.owner, f"{folded(title)}\n"),
+            *(packed, self.owner, f"{folded(title)}\n"),
         )
-        return self.writer.submit((statement, values))
+        return self.writer.submit(*stored_once, (statement, values))
 
     def save_progress(self, run_id: str, drafts: Iterable[Draft]) -> Write:
         progress = json.dumps([draft.to_dict() for draft in drafts])
@@ -126,24 +127,22 @@ class Store:
         self.database.execute(*_ending(run))
 
     def record(self, run_id: str, entry: Entry) -> Write:
-        return self.writer.submit(_insertion(run_id, entry))
+        """By the run's owner. A verdict takes the place of one that no longer holds."""
+        return self.writer.submit(*_insertion("REPLACE", run_id, entry))
 
     def record_now(self, run_id: str, entry: Entry) -> None:
         """Add to a run's journal, unless it has an entry with that key already."""
-        self.database.execute(*_insertion(run_id, entry))
+        for statement in _insertion("IGNORE", run_id, entry):
+            self.database.execute(*statement)
 
     def note_review(self, run_id: str) -> None:
         self.database.execute("UPDATE runs SET review = 'given' WHERE id = ?", (run_id,))
-
-    def rekey(self, run_id: str, old: str, new: str) -> Write:
-        statement = "UPDATE OR IGNORE entries SET key = ? WHERE run = ? AND key = ?"
-        return self.writer.submit((statement, (new, run_id, old)))
 
     def entries(self, run_id: str) -> list[Entry]:
         rows = self.database.execute(
             "SELECT * FROM entries WHERE run = ? ORDER BY number", (run_id,)
         )
-        return [_entry(row) for row in rows]
+        return [_entry(row, self.database) for row in rows]
 
     def calls(self, run_id: str) -> list[dict[str, Any]]:
         return [entry.to_dict() for entry in self.entries(run_id) if entry.usage.calls]
@@ -156,7 +155,12 @@ class Store:
 
     def get(self, run_id: str) -> StoredRun | None:
         rows = self.database.execute("SELECT * FROM runs WHERE id = ?", (run_id,))
-        return stored_run(rows[0]) if rows else None
+        return stored_run(rows[0], self) if rows else None
+
+    def is_frozen(self, run_id: str) -> bool:
+        return bool(
+            self.database.execute("SELECT 1 FROM runs WHERE id = ? AND is_frozen", (run_id,))
+        )
 
     def result(self, run_id: str) -> Run | None:
         """How the run last ended, if it has."""
@@ -179,25 +183,25 @@ class Store:
             )
         if len(rows) > 1:
             raise InputError(f'Several ids begin with "{prefix}". Give more of the id.')
-        return stored_run(rows[0])
+        return stored_run(rows[0], self)
 
     def newest(self, count: int, status: str | None = None) -> list[StoredRun]:
         condition = "status = ?" if status else "? IS NULL"
         query = f"SELECT * FROM runs WHERE {condition} ORDER BY number DESC LIMIT ?"
-        return [stored_run(row) for row in self.database.execute(query, (status, count))]
+        return [stored_run(row, self) for row in self.database.execute(query, (status, count))]
 
     def all(self) -> Iterator[StoredRun]:
         last = 0
         query = "SELECT * FROM runs WHERE number > ? ORDER BY number LIMIT ?"
         while rows := self.database.execute(query, (last, _PAGE)):
-            yield from map(stored_run, rows)
+            yield from (stored_run(row, self) for row in rows)
             last = rows[-1]["number"]
 
 
 def _ending(run: Run) -> Statement:
     """A run that was stopped before it had acted on a review keeps that review due."""
     by_model = {name: usage.to_dict() for name, usage in run._usage_by_model.items()}
-    private = {"_trail": run._trail, "_usage_by_model": by_model, "_checks": run._checks}
+    private = {"_trail": run._trail, "_usage_by_model": by_model}
     is_interrupted, answer = run.stop_reason == "interrupted", _excerpt(run.answer or "")
     is_stopped = is_interrupted or run.status in ("error", "skipped")
     return (
@@ -210,13 +214,14 @@ def _ending(run: Run) -> Statement:
     )
 
 
-def _insertion(run_id: str, entry: Entry) -> Statement:
-    usage = entry.usage
-    return "INSERT OR IGNORE INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (
-        *(run_id, entry.key, entry.kind, entry.source),
-        *(json.dumps(entry.request), json.dumps(entry.outcome)),
+def _insertion(on_conflict: str, run_id: str, entry: Entry) -> list[Statement]:
+    usage, (request, stored_once) = entry.usage, contents.packed(entry.request, run_id)
+    values = (
+        *(run_id, entry.key, entry.kind, entry.source, request, json.dumps(entry.outcome)),
         *(usage.input_tokens, usage.output_tokens, usage.cost_usd, usage.estimated, entry.round),
     )
+    statement = f"INSERT OR {on_conflict} INTO entries VALUES (NULL{', ?' * len(values)})"
+    return [*stored_once, (statement, values)]
 
 
 def _excerpt(text: str) -> str:
@@ -224,21 +229,19 @@ def _excerpt(text: str) -> str:
     return " ".join(text[:_EXCERPT_CHARACTERS].replace("\0", " ").split())
 
 
-def stored_run(row: sqlite3.Row) -> StoredRun:
-    start = json.loads(row["start"])
+def stored_run(row: sqlite3.Row, store: Store) -> StoredRun:
+    start = contents.unpacked(row["start"], store.database)
     messages = tuple(start["messages"]) if start["messages"] else None
     return StoredRun(
         **{key: row[key] for key in ("id", "created", "status", "title", "recipe", "job", "arm")},
-        start=RunInput(
-            start["inputs"], messages, start["draft"], {}, tuple(start.get("sources", ()))
-        ),
+        start=RunInput(start["inputs"], messages, start["draft"], tuple(start.get("sources", ()))),
         result=Run.from_dict(json.loads(row["result"])) if row["result"] else None,
         progress=tuple(map(Draft.from_dict, json.loads(row["progress"] or "[]"))),
         has_review_due=row["review"] is not None,
     )
 
 
-def _entry(row: sqlite3.Row) -> Entry:
+def _entry(row: sqlite3.Row, database: Database) -> Entry:
     usage = Usage(
         int(row["kind"] not in ("verdict", "failed")),
         row["input_tokens"],
@@ -246,5 +249,5 @@ def _entry(row: sqlite3.Row) -> Entry:
         row["cost_usd"],
         bool(row["estimated"]),
     )
-    request, outcome = json.loads(row["request"]), json.loads(row["outcome"])
+    request, outcome = contents.unpacked(row["request"], database), json.loads(row["outcome"])
     return Entry(row["key"], row["kind"], row["source"], request, outcome, usage, row["round"])

@@ -26,9 +26,9 @@ class Writer:
         self._write = _new_write()
         self._thread: threading.Thread | None = None
 
-    def submit(self, statement: Statement) -> Write:
+    def submit(self, *statements: Statement) -> Write:
         with self._wake:
-            self._statements.append(statement)
+            self._statements += statements
             if not (self._thread and self._thread.is_alive()):  # a fork inherits no threads
                 self._thread = threading.Thread(target=self._serve, daemon=True)
                 self._thread.start()

@@ -15,7 +15,7 @@ async def direct(run: ActiveRun) -> StopReason:
 
 
 async def refine(run: ActiveRun) -> StopReason:
-    """Self-Refine: revise from feedback, with the earlier drafts and their feedback in view."""
+    """Self-Refine: revise from feedback, with the earlier drafts, scores and feedback in view."""
     run.tries_again = True
     await run.draft()
     while not (reason := run.reason_to_stop()):

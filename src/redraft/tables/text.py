@@ -13,7 +13,7 @@ from redraft.core.errors import InputError
 from redraft.tables import header
 from redraft.tables.header import Row
 from redraft.tables.source import Source
-from redraft.tasks.files import decode
+from redraft.tasks.files import encoding_of, notice_of_guess
 
 _BLOCK_BYTES = 2**22
 
@@ -29,12 +29,9 @@ def _encoding(source: Source) -> str:
         return source.encoding
     with source.path.open("rb") as file:  # by blocks of whole lines, so that memory stays level
         while block := file.read(_BLOCK_BYTES) + file.readline():
-            if (found := decode(block)[1]) != "utf-8":
-                if not found.startswith("utf"):
-                    source.notify(
-                        f"{source.path} is not Unicode, so it is read as {found}. "
-                        "If letters look wrong, give --encoding."
-                    )
+            if (found := encoding_of(block)) != "utf-8":
+                if notice := notice_of_guess(source.path, found):
+                    source.notify(notice)
                 return found
     return "utf-8"
 

@@ -1,6 +1,7 @@
 """Reads the text files that users name."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,27 +9,57 @@ from redraft.core import limits
 from redraft.core.errors import InputError
 
 
-def decode(data: bytes) -> tuple[str, str]:
-    """The text in `data`, and the name of its encoding."""
-    from bs4.dammit import UnicodeDammit
+@dataclass(frozen=True)
+class TextFile:
+    data: bytes
+    text: str
+    """As it is, with its own line ends, but with no byte order mark."""
+    encoding: str
+    notice: str | None
+    """Says so, if the encoding was a guess."""
 
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    @property
+    def as_value(self) -> str:
+        """As an option or an input has it."""
+        return self.text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
 
 
-def read_stream(stream: BinaryIO, name: str) -> str:
+def encoding_of(data: bytes) -> str:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found).lower()
+
+
+def notice_of_guess(name: object, encoding: str) -> str | None:
+    said = f"{name} is not Unicode, so it is read as {encoding}."
+    return None if encoding.startswith("utf") else f"{said} If that is wrong, give --encoding."
+
+
+def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
+    used = encoding or encoding_of(data)
+    try:
+        text = data.decode(used).removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f'There is no encoding "{used}". Try utf-8 or cp1250.') from None
+    except UnicodeError:
+        text = None
+    if text is None or "\0" in text:
+        raise InputError(f"{name} is not text in {used}. Save it as UTF-8, or give --encoding.")
+    return TextFile(data, text, used, None if encoding else notice_of_guess(name, used))
+
+
+def read_stream(stream: BinaryIO, name: str, encoding: str | None = None) -> TextFile:
     data = stream.read(limits.INPUT_BYTES.value + 1)
     limits.INPUT_BYTES.enforce(len(data), name)
-    text, _ = decode(data)
-    if "\0" in text:
-        raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+    return decoded(data, name, encoding)
 
 
-def read_text(path: str | Path) -> str:
+def read_file(path: str | Path, encoding: str | None = None) -> TextFile:
     try:
         with Path(path).expanduser().open("rb") as file:
-            return read_stream(file, str(path))
+            return read_stream(file, str(path), encoding)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
@@ -46,5 +77,5 @@ class Snapshot:
 
     def read(self, path: str | Path) -> str:
         if str(path) not in self.texts:
-            self.texts[str(path)] = read_text(path)
+            self.texts[str(path)] = read_file(path).as_value
         return self.texts[str(path)]

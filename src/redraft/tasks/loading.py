@@ -79,7 +79,8 @@ def _read_defaults(given: dict[str, Any], file: str) -> dict[str, Any]:
         except pydantic.ValidationError as error:
             raise InputError(f"{file}: defaults.{name}: {error.errors()[0]['msg']}.") from None
     try:
-        STRATEGIES.load(str(Settings(**defaults).strategy or "auto"))
+        if ".py:" not in (strategy := str(Settings(**defaults).strategy or "auto")):
+            STRATEGIES.load(strategy)
     except InputError as error:
         raise InputError(f"{file}: defaults: {error}") from None
     return defaults

@@ -103,7 +103,7 @@ class _Pages:
     async def runs(self, request: Request) -> Response:
         self._store.notice_interruptions()
         query = _query(request)
-        if browsing.has_rows(self._store, query.job):
+        if query.job:
             side, (lines, number) = "after", browsing.search_rows(self._store, query)
         else:
             side, (lines, number) = "before", browsing.search_runs(self._store, query)

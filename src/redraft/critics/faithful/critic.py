@@ -7,18 +7,16 @@ from redraft.core.critic import Case, Critic, Setup
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Evidence, Feedback, Finding, abstain
 from redraft.core.threads import SLOW_CHARACTERS, in_thread, off_loop_if
-from redraft.critics.aspects import judge_aspects
-from redraft.critics.faithful import entailment, searching
-from redraft.critics.faithful.claims import MARKERS, Claim, admits_ignorance, claims_in
+from redraft.critics.faithful import searching
+from redraft.critics.faithful.claims import MARKERS, Claim, claims_in
 from redraft.critics.faithful.quoting import quoted_support
 from redraft.critics.faithful.support import Support
-from redraft.prompts import prompts_for
+from redraft.judge import entailment
 from redraft.tasks.task import as_text
 
 NAME = "faithful"
 CITING = "After each fact in your answer, give the number of its source, as in [1]."
 _REQUIREMENT = "State only what the sources say. If they do not say, say so."
-_IN_GENERAL = {"correctness": "is factually accurate and true to the document"}
 _QUOTED_CHARACTERS = 600
 
 
@@ -36,9 +34,7 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
     async def judge(case: Case) -> Feedback:
         sources = case.sources or (as_text(case.inputs.get("document")),)
         claims = await off_loop_if(len(case.text) > SLOW_CHARACTERS, lambda: claims_in(case.text))
-        if not claims:
-            return _without_claims(case.text)
-        is_small = prompts_for(case.ask.profile).verdict_first
+        is_small = case.ask.profile.is_small
         if way == "nli" or (not way and is_small and entailment.is_installed()):
             await in_thread(lambda: entailment.require(model))
             found = await searching.searched_support(
@@ -50,28 +46,25 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
             )
         else:
             found = await quoted_support(case, sources, claims)
-        if not case.sources and all(each.verdict == "unreadable" for each in found):
-            # The task `summary` has always taken a judge that gives only a verdict or a score.
-            return await judge_aspects(case, _IN_GENERAL, 5)
         return _feedback(case, list(zip(claims, found, strict=True)))
 
     return Critic(NAME, judge, "opinion", _REQUIREMENT, version=argument or "")
 
 
-def _without_claims(text: str) -> Feedback:
-    return PASS if admits_ignorance(text) else abstain("no-claim", "It makes no claim to check.")
-
-
 def _feedback(case: Case, checked: list[tuple[Claim, Support]]) -> Feedback:
-    if not (checked := [pair for pair in checked if pair[1].verdict != "no-claim"]):
-        return _without_claims(case.text)
-    findings = [_finding(case, *pair) for pair in checked]
+    admits_ignorance = any(support.verdict == "sources-silent" for _, support in checked)
+    checked = [pair for pair in checked if pair[1].verdict not in ("no-claim", "sources-silent")]
+    if not checked:
+        return PASS if admits_ignorance else abstain("no-claim", "It makes no claim to check.")
+    can_spare = any(support.verdict == "supported" for _, support in checked)
+    findings = [_finding(case, *pair, can_spare=can_spare) for pair in checked]
     evidence = [
         Evidence(c.start, c.end, f.kind if f else s.verdict, next(iter(s.sources), None), s.quote)
         for (c, s), f in zip(checked, findings, strict=True)
     ]
-    doubts = [each for each in findings if each and each.kind == "unreadable"]
-    faults = [each for each in findings if each and each.kind != "unreadable"]
+    judged = [(f, s.verdict) for f, (_, s) in zip(findings, checked, strict=True) if f]
+    doubts = [finding for finding, verdict in judged if verdict == "unreadable"]
+    faults = [finding for finding, verdict in judged if verdict != "unreadable"]
     score = findings.count(None) / len(findings)
     verdict = Feedback(
         "fail" if faults else "abstain" if doubts else "pass", score, faults or doubts
@@ -79,17 +72,24 @@ def _feedback(case: Case, checked: list[tuple[Claim, Support]]) -> Feedback:
     return replace(verdict, evidence=tuple(evidence))
 
 
-def _finding(case: Case, claim: Claim, support: Support) -> Finding | None:
+def _finding(case: Case, claim: Claim, support: Support, *, can_spare: bool) -> Finding | None:
+    """`can_spare` says that the answer would stand without its false claims."""
     span, quote = (claim.start, claim.end), " ".join(support.quote.split())[:_QUOTED_CHARACTERS]
     source = f"[{support.sources[0]}]" if support.sources else "A source"
     if support.verdict == "unreadable":
-        return Finding(
-            kind="unreadable", span=span, message="The judge gave no clear verdict on this claim."
-        )
+        message = support.reason or "The judge gave no clear verdict on this claim."
+        return Finding(kind="unreadable", span=span, message=message)
     if support.verdict != "supported":
         said = "contradict this" if support.verdict == "contradicted" else "do not support this"
         parts = [f"The sources {said}.", support.reason, quote and f'{source} says: "{quote}"']
-        return Finding(kind=support.verdict, span=span, message=" ".join(filter(None, parts)))
+        return Finding(
+            kind=support.verdict,
+            span=span,
+            message=" ".join(filter(None, parts)),
+            fix="" if can_spare else None,
+            evidence=support.passages or quote,
+            excess=1,
+        )
     if not case.must_cite or (claim.cited and set(claim.cited) == set(support.sources)):
         return None
     right = "".join(f"[{each}]" for each in support.sources)

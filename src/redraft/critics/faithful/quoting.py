@@ -5,24 +5,26 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.core.calls import Request, estimate_tokens, user
-from redraft.core.critic import Case
+from redraft.core import limits
+from redraft.core.calls import estimate_tokens
+from redraft.core.critic import Case, Question
+from redraft.core.errors import TooManyCallsError
 from redraft.core.threads import gather, in_thread
-from redraft.critics.ballots import closed_object
 from redraft.critics.faithful.claims import Claim
 from redraft.critics.faithful.support import Support
-from redraft.critics.grounding import has_facts
-from redraft.critics.verdicts import closing_json
 from redraft.formats.search import indexed
-from redraft.prompts import fence_for, prompts_for
+from redraft.judge.asking import answers
+from redraft.judge.material import CANNOT_TELL, Answer, Material
+from redraft.prompts import numbered_sources
 
-_VERDICTS = ["supported", "contradicted", "unsupported", "no-claim"]
-_ANSWER = closed_object(
-    {
-        "quotes": {"type": "array", "items": {"type": "string"}},
-        "reason": {"type": "string"},
-        "verdict": {"type": "string", "enum": _VERDICTS},
-    }
+_VERDICTS = ("supported", "contradicted", "unsupported", "no-claim", "sources-silent")
+_GUIDANCE = (
+    "Those are the sentences of a reply to the request. Judge each by the sources alone, in every "
+    'detail: numbers, names, negations. It is "supported" only if they state or plainly imply all '
+    'of it, "contradicted" if they say otherwise, "no-claim" if it neither asserts nor presumes '
+    'any fact, "sources-silent" if it only says, truly, that they do not tell, and else '
+    '"unsupported". Quote the words that decide it, exactly, from each source that it rests on '
+    "or cites."
 )
 _MOST_CLAIMS = 60  # in one call, so that the reply stays within any model's output limit
 _EVIDENCE_TOKENS = 600  # for each claim, from sources that are too long to show
@@ -42,10 +44,14 @@ async def quoted_support(
         shown = dict(enumerate(sources, 1))
         if not are_whole:
             shown = await in_thread(lambda: _evidence(sources, group, min(room, _EVIDENCE_TOKENS)))
-        reply = await case.ask(_request(case, shown, group, are_whole=are_whole))
-        answers = {} if reply.cut_off else closing_json(reply.text, case.text) or {}
-        return [_read(answers.get(str(n)), each, plain) for n, each in enumerate(group, 1)]
+        quoted = numbered_sources(shown, are_excerpts=not are_whole)
+        request = {"Request": case.question[:_QUESTION_CHARACTERS]}
+        questions = [Question(_as_shown(each, case), choices=_VERDICTS) for each in group]
+        said = await answers(case.ask, Material(request, (), quoted, _GUIDANCE), questions)
+        return [_read(answer, claim, plain) for answer, claim in zip(said, group, strict=True)]
 
+    if len(claims) > size * limits.ROUND_CALLS.value:
+        raise TooManyCallsError
     groups = await gather(*(ask(claims[at : at + size]) for at in range(0, len(claims), size)))
     return [each for group in groups for each in group]
 
@@ -57,40 +63,24 @@ def _evidence(sources: tuple[str, ...], claims: Sequence[Claim], tokens: int) ->
     return index.excerpts([*best, *cited])
 
 
-def _request(
-    case: Case, shown: dict[int, str], claims: Sequence[Claim], *, are_whole: bool
-) -> Request:
-    prompts, question = prompts_for(case.ask.profile), case.question[:_QUESTION_CHARACTERS]
-    lines = "\n".join(
-        f"{number}. {claim.text}" + "".join(f" [{each}]" for each in claim.cited * case.must_cite)
-        for number, claim in enumerate(claims, 1)
-    )
-    sources, fence = prompts.sources(shown, are_excerpts=not are_whole), fence_for(question, lines)
-    text = prompts.check_claims.format(
-        sources=sources,
-        question=f"{fence}\n{question}\n{fence}",
-        claims=f"{fence}\n{lines}\n{fence}",
-    )
-    answers = {str(number): {"$ref": "#/$defs/a"} for number in range(1, len(claims) + 1)}
-    schema = {**closed_object(answers), "$defs": {"a": _ANSWER}}
-    return Request((user(text),), schema=schema, shared_prefix=len(sources) * are_whole)
+def _as_shown(claim: Claim, case: Case) -> str:
+    return claim.text + "".join(f" [{each}]" for each in claim.cited * case.must_cite)
 
 
-def _read(answer: Any, claim: Claim, sources: Sequence[str]) -> Support:
-    if not isinstance(answer, dict) or (verdict := answer.get("verdict")) not in _VERDICTS:
-        return Support("unreadable")
-    if verdict == "no-claim":  # an easy way out, which a sentence with a figure or name is denied
-        return Support("unreadable" if has_facts(claim.text) else "no-claim")
-    given = answer.get("quotes")
-    quotes = [each for each in given if isinstance(each, str)] if isinstance(given, list) else []
-    places = {each: _sources_with(each, sources) for each in quotes if each.strip()}
+def _read(answer: Answer, claim: Claim, sources: Sequence[str]) -> Support:
+    verdict: Any = answer.choice
+    if verdict == CANNOT_TELL:
+        return Support("unreadable", reason=answer.reason)
+    if verdict in ("no-claim", "sources-silent"):
+        return Support(verdict)
+    places = {each: _sources_with(each, sources) for each in answer.quotes}
     real = [each for each in places if places[each]]
     if verdict == "supported" and (not real or len(real) < len(places)):
         return Support("unsupported", reason="The judge quoted no words that the sources have.")
     # Where several sources have the words, those that the claim cites count.
     numbers = ([n for n in places[each] if n in claim.cited] or places[each][:1] for each in real)
     found = tuple(dict.fromkeys(number for each in numbers for number in each))
-    return Support(verdict, found, " … ".join(real), str(answer.get("reason") or ""))
+    return Support(verdict, found, " … ".join(real), answer.reason)
 
 
 def _sources_with(quote: str, sources: Sequence[str]) -> list[int]:

@@ -3,16 +3,15 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from redraft.core.calls import Request, user
-from redraft.core.critic import Case
+from redraft.core.critic import Case, Question
 from redraft.core.threads import in_thread
-from redraft.critics.faithful import entailment
 from redraft.critics.faithful.claims import Claim
 from redraft.critics.faithful.support import Support
 from redraft.critics.grounding import not_in
-from redraft.critics.verdicts import ContradictionError, read_opinion
 from redraft.formats.search import GAP, Sources, indexed
-from redraft.prompts import judges_by_probability, prompts_for
+from redraft.judge import entailment
+from redraft.judge.asking import answers
+from redraft.judge.material import CANNOT_TELL, Material
 
 Chances = Callable[[str, str], Awaitable[tuple[float, float] | None]]
 """That a text supports a claim, and that it contradicts it. None if there was no clear answer."""
@@ -22,6 +21,8 @@ THRESHOLD = 0.3
 EVIDENCE_TOKENS = 400
 _FRAGMENT_WORDS = 3  # an answer as short as "Yes." means nothing without its question
 _LONGEST_QUESTION = 300
+_SUPPORTS = Question("Does the source support every detail of the claim?")
+_IS_A_FACT = "This states a fact."
 
 
 def by_entailment(model: str) -> Chances:
@@ -30,17 +31,8 @@ def by_entailment(model: str) -> Chances:
 
 def by_asking(case: Case) -> Chances:
     async def ask(premise: str, claim: str) -> tuple[float, float] | None:
-        asked = prompts_for(case.ask.profile).check_claim.format(evidence=premise, claim=claim)
-        choices = ("yes", "no") if judges_by_probability(case.ask.profile) else ()
-        reply = await case.ask(Request((user(asked),), choices=choices, length="sentence"))
-        if odds := reply.probabilities:
-            yes, no = odds.get("yes", 0), odds.get("no", 0)
-            return (float(yes > no), 0) if yes + no > 0.05 else None
-        try:
-            said = read_opinion(reply.text, claim, "is supported", None)
-        except ContradictionError:
-            return None
-        return (said.score, 0) if said else None
+        [said] = await answers(case.ask, Material({"Source": premise, "Claim": claim}), [_SUPPORTS])
+        return None if said.choice == CANNOT_TELL else (float(said.choice == "yes"), 0)
 
     return ask
 
@@ -54,7 +46,8 @@ async def searched_support(
     case: Case, sources: tuple[str, ...], claims: Sequence[Claim], chances: Chances
 ) -> list[Support]:
     search = _Search(await in_thread(lambda: indexed(sources)), chances, case.question)
-    return [await (search.cited if case.must_cite else search.anywhere)(each) for each in claims]
+    check = search.cited if case.must_cite else search.anywhere
+    return [await search.if_a_claim(each, await check(each)) for each in claims]
 
 
 @dataclass(frozen=True)
@@ -62,6 +55,15 @@ class _Search:
     index: Sources
     chances: Chances
     question: str
+
+    async def if_a_claim(self, claim: Claim, support: Support) -> Support:
+        """A greeting has no support either. It cannot be passed, but it need not fail."""
+        if support.verdict != "unsupported" or any(map(str.isdigit, claim.text)):
+            return support
+        chances = await self.chances(claim.text, _IS_A_FACT)
+        if chances is None or chances[0] >= THRESHOLD:
+            return support
+        return Support("unreadable", reason="The sources do not have it, but it may claim nothing.")
 
     async def anywhere(self, claim: Claim) -> Support:
         return await self._support(claim, ())
@@ -93,9 +95,10 @@ class _Search:
             "unsupported", tuple(p.source for p in nearest), "".join(p.text for p in nearest)
         )
         texts = [index.texts[number - 1] for number in among] or index.texts
+        evidence = await in_thread(lambda: premise(index, said, EVIDENCE_TOKENS, among))
+        found = replace(found, passages=evidence)
         if invented := not_in("\n".join(texts), claim.text):
             return replace(found, reason=f'They do not have "{invented[0][0]}".')
-        evidence = await in_thread(lambda: premise(index, said, EVIDENCE_TOKENS, among))
         if (chances := await self.chances(evidence, said)) is None:
             return Support("unreadable")
         supported, contradicted = chances

@@ -109,9 +109,9 @@ def _fault(step: Step, report: Report) -> Finding | None:
     if "raises" in step:
         got = f"raised {error}" if error else "raised nothing"
         message = f"`{source}` {got}; expected {step['raises']}."
-        return None if error.startswith(step["raises"]) else Finding(kind="test", message=message)
+        return None if error.startswith(step["raises"]) else _wrong_result(message)
     if error == "AssertionError" and source and not report.get("line"):
-        return Finding(kind="test", message=f"`{source}` failed.")
+        return _wrong_result(f"`{source}` failed.")
     if error:
         return crash(
             f"`{source}`" if source else "pytest" if "pytest" in step else "Loading the code",
@@ -119,11 +119,15 @@ def _fault(step: Step, report: Report) -> Finding | None:
         )
     if "actual" in report:
         message = f"`{report['call']}` returned {report['actual']}; expected {report['expected']}."
-        return Finding(kind="test", message=message)
+        return _wrong_result(message)
     if "want" in step and report["stdout"].split() != step["want"].split():
         message = f"`{source}` gave {report['stdout'].strip()[:300]}; expected {step['want']}."
-        return Finding(kind="test", message=message)
+        return _wrong_result(message)
     return None
+
+
+def _wrong_result(message: str) -> Finding:
+    return Finding(kind="test", message=message, remedy="afresh")
 
 
 def crash(what: str, report: Report) -> Finding:

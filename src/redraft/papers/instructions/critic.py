@@ -2,21 +2,26 @@
 
 import re
 from dataclasses import replace
-from statistics import fmean
 from typing import Any
 
 from redraft.core.calls import Request, assistant, user
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.errors import InputError, unknown
-from redraft.core.feedback import Feedback, Verdict, abstain
-from redraft.critics.aspects import judge_aspects
-from redraft.critics.opinions import statement
+from redraft.core.feedback import Feedback, abstain
+from redraft.core.model import Profile
+from redraft.critics.opinions import opinion_on
 from redraft.formats.counting import bullets, lines
+from redraft.judge.material import as_order
 from redraft.papers.instructions.kinds import KINDS
 from redraft.papers.instructions.phrases import recognise
-from redraft.prompts import Prompts, prompts_for
 from redraft.tasks.task import as_text
 
+_LIST = (
+    'Request:\n"""\n{request}\n"""\n\nDo not answer the request. List what it requires of an '
+    'answer: one short requirement a line, each starting with "- ". Add nothing of your own.'
+)
+_EXAMPLE = "Write a funny toast for a cousin. Mention her dog."
+_EXAMPLE_LISTED = "- is a toast for a cousin\n- is funny\n- mentions her dog"
 _MOST_REQUIREMENTS = 6
 _TELLING = re.compile(r"\w{4,}|\*{3,}")
 _IN_ANY_PROMPT = {"write", "give", "with", "that", "this", "like", "these", "reply", "then"}
@@ -48,32 +53,31 @@ def given_constraints(inputs: Inputs) -> list[Critic]:
 def instructions(inputs: Inputs) -> list[Critic]:
     prompt = as_text(inputs["prompt"])
     if given := given_constraints(inputs):
-        return [replace(each, is_in_prompt=_speaks_of(prompt, each)) for each in given]
+        return [each.with_traits(is_in_prompt=_speaks_of(prompt, each)) for each in given]
     stated = list({str(found): found for found in recognise(prompt)}.values())
 
     async def judge(case: Case) -> Feedback:
-        reply = await case.ask(_listing_request(prompt, prompts_for(case.ask.profile)))
+        reply = await case.ask(_listing_request(prompt, case.ask.profile))
         text = reply.text.rpartition("\n")[0] if reply.cut_off else reply.text
         listed = [re.sub(r"^\W*\d*[.)]?\s+", "", line) for line in bullets(text)]
         requirements = list(dict.fromkeys(listed or lines(text)))[:_MOST_REQUIREMENTS]
         if not requirements:
             return abstain("unreadable", "The model listed no requirement of the prompt.")
-        verdicts, in_words = [], {}
-        for number, requirement in enumerate(requirements, 1):
-            if not _is_from(prompt, requirement):
-                continue
-            if not (exact := list(recognise(requirement))):
-                is_order = statement(requirement) == requirement
-                in_words[f"requirement {number}"] = (
-                    f"follows the instruction: {requirement}" if is_order else requirement
-                )
-            fresh = (found for found in exact if found[0] not in dict(stated))
-            verdicts += [await constraint(*found).check(case) for found in fresh]
-        in_words = in_words or {"request": "does what was asked"}
-        return _merged([*verdicts, await judge_aspects(case, in_words, None)])
+        aspects = {
+            f"requirement {number}": (
+                f"follows the instruction: {each}" if as_order(each) == each else each
+            )
+            for number, each in enumerate(requirements, 1)
+            if _is_from(prompt, each)
+        }
+        return await opinion_on(case, aspects or {"request": "does what was asked"})
 
-    exact_checks = (replace(constraint(*found), is_in_prompt=True) for found in stated)
-    return [*exact_checks, Critic("requirements", judge, "opinion")]
+    rules = [constraint(*found) for found in stated]
+    notice = f"Rules read from the prompt: {' '.join(each.requirement or '' for each in rules)}"
+    in_words = Critic("requirements", judge, "opinion").with_traits(
+        notice=notice if rules else None
+    )
+    return [*(each.with_traits(is_in_prompt=True) for each in rules), in_words]
 
 
 def _speaks_of(prompt: str, given: Critic) -> bool:
@@ -83,11 +87,11 @@ def _speaks_of(prompt: str, given: Critic) -> bool:
     return any(word[:4] in own for word in words)
 
 
-def _listing_request(prompt: str, prompts: Prompts) -> Request:
-    sample, listed = prompts.list_requirements_example
-    example = (user(prompts.list_requirements.format(request=sample)), assistant(listed))
-    asked = user(prompts.list_requirements.format(request=prompt))
-    return Request((*example, asked) if prompts.shows_examples else (asked,), length="list")
+def _listing_request(prompt: str, profile: Profile) -> Request:
+    # Without an example, a small model obeys the request that it was asked to analyse.
+    example = (user(_LIST.format(request=_EXAMPLE)), assistant(_EXAMPLE_LISTED))
+    asked = user(_LIST.format(request=prompt))
+    return Request((*example, asked) if profile.is_small else (asked,), length="list")
 
 
 def _is_from(prompt: str, requirement: str) -> bool:
@@ -97,12 +101,3 @@ def _is_from(prompt: str, requirement: str) -> bool:
     words = re.findall(r"[^\W\d]{4,}", requirement.casefold())
     figures_agree = own.issuperset(re.findall(r"\b\d+\b", requirement))
     return figures_agree and 3 * sum(word[:5] in stems for word in words) >= len(words)
-
-
-def _merged(parts: list[Feedback]) -> Feedback:
-    verdicts = {part.verdict for part in parts}
-    worst: Verdict = (
-        "fail" if "fail" in verdicts else "abstain" if "abstain" in verdicts else "pass"
-    )
-    findings = [finding for part in parts if part.verdict == worst for finding in part.findings]
-    return Feedback(worst, fmean(part.score for part in parts), findings)

@@ -7,13 +7,16 @@ import functools
 import json
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from redraft.core.critic import Critic
-from redraft.core.feedback import PASS, Feedback, fail
-from redraft.critics import formatting
-from redraft.critics.rules import exact, forbidden
+from redraft.core.feedback import PASS, Feedback, Finding, fail
+from redraft.critics.exact import exact
+from redraft.critics.rules import forbidden, recased
 from redraft.formats.sentences import sentences
+from redraft.formats.spans import before_ending
+from redraft.papers.instructions import formatting
 
 _ANSWERS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
 
@@ -28,16 +31,23 @@ def _counted(
     if relation not in ("less than", "at least", "exactly"):
         raise ValueError(f'the relation is "less than" or "at least", not "{relation}"')
     wanted = int(wanted)
+    is_length = (
+        things.startswith(("words", "sentences", "paragraphs", "bullet")) and "ALL" not in things
+    )
 
     def check(text: str) -> Feedback:
         found = count(text)
         message = f"It has {found} {things}; it needs {relation} {wanted}."
         if found < wanted and relation != "less than":
-            return fail("too-short", message, score=found / wanted)
+            more = (
+                {"span": before_ending(text), "remedy": "insert"} if relation != "exactly" else {}
+            )
+            return fail("too-short", message, score=found / wanted, **more)
         most = wanted - (relation == "less than")
         if found > most and relation != "at least":
             kind = "too-long" if things in ("words", "sentences") else "too-many"
-            return fail(kind, message, score=max(most, 0) / max(found, 1))
+            share = max(most, 0) / max(found, 1)
+            return fail(kind, message, score=share, excess=(1 - share) * is_length)
         return PASS
 
     return exact(f"Use {relation} {wanted} {things}.", check, reform)
@@ -52,9 +62,29 @@ def _holds(
     test: Callable[[str], object],
     complaint: str,
     reform: Callable[[str], str] | None = None,
-    kind: str = "form",
 ) -> Critic:
-    return exact(requirement, lambda text: PASS if test(text) else fail(kind, complaint), reform)
+    return exact(requirement, lambda text: PASS if test(text) else fail("form", complaint), reform)
+
+
+def _at_edge(
+    requirement: str,
+    test: Callable[[str], object],
+    lack: Finding,
+    *,
+    at_start: bool = False,
+    reform: Callable[[str], str] | None = None,
+) -> Critic:
+    """For what is mended by adding to the text's start or end."""
+
+    def check(text: str) -> Feedback:
+        at = 0 if at_start else len(text.rstrip())
+        return (
+            PASS
+            if test(text)
+            else Feedback("fail", 0, [replace(lack, span=(at, at), remedy="insert")])
+        )
+
+    return exact(requirement, check, reform)
 
 
 def _keywords(words: Sequence[str], *, wanted: bool) -> Critic:
@@ -113,7 +143,7 @@ def _english_in(letters: str, test: Callable[[str], bool], convert: Callable[[st
         f"Write in English, in {letters} letters only.",
         lambda text: test(text) and _is_in("en", text),
         f"It is not all in English and in {letters} letters.",
-        convert,
+        lambda text: recased(text, convert),
     )
 
 
@@ -141,11 +171,13 @@ def _first_word(num_paragraphs: int, nth_paragraph: int, first_word: str) -> Cri
 
 def _postscript(postscript_marker: str) -> Critic:
     pattern = re.sub(r"\\\.(?=.)", r"\\.\\s?", re.escape(postscript_marker))
-    return _holds(
+    return _at_edge(
         f"End with a postscript that starts with {postscript_marker}",
         re.compile(pattern, re.IGNORECASE).search,
-        f"It has no postscript that starts with {postscript_marker}",
-        kind="no-postscript",
+        Finding(
+            kind="no-postscript",
+            message=f"It has no postscript that starts with {postscript_marker}",
+        ),
     )
 
 
@@ -226,12 +258,12 @@ KINDS: dict[str, Callable[..., Critic]] = {
     "detectable_format:json_format": lambda: _holds(
         "Reply with JSON only.", _is_json, "It is not valid JSON."
     ),
-    "detectable_format:title": lambda: _holds(
+    "detectable_format:title": lambda: _at_edge(
         "Give it a title in double angle brackets, <<like this>>.",
         re.compile(r"<<[ <]*+[^\s<>][^\n]{0,1000}>>").search,
-        "It has no title in double angle brackets.",
-        formatting.with_bracketed_title,
-        "no-title",
+        Finding(kind="no-title", message="It has no title in double angle brackets."),
+        at_start=True,
+        reform=formatting.with_bracketed_title,
     ),
     "combination:two_responses": lambda: _holds(
         "Give two different responses, divided by ******",
@@ -239,17 +271,20 @@ KINDS: dict[str, Callable[..., Critic]] = {
         "It is not two different responses with ****** between them.",
         lambda text: formatting.divided(text, "******"),
     ),
-    "combination:repeat_prompt": lambda prompt_to_repeat: _holds(
+    "combination:repeat_prompt": lambda prompt_to_repeat: _at_edge(
         "First repeat the request word for word, then answer it.",
         lambda text: text.strip().lower().startswith(prompt_to_repeat.strip().lower()),
-        f"It must start with exactly this: {prompt_to_repeat}",
-        kind="wrong-start",
+        Finding(
+            kind="wrong-start",
+            message=f"It must start with exactly this: {prompt_to_repeat}",
+            fix=prompt_to_repeat,
+        ),
+        at_start=True,
     ),
-    "startend:end_checker": lambda end_phrase: _holds(
+    "startend:end_checker": lambda end_phrase: _at_edge(
         f"End with exactly: {end_phrase}",
         lambda text: text.strip().strip('"').lower().endswith(end_phrase.strip().lower()),
-        f'It does not end with "{end_phrase}".',
-        kind="wrong-end",
+        Finding(kind="wrong-end", message=f'It does not end with "{end_phrase}".', fix=end_phrase),
     ),
     "startend:quotation": lambda: _holds(
         "Wrap the whole reply in double quotation marks.",
@@ -266,6 +301,5 @@ KINDS: dict[str, Callable[..., Critic]] = {
         "Use no commas.",
         lambda text: "," not in text,
         "It has commas, which are not allowed.",
-        formatting.without_commas,
     ),
 }

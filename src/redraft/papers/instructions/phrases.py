@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from redraft.papers.instructions.demands import is_demanded
+
 Constraint = tuple[str, dict[str, Any]]
 
 _SPELLED = "zero one two three four five six seven eight nine ten"
@@ -100,10 +102,11 @@ _TITLE = re.compile(r"title.{0,60}(?:double ang\w+ brackets|<<)", re.IGNORECASE)
 
 def recognise(text: str) -> Iterator[Constraint]:
     for sentence in re.split(r"(?<=[a-z\"”)][.!?])\s+|\n|; ", text):
-        if _TITLE.search(sentence) and not _NEGATED.search(sentence):
+        title = _TITLE.search(sentence)
+        if title and not _NEGATED.search(sentence) and is_demanded(sentence, *title.span()):
             yield "detectable_format:title", {}
         for pattern, read in () if _PARTIAL.search(sentence) else _WHOLE:
             found = re.search(pattern, sentence, re.IGNORECASE)
             clause = re.split(r",| and | but ", sentence[: found.start()])[-1] if found else ""
-            if found and not _NEGATED.search(clause):
+            if found and not _NEGATED.search(clause) and is_demanded(sentence, *found.span()):
                 yield read(found)

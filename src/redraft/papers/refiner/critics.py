@@ -2,11 +2,10 @@
 
 import json
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 from redraft.core.calls import user
-from redraft.core.critic import Case, Critic, Inputs, Needs, Setup
+from redraft.core.critic import Case, Critic, Inputs, Needs, Setup, Traits
 from redraft.core.errors import InputError
 from redraft.core.feedback import Feedback, fail
 from redraft.formats.numbers import numbers_in
@@ -33,12 +32,12 @@ def equation_steps(inputs: Inputs) -> Critic:
         raise InputError(
             "The problem holds no number, so it has no equation. Write its numbers in digits."
         )
-    return replace(_form("equation-steps"), votes=True, grammar=_PLAN_AND_EQUATION)
+    return _form("equation-steps").with_traits(votes=True, grammar=_PLAN_AND_EQUATION)
 
 
 @Needs(required=("fact", "rules"))
 def rule_steps() -> Critic:
-    return replace(_form("rule-steps"), grammar=_PLAN_AND_STATEMENTS)
+    return _form("rule-steps").with_traits(grammar=_PLAN_AND_STATEMENTS)
 
 
 @Needs(required=("action",))
@@ -57,7 +56,7 @@ def _form(name: str) -> Critic:
             return fail("form", str(error))
 
     caveat = "Only the form of the steps was checked. --critic trained:DIR judges them."
-    return Critic(name, judge, is_portable=False, caveat=caveat)
+    return Critic(name, judge, traits=Traits(is_portable=False, caveat=caveat))
 
 
 def trained(argument: str | None, setup: Setup) -> Critic:
@@ -91,4 +90,4 @@ def trained(argument: str | None, setup: Setup) -> Critic:
         finding = notation.finding_for(case.text, steps, case.inputs, fault, manifest.sentences)
         return Feedback("fail", score, [finding])
 
-    return Critic("", judge, "opinion", model=client, weighs=True)
+    return Critic("", judge, "opinion", traits=Traits(model=client))

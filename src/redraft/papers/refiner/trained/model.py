@@ -20,8 +20,6 @@ from redraft.core.events import Event
 from redraft.core.model import Profile
 from redraft.core.results import Usage
 from redraft.core.threads import in_thread, on_background_loop
-from redraft.engine.candidates import Candidate
-from redraft.engine.drafter import Drafter
 from redraft.papers.refiner.steps.catalogue import notation_of
 from redraft.papers.refiner.steps.notation import StepError, Steps
 from redraft.papers.refiner.trained.folder import (
@@ -31,6 +29,8 @@ from redraft.papers.refiner.trained.folder import (
     require_fit,
     require_role,
 )
+from redraft.revise.brief import Attempt, Call, Revision
+from redraft.revise.small import SmallReviser
 
 if TYPE_CHECKING:
     from redraft.papers.refiner.trained.generator import Generator
@@ -51,23 +51,23 @@ class StepsRequest(Request):
     case: Case | None = None
 
 
-class StepsDrafter(Drafter):
-    def request(self, history: Sequence[Candidate], earlier: Sequence[Candidate]) -> Request:
-        assert isinstance(self.model.model, TrainedModel)
+class StepsReviser(SmallReviser):
+    async def write(
+        self, history: Sequence[Attempt], earlier: Sequence[str], call: Call
+    ) -> Revision:
         case = {
-            "inputs": {
-                name: self.plan.inputs.get(name) for name in self.model.model.manifest.inputs
-            },
-            "draft": history[-1].text if history else None,
+            "inputs": dict(self.brief.inputs),
+            "draft": history[-1].parts.text if history else None,
             "findings": [str(finding) for draft in history[-1:] for finding in draft.findings],
-            "earlier": [draft.text for draft in earlier],
+            "earlier": list(earlier),
         }
-        return StepsRequest(**vars(super().request(history, earlier)), case=case)
+        request = self.whole_request(history)
+        return await self.whole_reply(await call(StepsRequest(**vars(request), case=case)))
 
 
 class TrainedModel:
     profile = Profile(prompt_style="simple", is_remote=False, is_chat=False, output_limit=64)
-    drafter = StepsDrafter
+    reviser = StepsReviser
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
@@ -160,7 +160,7 @@ class TrainedModel:
         return [next(replies) if fits else ModelError(too_long, "context") for fits in fit]
 
     def _write(self, generator: Generator, cases: Sequence[Case]) -> list[Reply]:
-        from redraft.papers.refiner.trained.generator import Attempt
+        from redraft.papers.refiner.trained.generator import Attempt as Exercise
 
         notation = self.manifest.kind_of_steps
         attempts = []
@@ -169,7 +169,7 @@ class TrainedModel:
                 self._steps(text, case) for text in (case["draft"], *case["earlier"])
             )
             feedback = " ".join(case["findings"])[:1000]
-            attempts.append(Attempt(case["inputs"], draft, feedback, [*filter(None, earlier)]))
+            attempts.append(Exercise(case["inputs"], draft, feedback, [*filter(None, earlier)]))
         return [
             Reply(text, usage=self._usage(generator.prompt(attempt), text))
             for attempt, steps in zip(attempts, generator.write(attempts), strict=True)

@@ -1,0 +1,54 @@
+"""What a draft holds: a text, files by name, or tool calls."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from redraft.core.calls import with_calls_shown
+
+TEXT = ""
+"""The name of the only part of a draft that is no file."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    texts: Mapping[str, str]
+    tool_calls: Sequence[Mapping[str, Any]] | None = None
+    reasoning: Mapping[str, Any] | None = field(default=None, compare=False)
+    """With tool calls: what the model needs back beside their results."""
+
+    @classmethod
+    def of(cls, text: str) -> "Parts":
+        return cls({TEXT: text})
+
+    @property
+    def are_files(self) -> bool:
+        return TEXT not in self.texts
+
+    @cached_property
+    def text(self) -> str:
+        """All the parts as a person reads them. Nothing parses this."""
+        joined = "".join(self._heading(name) + text for name, text in self.texts.items())
+        return with_calls_shown(joined, self.tool_calls) if self.tool_calls else joined
+
+    @cached_property
+    def offsets(self) -> dict[str, int]:
+        """Where each part begins in `text`."""
+        offsets, done = {}, 0
+        for name, text in self.texts.items():
+            offsets[name] = done + len(self._heading(name))
+            done = offsets[name] + len(text)
+        return offsets
+
+    @property
+    def identity(self) -> str:
+        """The same only for drafts that a critic cannot tell apart."""
+        return json.dumps(dict(self.texts)) if self.are_files else self.text
+
+    def with_texts(self, changed: Mapping[str, str]) -> "Parts":
+        return replace(self, texts={**self.texts, **changed})
+
+    def _heading(self, name: str) -> str:
+        return f"\n━━━ {name} ━━━\n" if len(self.texts) > 1 else ""

@@ -1,0 +1,44 @@
+"""Makes a critic of a quick function of the text."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from redraft.core.critic import Case, Critic, Traits
+from redraft.core.feedback import Feedback
+from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
+from redraft.formats.literals import literal_spans
+from redraft.formats.plain import checked_as_plain
+
+
+def exact(
+    requirement: str | None,
+    check: Callable[[str], Feedback],
+    reform: Callable[[str], str] | None = None,
+) -> Critic:
+    """`reform` is a change of form that cannot change the meaning. It is offered if it passes."""
+
+    def with_fix(text: str) -> Feedback:
+        feedback = check(text)
+        if reform is None or feedback.verdict != "fail":
+            return feedback
+        reformed = reform(text)
+        if check(reformed).verdict != "pass" or _literals(reformed) != _literals(text):
+            return feedback
+        from rapidfuzz.distance import Postfix, Prefix
+
+        start = Prefix.similarity(text, reformed)
+        kept = Postfix.similarity(text[start:], reformed[start:])
+        span, fix = (start, len(text) - kept), reformed[start : len(reformed) - kept]
+        finding = replace(feedback.findings[0], span=span, fix=fix, remedy="apply", excess=0)
+        return replace(feedback, findings=(finding,))
+
+    async def judge(case: Case) -> Feedback:
+        is_slow = len(case.text) > SLOW_CHARACTERS
+        return await off_loop_if(is_slow, lambda: checked_as_plain(case.text, with_fix))
+
+    traits = Traits(is_portable=False, offers_fixes=reform is not None)
+    return Critic("", judge, requirement=requirement, traits=traits)
+
+
+def _literals(text: str) -> list[str]:
+    return [text[start:end].strip('"<>') for start, end in literal_spans(text)]

@@ -1,0 +1,32 @@
+"""Applies the critics' own edits, where they say that the meaning cannot change."""
+
+from collections.abc import Iterable
+
+from redraft.core.feedback import Finding
+from redraft.core.parts import TEXT, Parts
+from redraft.engine.judging import Judges, is_oversized
+from redraft.formats.splicing import Splice, spliced
+
+
+def is_free(finding: Finding) -> bool:
+    return finding.remedy == "apply" and finding.span is not None and finding.fix is not None
+
+
+def with_fixes(parts: Parts, findings: Iterable[Finding]) -> Parts:
+    splices: dict[str, list[Splice]] = {}
+    for each in filter(is_free, findings):
+        assert each.span and each.fix is not None
+        splices.setdefault(each.part, []).append(Splice(*each.span, each.fix))
+    return parts.with_texts({k: spliced(parts.texts[k], own) for k, own in splices.items()})
+
+
+async def tidied(parts: Parts, judges: Judges) -> Parts:
+    """With the fixes of each quick rule in turn, so that they take no round of their own."""
+    plan = judges.plan
+    if plan.form != "text" or TEXT not in parts.texts or parts.tool_calls:
+        return parts
+    for critic in plan.critics:
+        if critic.traits.offers_fixes and not is_oversized(parts.text):
+            case = judges.case(parts, (), judges.ask(plan.judge))
+            parts = with_fixes(parts, (await judges.fresh_verdict(critic, parts, case)).findings)
+    return parts

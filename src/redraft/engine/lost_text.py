@@ -1,0 +1,166 @@
+"""The check for lost text. It reads only the diff from the last draft that is known to be whole.
+
+Whether a cut was wanted is never guessed from words: it is an option, or a question to the judge.
+"""
+
+import bisect
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from redraft.core.calls import Message, estimate_tokens
+from redraft.core.critic import Ask, Question
+from redraft.core.feedback import Feedback, Finding, fail
+from redraft.engine.candidates import Candidate
+from redraft.engine.plan import Plan
+from redraft.formats.gaps import Gap, Passage, gaps, word_count
+from redraft.formats.quotes import loose_places, quotations_in
+from redraft.formats.spans import Span
+from redraft.judge.asking import answers
+from redraft.judge.material import Material
+
+NAME = "lost-text"
+
+# All in words.
+_OWN_SHORT_DRAFT = 100
+_LEAST_CUT = 8  # beyond twice the words that take its place
+_LEAST_REPLACED = 30  # by others altogether, which only a judge can tell from a rewording
+_ANY_SENTENCE_FROM = 40  # in a shorter text, a fault with no place may be a whole sentence
+_SENTENCE = 25
+
+_CALLED_FOR = Question("Did the request, or a finding, call for leaving all of that out?")
+_ALL_KEPT = Question(
+    "Does the revision keep all that its reader needs from those passages, apart from what the "
+    "request or a finding called for leaving out?"
+)
+
+
+@dataclass(frozen=True)
+class Loss:
+    passages: Sequence[str]
+    is_certain: bool = True
+    """If not, other words stand in their place, and may say the same."""
+
+    def verdict(self, reason: str = "") -> Feedback:
+        count = sum(map(word_count, self.passages))
+        opening = " ".join(self.passages[0].split())[:80]
+        said = f'A revision dropped {count:,} words, from "{opening}" on, and must keep them.'
+        message = " ".join(filter(None, [said, reason, "If the cut is wanted, add --allow-cuts."]))
+        return replace(fail(NAME, message), critic=NAME)
+
+
+def loss_in(draft: Candidate, plan: Plan) -> Loss | None:
+    """What the draft lacks, that nothing excuses."""
+    whole = draft.parent and draft.parent.last_whole
+    if not whole or plan.allow_cuts or whole.is_rejected or whole.calls_tools:
+        return None
+    losses = []
+    for name, before in whole.parts.texts.items():
+        if (after := draft.parts.texts.get(name, "")) != before:
+            findings = [each for each in whole.findings if each.part in ("", name)]
+            losses.append(_loss(before, after, findings, whole, plan))
+    found = [each for each in losses if each]
+    passages = [text for each in found for text in each.passages]
+    return Loss(passages, any(each.is_certain for each in found)) if found else None
+
+
+async def verdict_of_judge(
+    loss: Loss, draft: Candidate, messages: tuple[Message, ...], ask: Ask
+) -> Feedback:
+    """Anything but a clear yes fails."""
+    whole = draft.parent and draft.parent.last_whole
+    findings = whole.findings if whole else ()
+    texts = {
+        "Findings on the draft": "\n".join(dict.fromkeys(each.message for each in findings)),
+        "Passages of the draft that its revision no longer has": "\n[…]\n".join(loss.passages),
+        "The revision": draft.text,
+    }
+    if sum(map(estimate_tokens, texts.values())) > ask.profile.text_tokens:
+        del texts["The revision"]
+    if sum(map(estimate_tokens, texts.values())) > ask.profile.text_tokens:
+        return loss.verdict()
+    is_about_places = loss.is_certain and all(each.is_local for each in findings)
+    question = _CALLED_FOR if is_about_places else _ALL_KEPT
+    [answer] = await answers(ask, Material(texts, messages), [question])
+    return Feedback("pass", critic=NAME) if answer.choice == "yes" else loss.verdict(answer.reason)
+
+
+def _loss(
+    before: str, after: str, findings: Sequence[Finding], whole: Candidate, plan: Plan
+) -> Loss | None:
+    had, has, is_code = word_count(before), word_count(after), plan.form == "code"
+    found = gaps(before, after, by_lines=is_code)
+
+    def quoted(lost: Iterable[Sequence[Passage]]) -> list[str]:
+        return [before[each[0].span[0] : each[-1].span[1]] for each in lost if each]
+
+    claims = (claim for each in whole.feedback for claim in each.evidence)
+    is_supported = _touches((c.start, c.end) for c in claims if c.verdict == "supported")
+    supported = [[each for each in gap.passages if is_supported(each.span)] for gap in found]
+    excess = max((each.excess for each in findings if not each.span), default=0)
+    if any(supported) and not excess:
+        return Loss(quoted(supported))
+    if (
+        plan.draft is None
+        and not whole.submitted_by_reviewer
+        and (is_code or had <= _OWN_SHORT_DRAFT)
+    ):
+        # A model may replace its own work, but a note is no replacement.
+        elided = quoted(
+            gap.passages for gap in found if gap.has_note and _is_cut(gap, gap.passages)
+        )
+        return Loss(elided) if elided and not excess else None
+    gone = quoted(gap.passages for gap in found)
+    if excess:  # a cut may overshoot, by twice the excess and a sentence or two
+        least = max(had * (1 - 2 * excess) - 30, had * (1 - excess) / 3 - 3)
+        return Loss(gone or [before]) if has < least else None
+
+    is_excused = _excuser(before, findings, found)
+    left = [[each for each in gap.passages if not is_excused(each)] for gap in found]
+    excused = sum(each.words for gap in found for each in gap.passages if is_excused(each))
+    if had - excused > max(2 * has, has + _LEAST_CUT - 1):
+        return Loss(quoted(left) or [before])
+    is_strict = is_code or had >= _ANY_SENTENCE_FROM or all(each.is_local for each in findings)
+    pairs = zip(found, left, strict=True)
+    if cut := quoted(own for gap, own in pairs if _is_cut(gap, own) or (is_strict and gap.is_bare)):
+        return Loss(cut)
+    replaced = sum(each.words for own in left for each in own)
+    return Loss(quoted(left), is_certain=False) if replaced >= _LEAST_REPLACED else None
+
+
+def _is_cut(gap: Gap, passages: Sequence[Passage]) -> bool:
+    size = sum(each.words for each in passages)
+    return size - 2 * gap.written >= _LEAST_CUT or (gap.has_note and size > 2 * gap.written)
+
+
+def _excuser(
+    before: str, findings: Sequence[Finding], found: Sequence[Gap]
+) -> Callable[[Passage], bool]:
+    """A finding excuses its sentence. But findings all over a text do not excuse losing it."""
+    may_go = _touches(each.span for each in findings if each.span and each.excess)
+    quotes = {q for f in findings if not (f.span or f.missing) for q in quotations_in(f.message)}
+    is_pointed_at = _touches(
+        [
+            *(each.span for each in findings if each.span and each.is_local),
+            *(place for quote in quotes for place in loose_places(quote, before)),
+        ]
+    )
+    gone = [each for gap in found for each in gap.passages if not may_go(each.span)]
+    size, total = (
+        sum(each.words for each in gone if is_pointed_at(each.sentence)),
+        word_count(before),
+    )
+    if size > max(total / 3, _SENTENCE) or size >= total:
+        return lambda passage: may_go(passage.span)
+    return lambda passage: may_go(passage.span) or is_pointed_at(passage.sentence)
+
+
+def _touches(spans: Iterable[Span]) -> Callable[[Span], bool]:
+    ordered = sorted(each for each in spans if each[0] < each[1])
+    reach = list(itertools.accumulate((end for _, end in ordered), max))
+
+    def touches(span: Span) -> bool:
+        begun = bisect.bisect_left(ordered, span[1], key=lambda each: each[0])
+        return begun > 0 and reach[begun - 1] > span[0]
+
+    return touches

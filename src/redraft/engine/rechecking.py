@@ -1,0 +1,42 @@
+"""Whether a stored run's verdict still holds under the user's checks as they are now."""
+
+from redraft.core.parts import TEXT, Parts
+from redraft.core.results import Run
+from redraft.engine.budget import Budget
+from redraft.engine.journal import JobResources, Journal
+from redraft.engine.judging import Judges
+from redraft.engine.plan import Plan
+from redraft.store.runs import Store
+from redraft.store.verdict_keys import places_of
+
+
+async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
+    """Functions, and checks that have changed, judge its best draft again. No model is asked."""
+    critics = plan.call_critics if run.tool_calls else plan.critics
+    if run.best is None or not any(each.version or each.traits.is_function for each in critics):
+        return True
+    journal = Journal(run.id, store, Budget(), JobResources())
+    judges = Judges(plan, journal, lambda _: None)
+    parts, stored = (
+        Parts({TEXT: run.text or ""}, run.tool_calls),
+        list(run.drafts[run.best].feedback),
+    )
+    case = judges.case(parts, critics, judges.ask(plan.judge))
+    for critic, place in zip(critics, places_of(critics), strict=True):
+        if not (before := next((each for each in stored if each.critic == critic.name), None)):
+            continue
+        stored.remove(before)  # another critic may have the same name
+        is_recorded = journal.recorded_verdict(place, parts.identity) is not None
+        if not critic.traits.is_function and (is_recorded or not critic.version):
+            continue
+        if not critic.traits.is_function and critic.basis != "exact":
+            return False
+        now = await judges.fresh_verdict(critic, parts, case)
+        if (now.verdict, now.score) != (before.verdict, before.score):
+            return False
+        if not critic.traits.is_function:
+            if [each.message for each in now.findings] != [e.message for e in before.findings]:
+                return False
+            journal.record_verdict(place, parts.identity, now)
+    await journal.save()
+    return True

@@ -1,0 +1,128 @@
+"""Which passages of a text a revision no longer has. It compares words, and reads none."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from redraft.formats.diffs import matches
+from redraft.formats.quotes import UNSPACED
+from redraft.formats.spans import Span
+
+_ANCHOR_WORDS = 3  # a shorter run of shared words may be chance
+_PASSAGE_WORDS = 20
+# A script without spaces is counted by pairs of characters, which is about a word's worth.
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+_SENTENCE = re.compile(r"\S(?:[^\n.!?。।]|[.!?](?!\s|\Z)|(?<=\d)\.|\n(?=[a-z]))*+[.!?。।]?")
+_LINE = re.compile(r"\S[^\n]*")
+# By its marks alone: words in brackets to the end of a line, or a line that opens with dots.
+_NOTE = re.compile(
+    r"""(?:\[[^\[\]"'\n]{4,150}\]|<!--[^\n]{4,150}?-->)(?=[*_\ \r]*$)
+      | ^[\ \t*_>]*\([^()\n]{4,150}\)[*_.\ \r]*$
+      | ^[\ \t*_>\#/(-]*(?:\.\.\.|…)[^\n]{0,150}$""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A sentence or a line, or a stretch of a long one."""
+
+    span: Span
+    sentence: Span
+    tokens: range
+    words: int
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Passages in a row that are gone."""
+
+    passages: list[Passage]
+    written: int
+    """About how many new words stand in their place."""
+    is_bare: bool
+    """Whether no new word does."""
+    has_note: bool
+    """Whether a note such as "[… the rest …]" does."""
+
+
+def word_count(text: str) -> int:
+    return len(_WORD.findall(text))
+
+
+def gaps(before: str, after: str, *, by_lines: bool) -> list[Gap]:
+    """A passage is not gone if most of it is still in place, or among the revision's new words."""
+    places = [list(_TOKEN.finditer(text)) for text in (before, after)]
+    old, new = ([token[0].casefold() for token in each] for each in places)
+    position = [-1] * len(old)  # of each old word in the revision
+    for a, b, size in matches(old, new):
+        if size >= _ANCHOR_WORDS:
+            position[a : a + size] = range(b, b + size)
+    in_notes = _in_notes(before, after, places[1])
+    unmatched = set(range(len(new))).difference(position, in_notes)
+    spare = Counter(new[index] for index in unmatched)
+
+    def is_gone(passage: Passage) -> bool:
+        lacking = Counter(old[index] for index in passage.tokens if position[index] < 0)
+        # By length, so that the short words which any two sentences share count for little.
+        half = sum(len(old[index]) for index in passage.tokens) / 2
+        if _letters(lacking) > half:
+            if _letters(lacking - (found := lacking & spare)) > half:
+                return True
+            spare.subtract(found)
+        return False
+
+    fresh = unmatched - _copies(old, new, unmatched)
+    counts = [
+        list(itertools.accumulate((index in wanted for index in range(len(new))), initial=0))
+        for wanted in (fresh, in_notes)
+    ]
+    found_gaps = []
+    for gone, run in itertools.groupby(_passages(before, places[0], by_lines), is_gone):
+        if gone:
+            passages = list(run)
+            first, last = passages[0].tokens.start, passages[-1].tokens.stop
+            left = next((i for i in range(first - 1, -1, -1) if position[i] >= 0), -1)
+            right = next((i for i in range(last, len(old)) if position[i] >= 0), len(old))
+            start = position[left] + 1 if left >= 0 else 0
+            end = position[right] if right < len(old) else len(new)
+            new_words, noted = (each[end] - each[start] for each in counts)
+            # The reworded edges of its neighbours have new words of their own.
+            written = max(new_words - (first - left - 1) - (right - last), 0)
+            per_token = sum(each.words for each in passages) / (last - first)
+            found_gaps.append(Gap(passages, round(written * per_token), not new_words, noted > 0))
+    return found_gaps
+
+
+def _letters(words: Counter[str]) -> int:
+    return sum(len(word) * count for word, count in words.items())
+
+
+def _passages(text: str, tokens: list[re.Match[str]], by_lines: bool) -> Iterator[Passage]:
+    done = 0
+    for sentence in (_LINE if by_lines else _SENTENCE).finditer(text):
+        size = len(_TOKEN.findall(sentence[0]))
+        pieces = -(-size // _PASSAGE_WORDS)
+        for piece in range(pieces):
+            own = range(done + size * piece // pieces, done + size * (piece + 1) // pieces)
+            start, end = tokens[own[0]].start(), tokens[own[-1]].end()
+            yield Passage((start, end), sentence.span(), own, word_count(text[start:end]))
+        done += size
+
+
+def _in_notes(before: str, after: str, tokens: list[re.Match[str]]) -> set[int]:
+    known = {each[0] for each in _NOTE.finditer(before)}
+    notes = (each for each in _NOTE.finditer(after) if each[0] not in known)
+    marked = {at for each in notes for at in range(*each.span())}
+    return {index for index, token in enumerate(tokens) if token.start() in marked}
+
+
+def _copies(old: list[str], new: list[str], among: set[int]) -> set[int]:
+    """The words of phrases that were moved or repeated, which replace nothing."""
+    size = _ANCHOR_WORDS
+    phrases = set(zip(*(old[start:] for start in range(size)), strict=False))
+    starts = (index for index in among if tuple(new[index : index + size]) in phrases)
+    return {start + step for start in starts for step in range(size)}

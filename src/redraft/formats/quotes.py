@@ -1,0 +1,40 @@
+"""Finds the places in a text that a model has quoted."""
+
+import re
+
+from redraft.formats.spans import Span
+
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Japanese and Chinese, which put no space between words."""
+
+_SPACED_LETTER = re.compile(rf"[^\W{UNSPACED}]")
+_ALIKE = {mark: f"[{marks}]" for marks in ("'‘’", '"“”') for mark in marks}
+
+
+def exact_places(quote: str, text: str, within: Span | None = None) -> list[Span]:
+    """Wherever the text has these characters, other than inside a longer word or number."""
+    lines = (re.escape(line.rstrip(" \t\r")) for line in quote.split("\n")[:-1])
+    pattern = r"[ \t]*\r?\n".join([*lines, re.escape(quote.rpartition("\n")[2])])
+    return _places(pattern, text, within)
+
+
+def loose_places(quote: str, text: str, within: Span | None = None) -> list[Span]:
+    """The same, for prose, whose line breaks and quotation marks a model copies loosely."""
+    words = ("".join(_ALIKE.get(c) or re.escape(c) for c in word) for word in quote.split())
+    return _places(r"\s+".join(words), text, within)
+
+
+def _places(pattern: str, text: str, within: Span | None) -> list[Span]:
+    def splits_word(at: int) -> bool:
+        return at > 0 and all(_SPACED_LETTER.match(text, side) for side in (at - 1, at))
+
+    found, (start, end), search = [], within or (0, len(text)), re.compile(pattern).search
+    while pattern and (match := search(text, start, end)):
+        start = match.start() + 1  # places may overlap
+        if not any(map(splits_word, match.span())):
+            found.append(match.span())
+    return found
+
+
+def quotations_in(message: str) -> list[str]:
+    return re.findall(r'["“`]([^"“”`\n]{2,200})["”`]', message)

@@ -1,0 +1,66 @@
+"""A classifier as the judge: a local model that says whether one text follows from another."""
+
+import functools
+import importlib.util
+import threading
+from pathlib import Path
+from typing import Any
+
+from redraft.core.errors import InputError, missing_extra
+
+DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+_MOST_TOKENS = 512
+_ENTAILED = ("entailment", "entailed", "supported", "supports", "consistent")
+_one_at_a_time = threading.Lock()
+
+
+def is_installed() -> bool:
+    return all(map(importlib.util.find_spec, ("torch", "transformers")))
+
+
+def require(name: str) -> None:
+    """Load it now, so that a bad name is an error before any call is paid for."""
+    if not is_installed():
+        raise missing_extra("faithful:nli", "nli")
+    with _one_at_a_time:
+        _load(name)
+
+
+@functools.lru_cache(maxsize=4096)
+def chances(name: str, premise: str, claim: str) -> tuple[float, float]:
+    """That the premise entails the claim, and that it contradicts it."""
+    import torch
+
+    with _one_at_a_time, torch.inference_mode():
+        tokenizer, model, entailed, contradicted = _load(name)
+        if len(tokenizer(claim).input_ids) > _MOST_TOKENS // 2:  # its end would go unread
+            return 0.0, 0.0
+        pair = tokenizer(
+            premise, claim, truncation="only_first", max_length=_MOST_TOKENS, return_tensors="pt"
+        )
+        found = model(**pair).logits.softmax(-1)[0].tolist()
+    return found[entailed], 0.0 if contradicted is None else found[contradicted]
+
+
+@functools.cache
+def _load(name: str) -> tuple[Any, Any, int, int | None]:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    place = str(Path(name).expanduser()) if name.startswith("~") else name
+    try:
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            place, use_safetensors=True, trust_remote_code=False
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"Cannot load the entailment model {name}: {reason}") from None
+    labels = {str(label).lower(): index for index, label in model.config.id2label.items()}
+    if (entailed := next((labels[each] for each in _ENTAILED if each in labels), None)) is None:
+        raise InputError(
+            f'{name} has no label "entailment" (it has: {", ".join(labels)}). If it is an '
+            "entailment model, name its labels in its config.json."
+        )
+    return tokenizer, model.float().eval(), entailed, labels.get("contradiction")

@@ -1,0 +1,104 @@
+"""A capable judge answers all the questions in one call, in JSON that a schema describes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from redraft.core.calls import Reply, Request
+from redraft.core.critic import Ask, Question
+from redraft.formats.replies import json_values
+from redraft.judge.material import CANNOT_TELL, REPLY, Answer, Material, answer_from
+from redraft.prompts import exhibits
+
+_OF_A_REPLY = (
+    '"quotes": ["every passage of the reply that is at fault, copied exactly, in just enough words '
+    'to find it"], "reason": "brief", "suggestion": "what to change, if anything"'
+)
+_OF_OTHER_TEXTS = '"quotes": ["…"], "reason": "brief", "suggestion": ""'
+
+
+async def ask_all(
+    ask: Ask, material: Material, questions: Sequence[Question]
+) -> tuple[tuple[Request, Reply], list[Answer | None]]:
+    """The call, and each answer. One that was skipped or cannot be read is None."""
+    request = replace(material.request(_wording(material, questions)), schema=_schema(questions))
+    reply = await ask(request)
+    return (request, reply), read(reply, material, questions)
+
+
+def read(reply: Reply, material: Material, questions: Sequence[Question]) -> list[Answer | None]:
+    judged = "\n".join([*material.texts.values(), *(each.text for each in questions)])
+    found: list[Answer | None] = [None] * len(questions)
+    for value, start, end in () if reply.cut_off else json_values(reply.text):
+        has_other_words = (reply.text[:start] + reply.text[end:]).strip("`\n json")
+        if not isinstance(value, dict) or (has_other_words and reply.text[start:end] in judged):
+            continue  # a draft cannot supply its own verdict
+        by_number = {"1": value} if len(questions) == 1 and "1" not in value else value
+        own = [_answer(by_number.get(str(n)), each) for n, each in enumerate(questions, 1)]
+        found = own if any(own) else found
+    return found
+
+
+def _answer(given: Any, question: Question) -> Answer | None:
+    if not isinstance(given, dict):
+        return None
+    field = "score" if question.scale and "score" in given else "verdict"
+    if not (answer := answer_from(given.get(field), question)):
+        return None
+    quotes = given.get("quotes")
+    quotes = quotes if isinstance(quotes, list) else [quotes]
+    return replace(
+        answer,
+        reason=str(given.get("reason") or "").strip(),
+        suggestion=str(given.get("suggestion") or "").strip(),
+        quotes=tuple(dict.fromkeys(q for q in quotes if isinstance(q, str) and q.strip())),
+    )
+
+
+def _wording(material: Material, questions: Sequence[Question]) -> str:
+    listed = "\n".join(
+        f"{number}. {each.text}" + (f" (score 1 to {each.scale})" if each.scale else "")
+        for number, each in enumerate(questions, 1)
+    )
+    is_of_reply = REPLY in material.texts
+    if material.guidance:
+        listed = f"{exhibits({'Sentences:': listed})}\n\n{material.guidance}"
+    elif is_of_reply:
+        listed = f"Is each of these true of the reply?\n{listed}"
+    verdicts = dict.fromkeys(
+        '"score": N' if each.scale else '"verdict": "{}"'.format('" or "'.join(_choices(each)))
+        for each in questions
+    )
+    fields = f"{_OF_A_REPLY if is_of_reply else _OF_OTHER_TEXTS}, {', or '.join(verdicts)}"
+    return f'{listed}\nAnswer each by its number, in JSON: {{"1": {{{fields}}}}}'
+
+
+def _choices(question: Question) -> list[str]:
+    return [*question.choices, CANNOT_TELL]
+
+
+def _schema(questions: Sequence[Question]) -> dict[str, Any]:
+    """With a key for each question, so that a server which enforces it lets none be skipped."""
+    kinds = {replace(each, text=""): None for each in questions}
+    names = {kind: f"a{number}" for number, kind in enumerate(kinds, 1)}
+    properties = {
+        str(number): {"$ref": f"#/$defs/{names[replace(each, text='')]}"}
+        for number, each in enumerate(questions, 1)
+    }
+    definitions = {name: _schema_of_answer(kind) for kind, name in names.items()}
+    return {**_closed_object(properties), "$defs": definitions}
+
+
+def _schema_of_answer(question: Question) -> dict[str, Any]:
+    """The verdict comes last, so that it can follow from the rest."""
+    verdict: dict[str, Any] = {"verdict": {"type": "string", "enum": _choices(question)}}
+    if question.scale:
+        verdict = {"score": {"type": "integer", "enum": list(range(1, question.scale + 1))}}
+    text = {"type": "string"}
+    quotes = {"type": "array", "items": text}
+    return _closed_object({"quotes": quotes, "reason": text, "suggestion": text, **verdict})
+
+
+def _closed_object(properties: dict[str, Any]) -> dict[str, Any]:
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}

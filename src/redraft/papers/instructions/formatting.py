@@ -1,0 +1,38 @@
+"""Changes of form, which `auto` makes with no call. None adds, drops or reorders a word."""
+
+import re
+
+from redraft.formats import counting
+
+_HEADING = re.compile(r"\A\s*(?:#+ )?[*<\"“ ]*(?P<title>[^\n]{1,100}?)[*>\"” ]*(?=\n)")
+_LEAD_IN = re.compile(r".*:\**|#+ .*")
+_LONGEST_TITLE = 12
+
+
+def quoted(text: str) -> str:
+    text = text.strip()
+    inner = text[1:-1] if text[:1] in '"“' and text[-1:] in '"”' else text
+    opens_only = inner.startswith('"') and inner.count('"') == 1
+    return f'"{inner[opens_only:]}"'
+
+
+def with_bracketed_title(text: str) -> str:
+    """A first line that is a title already, in double angle brackets."""
+    heading = _HEADING.match(text)
+    if not heading or heading["title"].endswith((".", ",", ":")):
+        return text
+    if len(counting.words(heading["title"])) > _LONGEST_TITLE:
+        return text
+    return f"<<{heading['title']}>>{text[heading.end() :]}"
+
+
+def divided(text: str, divider: str) -> str:
+    """The paragraphs that it has, with `divider` between them and nowhere else.
+
+    A lead-in or a heading is no paragraph of its own, and stays with what follows it.
+    """
+    blocks = re.split(r"\n\s*\n|\n?[ \t]*\*{3,}[ \t]*\n", text)
+    pieces = []
+    for block in filter(counting.words, map(str.strip, blocks)):
+        pieces += [block, "\n\n" if _LEAD_IN.fullmatch(block) else f"\n\n{divider}\n\n"]
+    return "".join(pieces[:-1])

@@ -1,0 +1,155 @@
+"""Reads a model's edits. Each lands on the one place that it quotes, or is refused."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from redraft.core.parts import TEXT, Parts
+from redraft.formats.diffs import matches
+from redraft.formats.quotes import exact_places, loose_places
+from redraft.formats.spans import Span, line_and_column
+from redraft.formats.splicing import Splice, spliced
+from redraft.revise.brief import EditError
+from redraft.revise.delimiters import Delimiters
+from redraft.revise.passages import Passage
+
+_SHOWN_CHARACTERS = 200
+_ATTRIBUTE = re.compile(r"""(file|line)=(?:"([^"]*)"|'([^']*)'|(\S+))""")
+_WORD = re.compile(r"\S+")
+
+
+@dataclass(frozen=True)
+class Edit:
+    old: str
+    new: str
+    file: str | None = None
+    line: int | None = None
+
+
+def edit_form(delimiters: Delimiters, *, for_files: bool) -> str:
+    old, new = (
+        f"{delimiters.opening(name)}{text}{delimiters.closing(name)}"
+        for name, text in (("old", "the text to replace"), ("new", "what takes its place"))
+    )
+    opening = delimiters.opening("edit", ' file="its path"' * for_files)
+    return (
+        f"Give each edit in this form:\n\n{opening}\n{old}\n{new}\n{delimiters.closing('edit')}\n\n"
+        "Copy the old text exactly, and enough of it to occur only once, or else add its line to "
+        'the first tag, as line="12". Edits must not overlap.'
+    )
+
+
+def edits_in(reply: str, delimiters: Delimiters) -> tuple[list[Edit], list[str]]:
+    """The edits, and why any other could not be read."""
+    suffix, edits, refusals = delimiters.suffix, [], []
+    _, *pieces = re.split(rf"<edit{suffix}((?:\s[^<>]*)?)>", reply.replace("\r\n", "\n"))
+    body = re.compile(
+        rf"\s*<old{suffix}>(.*?)</old{suffix}>\s*<new{suffix}>(.*?)</new{suffix}>\s*</edit{suffix}>",
+        re.DOTALL,
+    )
+    for attributes, rest in zip(pieces[::2], pieces[1::2], strict=True):
+        found = body.match(rest)
+        if not found or re.search(rf"</?(?:old|new){suffix}>", found[1] + found[2]):
+            refusals.append("An edit is incomplete. Each needs one old text and one new text.")
+            continue
+        named = {name: "".join(values) for name, *values in _ATTRIBUTE.findall(attributes)}
+        line = re.match(r"\d{1,9}", named.get("line", ""))
+        old, new = found.groups()
+        if old.startswith("\n") or not old:  # the tags stand on lines of their own
+            old, new = (re.sub(r"\A\n|\n\Z", "", each) for each in (old, new))
+        edits.append(Edit(old, new, named.get("file"), int(line[0]) if line else None))
+    return edits, refusals
+
+
+def edited(
+    parts: Parts, edits: Iterable[tuple[Edit, Sequence[Passage]]], *, is_prose: bool
+) -> tuple[Parts, list[str]]:
+    """Each edit comes with the passages that its model was shown, and may change only those."""
+    landed: defaultdict[str, set[Splice]] = defaultdict(set)
+    refusals = []
+    for edit, shown in edits:
+        try:
+            name = _part_named(edit, parts)
+            landed[name].update(_splices(edit, name, parts, shown, is_prose))
+        except EditError as error:
+            refusals.append(
+                f"{edit.file}: {error}" if parts.are_files and edit.file else str(error)
+            )
+    changed = {}
+    for name, splices in landed.items():
+        text, apart = parts.texts.get(name, ""), list[Splice]()
+        for splice in sorted(splices):
+            if apart and (splice.start < apart[-1].end or splice[:2] == apart[-1][:2]):
+                old = text[splice.start : splice.end][:_SHOWN_CHARACTERS]
+                refusals.append(f'The edit of "{old}" overlaps another, and was not made.')
+            else:
+                apart.append(splice)
+        if apart:
+            changed[name] = spliced(text, apart)
+    return parts.with_texts(changed), refusals
+
+
+def _part_named(edit: Edit, parts: Parts) -> str:
+    if not parts.are_files:
+        return TEXT
+    if edit.file:
+        return os.path.normpath(edit.file).replace(os.sep, "/")
+    if len(parts.texts) > 1:
+        raise EditError('An edit names no file. Add file="its path" to its first tag.')
+    return next(iter(parts.texts))
+
+
+def _splices(
+    edit: Edit, name: str, parts: Parts, shown: Sequence[Passage], is_prose: bool
+) -> list[Splice]:
+    text, quoted = parts.texts.get(name, ""), edit.old[:_SHOWN_CHARACTERS].strip()
+    if not quoted:
+        if text.strip():
+            raise EditError("An edit's old text is empty. Quote the text to replace.")
+        return [Splice(0, len(text), edit.new.removesuffix("\n") + "\n")]
+    if name not in parts.texts:
+        raise EditError("It is not among the files that may be changed.")
+    stretches = [(each.start, each.end) for each in shown if each.part == name]
+    if places := [place for each in stretches for place in exact_places(edit.old, text, each)]:
+        return [Splice(*_the_one_meant(edit, places, text), edit.new)]
+    places = [place for each in stretches for place in loose_places(edit.old, text, each)]
+    if not (places and is_prose):
+        raise EditError(
+            f'"{quoted}" is not in the text, so its edit was not made. Copy it exactly.'
+        )
+    return _changed_words(edit, text, _the_one_meant(edit, places, text))
+
+
+def _the_one_meant(edit: Edit, places: Sequence[Span], text: str) -> Span:
+    meant = places
+    if places[1:] and (line := edit.line):
+        lines = {each: [line_and_column(text, edge)[0] for edge in each] for each in places}
+        meant = [each for each, (first, last) in lines.items() if first <= line <= last]
+    if len(meant) != 1:
+        raise EditError(
+            f'"{edit.old[:_SHOWN_CHARACTERS].strip()}" is in {len(places)} places, so its edit was '
+            "not made. Quote more of it, or give its line."
+        )
+    return meant[0]
+
+
+def _changed_words(edit: Edit, text: str, place: Span) -> list[Splice]:
+    """Only those, where the model copied the old text's line breaks or quotation marks loosely."""
+    in_text, in_new = list(_WORD.finditer(text, *place)), list(_WORD.finditer(edit.new))
+    old, new = edit.old.split(), edit.new.split()
+    if old == new or not new:
+        return [Splice(*place, edit.new.strip())]
+    splices, i, j = [], 0, 0
+    for a, b, size in [*matches(old, new), (len(old), len(new), 0)]:
+        if (i, j) != (a, b):  # from the end of one kept word to the start of the next
+            start = in_text[i - 1].end() if i else place[0]
+            end = in_text[a].start() if size else place[1]
+            first = in_new[j - 1].end() if j else in_new[0].start()
+            written = edit.new[first : in_new[b].start() if size else in_new[-1].end()]
+            if i < a and j < b:  # words for words, so the spaces around them stay
+                start, end, written = in_text[i].start(), in_text[a - 1].end(), written.strip()
+            splices.append(Splice(start, end, written))
+        i, j = a + size, b + size
+    return splices

@@ -1,0 +1,172 @@
+"""What every reviser shares: the first request, and the conversation that a revision continues.
+
+A revision begins as the first request did, so that a server can cache their shared prefix.
+"""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from redraft.core.calls import Message, Reply, Request, assistant, text_of, user
+from redraft.core.feedback import Finding
+from redraft.core.model import Profile
+from redraft.core.parts import TEXT, Parts
+from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
+from redraft.formats.replies import draft_in
+from redraft.formats.splicing import laid_out_like
+from redraft.revise.brief import Attempt, Brief, Call, EditError, Revision
+from redraft.revise.tool_calls import repair_turns
+
+SYSTEM_ROLES = ("system", "developer")
+NO_EDIT = "The reply holds no edit in the form that was asked for."
+
+_FINDING_CHARACTERS = 8000
+
+
+class Reviser(ABC):
+    patience: int
+    """After so many revisions with no gain, a fresh draft is the better bet."""
+    mends_wrong_results: bool
+    """Whether it is worth showing this model a draft whose remedy is `afresh`."""
+
+    def __init__(self, brief: Brief, profile: Profile) -> None:
+        self.brief = brief
+        self.profile = profile
+
+    async def write(
+        self, history: Sequence[Attempt], earlier: Sequence[str], call: Call
+    ) -> Revision:
+        """Revise the last of `history`, or draft if it is empty. `earlier` is every draft."""
+        if history and not history[-1].parts.tool_calls:
+            return await self.revise(history, call)
+        turns = repair_turns(history[-1]) if history else ()
+        return await self.whole_reply(await call(self.request((*self.first_messages(), *turns))))
+
+    @abstractmethod
+    async def revise(self, history: Sequence[Attempt], call: Call) -> Revision: ...
+
+    @abstractmethod
+    def requirements(self, lines: Sequence[str]) -> str: ...
+
+    def first_messages(self) -> tuple[Message, ...]:
+        """The task, with every rule and criterion: a weak first prompt would fake a gain."""
+        return with_text(self._with_examples(self.brief.messages), self.all_requirements())
+
+    def all_requirements(self) -> str:
+        return self.requirements(list(dict.fromkeys(self.brief.requirements)))
+
+    def request(self, messages: Sequence[Message]) -> Request:
+        brief = self.brief
+        is_shared = brief.will_be_repeated and brief.quoted_draft is None
+        return replace(
+            brief.sampling,
+            messages=tuple(messages),
+            shared_prefix=sum(map(len, map(text_of, self.first_messages()))) if is_shared else 0,
+            code_only=brief.form == "code",
+        )
+
+    def conversation(self, drafts: Sequence[tuple[str, str]]) -> tuple[Message, ...]:
+        """The task, and then each draft as the model's own turn, with what was said of it."""
+        messages = self.first_messages()
+        if drafts and drafts[0][0] == self.brief.quoted_draft:
+            # Shown twice, a text costs double, and a small model hands it back as it is.
+            messages, drafts = self.task_with(*drafts[0]), drafts[1:]
+        turns = ((self._as_reply(text), user(said)) for text, said in drafts)
+        return (*messages, *itertools.chain(*turns))
+
+    def task_with(self, shown: str, said: str) -> tuple[Message, ...]:
+        """The task, with a text after it or in place of the draft that it quotes."""
+        if (quoted := self.brief.quoted_draft) is None:
+            messages = self.first_messages()
+            if messages[-1]["role"] != "user":
+                return (*messages, user(f"{shown}\n\n{said}"))
+            return with_text(messages, f"{shown}\n\n{said}")
+        *opening, last = self.brief.messages
+        asked = f"{text_of(last).removesuffix(quoted)}{shown}\n\n{said}"
+        return with_text((*opening, user(asked)), self.all_requirements())
+
+    async def whole_reply(
+        self, reply: Reply, text: str | None = None, replaced: Attempt | None = None
+    ) -> Revision:
+        """The draft that a reply holds, or `text` out of it. It keeps the layout of `replaced`."""
+        if reply.tool_calls:
+            return Revision(
+                Parts({TEXT: reply.text}, reply.tool_calls, reply.reasoning), reply.model
+            )
+        said = reply.text if text is None else text
+        new = await off_loop_if(
+            len(said) > SLOW_CHARACTERS, lambda: draft_in(said, self.brief.form)
+        )
+        if replaced is None:
+            return Revision(Parts.of(new), reply.model, reply.finish_reason)
+        # It would seem to have the missing words.
+        echoes = (each for each in replaced.findings if each.missing)
+        if any(each.message in new and each.message not in each.missing for each in echoes):
+            return refused(replaced, reply, "The reply repeats a finding. Send the new text alone.")
+        new = laid_out_like(replaced.parts.text, new)
+        return Revision(Parts.of(new), reply.model, reply.finish_reason)
+
+    def whole_file(self, attempt: Attempt, reply: Reply, text: str | None) -> Revision:
+        if text is None:
+            return refused(attempt, reply, NO_EDIT)
+        parts = Parts(dict.fromkeys(attempt.parts.texts, text))
+        return self.if_allowed(Revision(parts, reply.model, reply.finish_reason), attempt)
+
+    def if_allowed(self, revision: Revision, attempt: Attempt) -> Revision:
+        try:
+            if rules := self.brief.file_rules:
+                rules.require_allowed(revision.parts.texts)
+        except EditError as error:
+            return Revision(attempt.parts, revision.model, refusals=(f"{error} No edit was made.",))
+        return revision
+
+    def _with_examples(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
+        at = next(n for n, each in enumerate(messages) if each["role"] not in SYSTEM_ROLES)
+        turns = ((user(each.prompt), self._as_reply(each.answer)) for each in self.brief.examples)
+        return (*messages[:at], *itertools.chain(*turns), *messages[at:])
+
+    def _as_reply(self, text: str) -> Message:
+        return assistant(f"```\n{text}\n```" if self.brief.form == "code" else text or "(empty)")
+
+
+def refused(attempt: Attempt, reply: Reply | None, reason: str) -> Revision:
+    return Revision(attempt.parts, reply.model if reply else None, refusals=(reason,))
+
+
+def scores_of(attempt: Attempt) -> str:
+    """Each aspect's score, on its rubric's scale."""
+    scored = [
+        f"{name} {round(share * each.scale, 1):g}/{each.scale}"
+        for each in attempt.feedback
+        if each.scale
+        for name, share in each.aspects.items()
+    ]
+    return f"Scores: {', '.join(scored)}." if scored else ""
+
+
+def stated(findings: Iterable[Finding]) -> list[str]:
+    return list(dict.fromkeys(shortened(str(each)) for each in findings))
+
+
+def shortened(text: str) -> str:
+    half = _FINDING_CHARACTERS // 2
+    return text if len(text) <= _FINDING_CHARACTERS else f"{text[:half]}\n[…]\n{text[-half:]}"
+
+
+def with_text(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:
+    """With `text` after the user's last words."""
+    *earlier, last = messages
+    if not text:
+        return messages
+    if last["role"] in ("tool", "function"):  # a model expects its result to come last
+        first, *rest = messages
+        if first["role"] not in SYSTEM_ROLES:
+            return ({"role": "system", "content": text}, *messages)
+        return ({**first, "content": f"{text_of(first)}\n\n{text}"}, *rest)
+    if last["role"] != "user":
+        return (*messages, user(text))
+    if isinstance(last["content"], str):
+        return (*earlier, {**last, "content": f"{last['content']}\n\n{text}"})
+    part = {"type": "text", "text": f"\n\n{text}"}
+    return (*earlier, {**last, "content": [*last["content"], part]})

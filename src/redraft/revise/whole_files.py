@@ -1,0 +1,35 @@
+"""Reads a reply that gives the one file of a draft whole."""
+
+import re
+
+from redraft.formats.diffs import are_alike
+from redraft.formats.markdown import code_blocks
+from redraft.formats.splicing import laid_out_like
+
+_FENCED = re.compile(r"\s*(`{3,}|~{3,})[^\n`]*\n(.*)\n\1\s*", re.DOTALL)
+
+
+def shown_file(name: str, text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    body = text.replace("\r\n", "\n").removesuffix("\n")
+    return f"{name}\n{fence}\n{body}\n{fence}".removeprefix("\n")
+
+
+def whole_file_in(reply: str, name: str, old: str) -> str | None:
+    """A reply that is one fenced block is the file. Anything else must look like the file."""
+    label = re.compile(rf"\A\s*{re.escape(name)}\r?\n")  # shown above the file, and often copied
+    reply = reply if label.match(old) else label.sub("", reply)
+    blocks, has_own_blocks = code_blocks(reply), bool(code_blocks(old))
+    if (fenced := _FENCED.fullmatch(reply)) and (len(blocks) == 1 or has_own_blocks):
+        new = fenced[2]
+    else:
+        new = reply[blocks[0].start : blocks[0].end] if blocks and not has_own_blocks else reply
+        is_ambiguous = blocks[1:] and not has_own_blocks
+        if is_ambiguous or not are_alike(old, new):
+            return None
+    return as_file(old, new if label.match(old) else label.sub("", new))
+
+
+def as_file(old: str, new: str) -> str:
+    opening = old[: len(old) - len(old.lstrip("\r\n"))]
+    return opening + laid_out_like(old, new.strip("\r\n"))

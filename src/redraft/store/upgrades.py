@@ -1,0 +1,78 @@
+"""Takes up work that an older release stored.
+
+Its calls were worded otherwise, so its runs cannot be replayed. The migration freezes them all. One
+that has to go on is thawed here: it restarts from its best draft, with its spending and reviews.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from redraft.core.feedback import Feedback
+from redraft.core.results import Draft
+from redraft.store.records import Entry, StoredRun
+from redraft.store.restarts import Restart, latest_restart
+from redraft.store.runs import Store
+from redraft.store.verdict_keys import person_place, verdict_entry, verdict_key
+
+_LOCAL_MODEL_OF_FORMAT_1 = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def with_local_model(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored settings. Format 1 did not say which model `local` meant, and a job's key is a hash
+    of its settings, so no migration can add that."""
+    return {"local_model": _LOCAL_MODEL_OF_FORMAT_1, **stored}
+
+
+def thaw(store: Store, run: StoredRun) -> None:
+    with store.database.transaction():
+        for entry in _restart_of(run, store.entries(run.id)):
+            store.record_now(run.id, entry)
+        store.database.execute(  # they stay for the record, and are not used again
+            "UPDATE entries SET key = 'before-upgrade/' || key"
+            " WHERE run = ? AND key GLOB 'verdict/*' AND key NOT GLOB 'verdict/person*/*'",
+            (run.id,),
+        )
+        store.database.execute("UPDATE runs SET is_frozen = 0 WHERE id = ?", (run.id,))
+
+
+def _restart_of(run: StoredRun, entries: Sequence[Entry]) -> list[Entry]:
+    drafts = max(run.result.drafts if run.result else (), run.progress, key=len)
+    restart, _ = latest_restart(entries)
+    first_round = len(restart.earlier) if restart else 0
+    best = _best(run, drafts, first_round)
+    if best is None or (restart and len(drafts) == first_round + 1):
+        return []  # there is nothing to keep, or only a reviewer's text, which has its restart
+    text = drafts[best].text
+    earlier = drafts[:-1] if best == len(drafts) - 1 else drafts
+    key = verdict_key(person_place(first_round), text)
+    review = next((Feedback.from_dict(e.outcome) for e in entries if e.key == key), None)
+    if review and review.answer is not None:  # format 1 kept a reviewer's edit in their verdict
+        approval = replace(review, verdict="pass", score=1, findings=(), answer=None)
+        edit = Restart(review.answer, drafts).to_entry()
+        return [edit, verdict_entry(person_place(len(drafts)), review.answer, approval)]
+    carried = [verdict_entry(person_place(len(earlier)), text, review)] if review else []
+    return [Restart(text, earlier, is_reviewers=False).to_entry(), *carried]
+
+
+def _best(run: StoredRun, drafts: Sequence[Draft], first_round: int) -> int | None:
+    """Of those that are whole and in words. What a person has seen last comes first."""
+    usable = [
+        index
+        for index, draft in enumerate(drafts)
+        if index >= first_round
+        and not draft.tool_calls
+        and all(each.critic != "complete" for each in draft.feedback)
+    ]
+
+    def standing(index: int) -> tuple[int, bool, float]:
+        seen = (i for i in usable if i <= index and _was_reviewed(drafts[i]))
+        is_chosen = bool(run.result and not run.progress and run.result.best == index)
+        is_rejected = _was_reviewed(drafts[index]) and bool(drafts[index].findings)
+        return 2 * sum(1 for _ in seen) - is_rejected, is_chosen, drafts[index].score
+
+    return max(usable, key=standing, default=None)
+
+
+def _was_reviewed(draft: Draft) -> bool:
+    return any(each.critic == "human" for each in draft.feedback)
