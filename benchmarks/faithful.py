@@ -13,10 +13,11 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-from redraft.critics.faithful import entailment, searching
+from redraft.critics.faithful import searching
 from redraft.critics.faithful.claims import claims_in
 from redraft.critics.grounding import not_in
 from redraft.formats.search import indexed
+from redraft.judge import entailment
 
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 

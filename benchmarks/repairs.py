@@ -12,10 +12,11 @@ from collections import Counter
 from pathlib import Path
 
 import redraft
-from redraft.critics.faithful import entailment, searching
+from redraft.critics.faithful import searching
 from redraft.critics.faithful.claims import claims_in
 from redraft.formats.diffs import share_kept
 from redraft.formats.search import indexed
+from redraft.judge import entailment
 
 JUDGE = "cross-encoder/nli-deberta-v3-base"
 

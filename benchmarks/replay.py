@@ -29,7 +29,9 @@ class RecordedModel:
         self._replies = {each["key"]: each["reply"] for each in read_lines(path)}
 
     async def complete(self, request):
-        key = fingerprint(replace(request, max_tokens=self.profile.output_cap(request)).to_dict())
+        # A first draft is the one request that is not sampled. It stays as it was recorded.
+        asked = request if request.varied else replace(request, grammar=None)
+        key = fingerprint(replace(asked, max_tokens=self.profile.output_cap(request)).to_dict())
         if key not in self._replies:
             self._replies[key] = asdict(await self._model.complete(request))
             with self._path.open("a", encoding="utf-8") as file:

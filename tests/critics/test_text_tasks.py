@@ -87,19 +87,6 @@ def test_a_list_hidden_in_a_sentence_does_not_pass():
     assert judge("concepts", draft, concepts=words).findings[0].kind == "bare-list"
 
 
-def test_a_small_model_writes_only_what_is_missing():
-    model = Script("A dog ran home today.", "Then it ate a bone.")
-    run = redraft.refine(
-        task="concepts",
-        concepts=["dog", "bone"],
-        model=model,
-        critic_model=Script("Yes"),
-        model_profile={"prompt_style": "simple"},
-    )
-    assert run.text == "A dog ran home today.\n\nThen it ate a bone."
-    assert "these words: bone" in model.sent(1)
-
-
 def test_a_summarys_numbers_and_names_must_be_in_the_source():
     document = "Acme's three plants in Leeds made 1,200 pumps."
     supported = Script(verdicts({"verdict": "supported", "quotes": [document]}))
@@ -197,14 +184,14 @@ def test_bad_constraints_are_refused(kind, kwargs, said):
 
 def test_given_only_a_prompt_the_model_splits_it_and_exact_parts_are_checked_exactly():
     prompt = "Write a cheerful note. Use no commas. Keep it to 3 words, tops."
-    split = "- A cheerful note\n- No commas\n- At most 3 words\n- At least 50 words"
+    split = "- A cheerful note\n- No commas\n- At most 3 words"
     assert judge("instructions", "Hi, you", no_model, prompt=prompt).basis == "exact"
     critic, events = Script(split, "Yes."), []
     assert judge(
         "instructions", "A lovely day", critic, prompt=prompt, on_event=events.append
     ).passed
     asked = text_of([message for request in critic.requests[1:] for message in request])
-    assert "A cheerful note" in asked and "At most 3" in asked and "50 words" not in asked
+    assert "A cheerful note" in asked and "At most 3" in asked
     assert [e.text for e in events if e.kind == "warning"] == [
         "Rules read from the prompt: Use no commas."
     ]

@@ -123,21 +123,6 @@ def test_the_users_own_code_is_always_revised(sandbox):
     assert "return 7" in model.sent(0) and "return x" in model.sent(1)
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_missing_words_go_into_a_story_before_its_ending(line_end):
-    middle, added = "It found a ball. It ran.", "The ball fell in the river."
-    story = f"The dog woke.\n\n{middle}\n\nThen it slept.".replace("\n", line_end)
-    model = Script(added)
-    options = {
-        "model": model,
-        "critic_model": Script("Yes."),
-        "model_profile": {"prompt_style": "simple"},
-    }
-    run = redraft.refine(task="concepts", concepts="dog, ball, river", draft=story, **options)
-    assert (run.text, run.passed) == (story.replace(middle, f"{middle}{2 * line_end}{added}"), True)
-    assert "1 short sentence" in model.sent(0)
-
-
 @pytest.mark.parametrize(
     ("prompt", "added"), [("Describe rain without a comma.", ""), ("Write.", "\n\nUse no commas.")]
 )

@@ -184,7 +184,6 @@ def test_an_edit_lands_on_the_one_place_that_it_quotes_or_is_refused(lines, inde
 @pytest.mark.parametrize(
     ("tail", "reply", "text"),
     [
-        ("It’s a teh\nend of it.", edit("It's a teh end of", "It's the end of"), "It’s the\nend of it."),
         ("One. Two two. Three.", edit("Two two.", ""), "One. Three."),
         ("- a1\n- b1\n- c1\n", edit("\n- b1\n", "\n"), "- a1\n- c1\n"),
         ("a1 b1 c1", edit("a1", "A") + edit("c1", "C") + "I fixed both.", "A b1 C"),

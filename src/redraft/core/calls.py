@@ -62,8 +62,6 @@ class Request:
     # Hints. A model that cannot use one ignores it.
     varied: bool = False
     """The reply should be sampled: greedy decoding tends to copy what the model wrote before."""
-    novel: bool = False
-    """The reply should repeat no phrase of the conversation."""
     schema: Mapping[str, Any] | None = None
     """The reply should be JSON that fits this schema."""
     grammar: str | None = None

@@ -5,13 +5,13 @@ from typing import Literal
 
 from redraft.core import limits
 from redraft.core.calls import ALL_REASONING
+from redraft.core.candidates import Candidate
 from redraft.core.critic import Critic
 from redraft.core.events import Event, Listener
 from redraft.core.feedback import Feedback, Finding, fail
 from redraft.core.parts import Parts
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
 from redraft.engine import lost_text
-from redraft.engine.candidates import Candidate
 from redraft.engine.early_stop import STOPPED
 from redraft.engine.journal import Journal
 from redraft.engine.judging import Judges, is_oversized

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from redraft.core.candidates import Candidate
 from redraft.core.critic import human
 from redraft.core.errors import BudgetSpentError, RedraftError, StoreError
 from redraft.core.events import Event, Listener
@@ -13,7 +14,6 @@ from redraft.core.parts import TEXT, Parts
 from redraft.core.results import Draft, Run, Status, StopReason
 from redraft.engine import tracing
 from redraft.engine.budget import Budget, JobCapError
-from redraft.engine.candidates import Candidate
 from redraft.engine.drafts import DraftLog
 from redraft.engine.journal import JobResources, Journal
 from redraft.engine.listening import EventSender
@@ -62,7 +62,8 @@ async def _play(
     plan: Plan, strategy: Strategy, context: Context, begun: Write | None
 ) -> tuple[Run, BaseException | None]:
     store, run_id = context.store, context.run_id
-    journal = Journal(run_id, store, Budget(plan.budget_tokens, plan.budget_usd), context.shared)
+    budget = Budget(plan.settings.budget_tokens, plan.settings.budget_usd)
+    journal = Journal(run_id, store, budget, context.shared)
     if begun:
         journal.include(begun)
     if restart := journal.restart:
@@ -76,7 +77,7 @@ async def _play(
     capped = False
     reason: StopReason
     try:
-        async with asyncio.timeout(plan.deadline):
+        async with asyncio.timeout(plan.settings.deadline):
             with _saving_progress(context, journal, log):
                 if restart and restart.is_reviewers:
                     reason = await active._play_from_review(restart.text, strategy)

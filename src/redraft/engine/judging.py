@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from redraft.core import limits
 from redraft.core.calls import Reply, Request, StreamListener, fingerprint
+from redraft.core.candidates import Candidate
 from redraft.core.critic import Case, Critic
 from redraft.core.errors import (
     BudgetSpentError,
@@ -23,7 +24,6 @@ from redraft.core.parts import Parts
 from redraft.core.secrets import hidden
 from redraft.core.threads import gather
 from redraft.engine import tracing
-from redraft.engine.candidates import Candidate
 from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
 from redraft.formats.spans import located
@@ -133,10 +133,10 @@ class Judges:
             tool_calls=(parts.tool_calls or ()) if plan.call_critics else None,
             question=plan.question,
             sources=plan.sources,
-            must_cite=plan.must_cite,
+            must_cite=bool(plan.settings.cite and plan.sources),
             original=plan.original,
             files=parts.texts if parts.are_files else {},
-            pass_score=plan.pass_score,
+            pass_score=plan.settings.pass_score,
         )
 
     async def verdict(self, critic: Critic, place: str, parts: Parts, case: Case) -> Feedback:

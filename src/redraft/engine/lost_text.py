@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from redraft.core.calls import Message, estimate_tokens
+from redraft.core.candidates import Candidate
 from redraft.core.critic import Ask, Question
 from redraft.core.feedback import Feedback, Finding, fail
-from redraft.engine.candidates import Candidate
 from redraft.engine.plan import Plan
 from redraft.formats.gaps import Gap, Passage, gaps, word_count
 from redraft.formats.quotes import loose_places, quotations_in
@@ -52,7 +52,7 @@ class Loss:
 def loss_in(draft: Candidate, plan: Plan) -> Loss | None:
     """What the draft lacks, that nothing excuses."""
     whole = draft.parent and draft.parent.last_whole
-    if not whole or plan.allow_cuts or whole.is_rejected or whole.calls_tools:
+    if not whole or plan.settings.allow_cuts or whole.is_rejected or whole.calls_tools:
         return None
     losses = []
     for name, before in whole.parts.texts.items():

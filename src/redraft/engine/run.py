@@ -6,19 +6,19 @@ from dataclasses import replace
 from typing import get_args
 
 from redraft.core.calls import Reply, Request, StreamListener, fingerprint
+from redraft.core.candidates import Candidate, best
 from redraft.core.errors import RedraftError, StrategyError
 from redraft.core.events import Event
 from redraft.core.parts import TEXT, Parts
 from redraft.core.results import StopReason
 from redraft.core.settings import name_of
 from redraft.engine import fixes
-from redraft.engine.candidates import Candidate, best
 from redraft.engine.drafts import DraftLog
 from redraft.engine.early_stop import STOPPED, failure_test
 from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
 from redraft.models.client import Client
-from redraft.revise.brief import Attempt, Revision
+from redraft.revise.brief import Revision
 from redraft.revise.delimiters import Delimiters
 
 Strategy = Callable[["ActiveRun"], Awaitable[StopReason]]
@@ -231,8 +231,9 @@ class ActiveRun:
             is_asked_again = fingerprint(request.messages) in self._times_asked
             return await self._call(f"edit-{piece}", request, StreamListener(), is_asked_again)
 
-        attempts, parent = self._attempts(history)
-        revision = await self.reviser.write(attempts, [each.text for each in self.drafts], call)
+        parent = history[-1].last_whole or history[-1] if history else None
+        shown = self._as_shown(history) if history else []
+        revision = await self.reviser.write(shown, self.drafts, call)
         if revision.objection:
             self.objection = revision.objection
             raise _CannotGoOnError("objection")
@@ -242,16 +243,14 @@ class ActiveRun:
             revision = replace(revision, parts=await fixes.tidied(revision.parts, self._log.judges))
         await self._add(revision, parent, opinions=opinions)
 
-    def _attempts(self, history: Sequence[Candidate]) -> tuple[list[Attempt], Candidate | None]:
-        """What the reviser sees, and the draft that it revises: the last that is whole."""
-        if not history:
-            return [], None
-        last, parent = history[-1], history[-1].last_whole or history[-1]
-        earlier = (each for each in history if each.number < parent.number and not each.calls_tools)
-        *attempts, revised = map(_attempt, [*earlier, parent])
-        if last is not parent and last.defect:
-            revised = replace(revised, feedback=(*revised.feedback, last.defect))
-        return [*attempts, replace(revised, has_resisted=self.latest.is_futile)], parent
+    def _as_shown(self, history: Sequence[Candidate]) -> list[Candidate]:
+        """It ends with the last draft that is whole, beside what was wrong with its revision."""
+        last, whole = history[-1], history[-1].last_whole or history[-1]
+        earlier = (each for each in history if each.number < whole.number and not each.calls_tools)
+        remarks = (
+            (*whole.remarks, last.defect) if last is not whole and last.defect else whole.remarks
+        )
+        return [*earlier, replace(whole, remarks=remarks, has_resisted=self.latest.is_futile)]
 
     async def _add(
         self, revision: Revision, parent: Candidate | None = None, *, opinions: bool = True
@@ -303,9 +302,3 @@ class ActiveRun:
             notice = f"Stopped early, as it had broken a rule. That saved up to {saved:,} tokens."
             self._log.emit(Event("notice", text=notice))
         return reply
-
-
-def _attempt(draft: Candidate) -> Attempt:
-    in_words = (each for each in draft.failed_critics if each.traits.schema is None)
-    unmet = {each.name: each.requirement for each in in_words if each.requirement}
-    return Attempt(draft.parts, draft.feedback, unmet, not draft.defect)

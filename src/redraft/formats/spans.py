@@ -81,10 +81,3 @@ def located(finding: Finding, text: str) -> Finding:
 def line_and_column(text: str, position: int) -> tuple[int, int]:
     """Both count from 1."""
     return lines_of(text).at(position)
-
-
-def before_ending(text: str) -> Span:
-    """Where more text fits: before the last paragraph, if there are several."""
-    body = text.rstrip()
-    at = max((each.start() for each in re.finditer(r"[ \t]*\n\s*\n", body)), default=len(body))
-    return at, at

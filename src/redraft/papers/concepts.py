@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from redraft.core.critic import Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.critics.exact import exact
-from redraft.formats.spans import before_ending
 from redraft.tasks.task import as_text
 
 _WORD = re.compile(r"[^\W_]+")
@@ -78,11 +77,8 @@ def concepts(inputs: Inputs) -> Critic:
         findings = []
         if found.missing:
             message = f"These words are missing: {', '.join(found.missing)}."
-            place, missing = before_ending(text), tuple(found.missing)
             findings.append(
-                Finding(
-                    kind="uncovered", message=message, missing=missing, span=place, remedy="insert"
-                )
+                Finding(kind="uncovered", message=message, missing=tuple(found.missing))
             )
         if found.only_listed:
             message = f"These words are only listed: {', '.join(found.only_listed)}. Use them."

@@ -304,7 +304,6 @@ class Recipe:
             sources=sources,
             shown_sources=excerpt.text,
             shown_databases=tuple(databases.values()),
-            must_cite=must_cite,
             original=self._original(start, inputs),
             notices=(
                 *(excerpt.notices if self._drafts else ()),
@@ -312,12 +311,8 @@ class Recipe:
             ),
             draft=None if start.draft is None else Parts.of(start.draft),
             quoted_draft=start.draft if is_unprompted else None,
-            allow_cuts=settings.allow_cuts,
-            pass_score=settings.pass_score,
             revise_instruction=prompts.revise and render(prompts.revise, inputs),
-            budget_tokens=settings.budget_tokens,
-            budget_usd=settings.budget_usd,
-            deadline=settings.deadline,
+            settings=settings,
             parse=self.panel.parse,
         )
 

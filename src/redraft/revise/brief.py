@@ -6,11 +6,10 @@ from typing import Protocol
 
 from redraft.core.calls import Message, Reply, Request
 from redraft.core.critic import Inputs
-from redraft.core.feedback import Feedback, Finding
 from redraft.core.parts import Parts
 from redraft.formats.replies import Extraction
 from redraft.revise.delimiters import Delimiters
-from redraft.tasks.task import Example
+from redraft.tasks.task import Answer, Example
 
 
 class EditError(Exception):
@@ -26,44 +25,32 @@ class FileRules:
     """Takes the text of every file, and raises EditError if they cannot be written so."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Brief:
     """The task, as the drafter is told it."""
 
-    messages: tuple[Message, ...]
     inputs: Inputs
+    messages: tuple[Message, ...]
     requirements: tuple[str, ...]
+    """What the first prompt says on the critics' behalf."""
+    lessons: tuple[str, ...]
     examples: tuple[Example, ...]
+    """Like the lessons, these are for the drafter alone, so that they cannot sway a judge."""
     sampling: Request
     """The drafter's settings, in a request that has no messages yet."""
-    form: Extraction
-    instruction: str | None
-    """The task's own words for asking for a revision."""
+    answer: Answer
+    rounds: int
+    revise_instruction: str | None
     quoted_draft: str | None
     """A draft that came with no prompt, so that the last message only quotes it."""
-    sources: str
+    shown_sources: str
     """What the messages hold of the sources."""
-    will_be_repeated: bool
-    """Whether later requests will begin with the first one, so that it is worth caching."""
-    file_rules: FileRules | None
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """A draft, and what was said of it."""
-
-    parts: Parts
-    feedback: tuple[Feedback, ...]
-    unmet: Mapping[str, str]
-    """The requirement of each critic that failed it, by the critic's name."""
-    is_whole: bool = True
-    has_resisted: bool = False
-    """Whether the last revision gained nothing."""
+    file_rules: FileRules | None = None
 
     @property
-    def findings(self) -> list[Finding]:
-        failures = (each for each in self.feedback if each.verdict == "fail")
-        return [finding for each in failures for finding in each.findings]
+    def form(self) -> Extraction:
+        wants_json = self.sampling.schema is not None
+        return "json" if wants_json and self.answer.extract == "text" else self.answer.extract
 
 
 @dataclass(frozen=True)

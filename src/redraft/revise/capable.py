@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from redraft.core import limits
 from redraft.core.calls import Message, Reply, estimate_tokens, text_of
+from redraft.core.candidates import Candidate
 from redraft.core.feedback import Finding
 from redraft.core.threads import SLOW_CHARACTERS, gather, off_loop_if
 from redraft.formats.diffs import are_alike
 from redraft.formats.sections import is_long
 from redraft.formats.spans import line_and_column
 from redraft.revise import passages
-from redraft.revise.brief import Attempt, Call, Revision
+from redraft.revise.brief import Call, Revision
 from redraft.revise.delimiters import Delimiters
 from redraft.revise.edits import Edit, edit_form, edited, edits_in
 from redraft.revise.passages import Passage
@@ -34,65 +35,63 @@ class CapableReviser(Reviser):
         listed = "".join(f"\n- {each}" for each in lines)
         return f"Requirements:{listed}" if lines[1:] else "".join(lines)
 
-    async def revise(self, history: Sequence[Attempt], call: Call) -> Revision:
-        attempt = history[-1]
+    async def revise(self, history: Sequence[Candidate], call: Call) -> Revision:
+        draft = history[-1]
         said = (finding.message for each in history for finding in each.findings)
-        drafts = (each.parts.text for each in history)
+        drafts = (each.text for each in history)
         delimiters = Delimiters.unlike([*map(text_of, self.brief.messages), *drafts, *said])
-        if attempt.parts.are_files or (attempt.is_whole and is_long(attempt.parts.text)):
+        if draft.parts.are_files or (not draft.defect and is_long(draft.text)):
             return await self._by_edits(history, delimiters, call)
         # Code comes in a fence and JSON has a parser, so only words need delimiters.
         is_marked = self.brief.form in ("code", "json")
         where = "alone" if is_marked else delimiters.within("draft")
-        order = f"{self.brief.instruction or _FIX} Give the whole new text {where}."
+        order = f"{self.brief.revise_instruction or _FIX} Give the whole new text {where}."
         messages = self._with_history(history, f"{order} {_or_object(delimiters)}")
         # A reply that was held to the schema could not object.
         request = replace(self.request(messages), schema=None)
         reply = await call(request, delimiters=delimiters)
         text = delimiters.inside("draft", reply.text)
-        if text is None and (objection := _objection(attempt, [reply], delimiters)):
+        if text is None and (objection := _objection(draft, [reply], delimiters)):
             return objection
-        return await self.whole_reply(reply, text, attempt)
+        return await self.whole_reply(reply, text, draft)
 
-    def _with_history(self, history: Sequence[Attempt], order: str) -> tuple[Message, ...]:
-        turns = [(each.parts.text, _feedback(each, each.findings)) for each in history]
+    def _with_history(self, history: Sequence[Candidate], order: str) -> tuple[Message, ...]:
+        turns = [(each.text, _feedback(each, each.findings)) for each in history]
         *earlier, (text, said) = turns
         while sum(estimate_tokens(each) for each, _ in earlier) > self.profile.text_tokens // 2:
             del earlier[0]
         return self.conversation([*earlier, (text, f"{said}\n\n{order}")])
 
     async def _by_edits(
-        self, history: Sequence[Attempt], delimiters: Delimiters, call: Call
+        self, history: Sequence[Candidate], delimiters: Delimiters, call: Call
     ) -> Revision:
-        attempt = history[-1]
-        is_slow = len(attempt.parts.text) > SLOW_CHARACTERS
+        draft = history[-1]
+        is_slow = len(draft.text) > SLOW_CHARACTERS
         groups = await off_loop_if(is_slow, lambda: self._excerpts(history))
         if len(groups) > limits.ROUND_CALLS.value:
-            return refused(attempt, None, f"Revising it is past {limits.ROUND_CALLS}.")
-        asked = [self._for_excerpts(attempt, each, delimiters) for each in groups]
+            return refused(draft, None, f"Revising it is past {limits.ROUND_CALLS}.")
+        asked = [self._for_excerpts(draft, each, delimiters) for each in groups]
         requests = map(self.request, asked or [self._for_all(history, delimiters)])
         plain = (replace(each, schema=None, grammar=None, code_only=False) for each in requests)
         replies = await gather(*(call(each, piece=number) for number, each in enumerate(plain)))
         if calling := next((each for each in replies if each.tool_calls), None):
             return await self.whole_reply(calling)
-        shown = groups or [passages.whole_parts(attempt.parts)]
+        shown = groups or [passages.whole_parts(draft.parts)]
         found = [edits_in(each.text, delimiters) for each in replies]
         for (edits, _), reply, group in zip(found, replies, groups, strict=False):
-            edits += () if edits else _passage_written_anew(reply, group, attempt, delimiters)
+            edits += () if edits else _passage_written_anew(reply, group, draft, delimiters)
         if not any(edits or refusals for edits, refusals in found):
-            return await self._without_edits(attempt, replies, delimiters, saw_all=not groups)
+            return await self._without_edits(draft, replies, delimiters, saw_all=not groups)
         placed = [(e, own) for (edits, _), own in zip(found, shown, strict=True) for e in edits]
-        parts, refusals = await off_loop_if(
-            is_slow, lambda: edited(attempt.parts, placed, is_prose=self.brief.form == "text")
-        )
+        parts, refusals = await off_loop_if(is_slow, lambda: edited(draft.parts, placed))
         refusals += [reason for _, reasons in found for reason in reasons]
         revision = Revision(parts, replies[0].model, refusals=tuple(dict.fromkeys(refusals)))
-        return self.if_allowed(revision, attempt)
+        return self.if_allowed(revision, draft)
 
-    def _excerpts(self, history: Sequence[Attempt]) -> list[list[Passage]]:
+    def _excerpts(self, history: Sequence[Candidate]) -> list[list[Passage]]:
         """The passages for each call. Empty if the model should see the whole draft."""
-        attempt, room = history[-1], self.profile.text_tokens
-        parts, findings = attempt.parts, attempt.findings
+        draft, room = history[-1], self.profile.text_tokens
+        parts, findings = draft.parts, draft.findings
         size, is_prose = estimate_tokens(parts.text), self.brief.form == "text"
         if all(each.span for each in findings):
             widen = passages.paragraph_around if is_prose else passages.lines_around
@@ -102,7 +101,7 @@ class CapableReviser(Reviser):
                 passages.in_sections(parts, findings, room // 2) * is_prose if size > room else []
             )
         sizes = [estimate_tokens(each.text_in(parts)) for each in found]
-        is_enough = is_prose and not (attempt.has_resisted or history[1:])
+        is_enough = is_prose and not (draft.has_resisted or history[1:])
         if size <= room and not (is_enough and size > max(_EXCERPT_FROM_TOKENS, 2 * sum(sizes))):
             return []
         groups, taken = list[list[Passage]](), 0
@@ -114,28 +113,26 @@ class CapableReviser(Reviser):
             taken += own
         return groups
 
-    def _for_all(self, history: Sequence[Attempt], delimiters: Delimiters) -> tuple[Message, ...]:
-        attempt, order = history[-1], self._order(delimiters)
-        if len(attempt.parts.texts) == 1:
+    def _for_all(self, history: Sequence[Candidate], delimiters: Delimiters) -> tuple[Message, ...]:
+        draft, order = history[-1], self._order(delimiters)
+        if len(draft.parts.texts) == 1:
             whole = f"give the whole new text {delimiters.within('draft')}"
             order += f" Only if most of it must change, {whole}."
         order += f" {_or_object(delimiters)}"
-        if history[1:] and not attempt.parts.are_files:
+        if history[1:] and not draft.parts.are_files:
             return self._with_history(history, order)
-        shown = (shown_file(name, text) for name, text in attempt.parts.texts.items())
-        return self.task_with(
-            "\n\n".join(shown), f"{_feedback(attempt, attempt.findings)}\n\n{order}"
-        )
+        shown = (shown_file(name, text) for name, text in draft.parts.texts.items())
+        return self.task_with("\n\n".join(shown), f"{_feedback(draft, draft.findings)}\n\n{order}")
 
     def _for_excerpts(
-        self, attempt: Attempt, group: Sequence[Passage], delimiters: Delimiters
+        self, draft: Candidate, group: Sequence[Passage], delimiters: Delimiters
     ) -> tuple[Message, ...]:
         def shown(passage: Passage) -> str:
-            line, _ = line_and_column(attempt.parts.texts[passage.part], passage.start)
+            line, _ = line_and_column(draft.parts.texts[passage.part], passage.start)
             label = f"{passage.part or 'The text'}, from line {line}:"
-            return shown_file(label, passage.text_in(attempt.parts))
+            return shown_file(label, passage.text_in(draft.parts))
 
-        said = _feedback(attempt, [finding for each in group for finding in each.findings])
+        said = _feedback(draft, [finding for each in group for finding in each.findings])
         order = self._order(delimiters)
         if not group[1:]:
             whole = f"give the whole new passage {delimiters.within('draft')}"
@@ -151,31 +148,31 @@ class CapableReviser(Reviser):
         return f"{order} {rules.described}" if rules else order
 
     async def _without_edits(
-        self, attempt: Attempt, replies: Sequence[Reply], delimiters: Delimiters, *, saw_all: bool
+        self, draft: Candidate, replies: Sequence[Reply], delimiters: Delimiters, *, saw_all: bool
     ) -> Revision:
-        reply, (name, old) = replies[0], next(iter(attempt.parts.texts.items()))
+        reply, (name, old) = replies[0], next(iter(draft.parts.texts.items()))
         text = delimiters.inside("draft", reply.text)
-        if text is None and (objection := _objection(attempt, replies, delimiters)):
+        if text is None and (objection := _objection(draft, replies, delimiters)):
             return objection
-        if len(attempt.parts.texts) > 1 or replies[1:]:
-            return refused(attempt, reply, NO_EDIT)
-        if attempt.parts.are_files:
+        if len(draft.parts.texts) > 1 or replies[1:]:
+            return refused(draft, reply, NO_EDIT)
+        if draft.parts.are_files:
             new = whole_file_in(reply.text if text is None else text, name, old)
-            return self.whole_file(attempt, reply, new if new or not text else as_file(old, text))
+            return self.whole_file(draft, reply, new if new or not text else as_file(old, text))
         if saw_all or not self.profile.is_remote or are_alike(old, reply.text):
-            return await self.whole_reply(reply, text, attempt)
-        return refused(attempt, reply, NO_EDIT)
+            return await self.whole_reply(reply, text, draft)
+        return refused(draft, reply, NO_EDIT)
 
 
 def _passage_written_anew(
-    reply: Reply, group: Sequence[Passage], attempt: Attempt, delimiters: Delimiters
+    reply: Reply, group: Sequence[Passage], draft: Candidate, delimiters: Delimiters
 ) -> list[Edit]:
     """Without delimiters, the reply must look like the passage."""
     [passage, *others] = group
-    old, new = passage.text_in(attempt.parts), delimiters.inside("draft", reply.text)
+    old, new = passage.text_in(draft.parts), delimiters.inside("draft", reply.text)
     if others or reply.cut_off or (new is None and not are_alike(old, reply.text)):
         return []
-    line, _ = line_and_column(attempt.parts.texts[passage.part], passage.start)
+    line, _ = line_and_column(draft.parts.texts[passage.part], passage.start)
     return [Edit(old, (reply.text if new is None else new).strip("\n"), passage.part or None, line)]
 
 
@@ -184,19 +181,19 @@ def _or_object(delimiters: Delimiters) -> str:
 
 
 def _objection(
-    attempt: Attempt, replies: Sequence[Reply], delimiters: Delimiters
+    draft: Candidate, replies: Sequence[Reply], delimiters: Delimiters
 ) -> Revision | None:
     reasons = (delimiters.inside("objection", each.text) or "" for each in replies)
     reason = " ".join(filter(None, map(str.strip, reasons)))
-    return Revision(attempt.parts, replies[0].model, objection=reason) if reason else None
+    return Revision(draft.parts, replies[0].model, objection=reason) if reason else None
 
 
-def _feedback(attempt: Attempt, findings: Sequence[Finding]) -> str:
+def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
     """Findings in the same words are said once, with all their places."""
     places: dict[str, dict[str, None]] = {}
     for each in findings:
         start, end = each.span if each.span and each.is_local else (0, 0)
-        quoted = attempt.parts.texts[each.part][start:end] if end > start else ""
+        quoted = draft.parts.texts[each.part][start:end] if end > start else ""
         is_shown = 0 < len(quoted) <= _QUOTED_CHARACTERS and quoted not in each.message
         place = f'{each.where}, "{" ".join(quoted.split())}"' if is_shown else each.where
         is_news = each.fix and len(each.fix) <= _FIX_CHARACTERS and each.fix not in each.message
@@ -206,4 +203,4 @@ def _feedback(attempt: Attempt, findings: Sequence[Finding]) -> str:
         f"- {'; '.join(own)}: {shortened(message)}" if own else f"- {shortened(message)}"
         for message, own in places.items()
     )
-    return "\n".join(["A check of that text found:", *lines, *filter(None, [scores_of(attempt)])])
+    return "\n".join(["A check of that text found:", *lines, *filter(None, [scores_of(draft)])])

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from redraft.core.parts import TEXT, Parts
-from redraft.formats.diffs import matches
-from redraft.formats.quotes import exact_places, loose_places
-from redraft.formats.spans import Span, line_and_column
+from redraft.formats.quotes import exact_places
+from redraft.formats.spans import line_and_column
 from redraft.formats.splicing import Splice, spliced
 from redraft.revise.brief import EditError
 from redraft.revise.delimiters import Delimiters
@@ -17,7 +16,6 @@ from redraft.revise.passages import Passage
 
 _SHOWN_CHARACTERS = 200
 _ATTRIBUTE = re.compile(r"""(file|line)=(?:"([^"]*)"|'([^']*)'|(\S+))""")
-_WORD = re.compile(r"\S+")
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def edits_in(reply: str, delimiters: Delimiters) -> tuple[list[Edit], list[str]]
 
 
 def edited(
-    parts: Parts, edits: Iterable[tuple[Edit, Sequence[Passage]]], *, is_prose: bool
+    parts: Parts, edits: Iterable[tuple[Edit, Sequence[Passage]]]
 ) -> tuple[Parts, list[str]]:
     """Each edit comes with the passages that its model was shown, and may change only those."""
     landed: defaultdict[str, set[Splice]] = defaultdict(set)
@@ -72,7 +70,7 @@ def edited(
     for edit, shown in edits:
         try:
             name = _part_named(edit, parts)
-            landed[name].update(_splices(edit, name, parts, shown, is_prose))
+            landed[name].add(_splice(edit, name, parts, shown))
         except EditError as error:
             refusals.append(
                 f"{edit.file}: {error}" if parts.are_files and edit.file else str(error)
@@ -101,55 +99,22 @@ def _part_named(edit: Edit, parts: Parts) -> str:
     return next(iter(parts.texts))
 
 
-def _splices(
-    edit: Edit, name: str, parts: Parts, shown: Sequence[Passage], is_prose: bool
-) -> list[Splice]:
+def _splice(edit: Edit, name: str, parts: Parts, shown: Sequence[Passage]) -> Splice:
     text, quoted = parts.texts.get(name, ""), edit.old[:_SHOWN_CHARACTERS].strip()
     if not quoted:
         if text.strip():
             raise EditError("An edit's old text is empty. Quote the text to replace.")
-        return [Splice(0, len(text), edit.new.removesuffix("\n") + "\n")]
+        return Splice(0, len(text), edit.new.removesuffix("\n") + "\n")
     if name not in parts.texts:
         raise EditError("It is not among the files that may be changed.")
-    stretches = [(each.start, each.end) for each in shown if each.part == name]
-    if places := [place for each in stretches for place in exact_places(edit.old, text, each)]:
-        return [Splice(*_the_one_meant(edit, places, text), edit.new)]
-    places = [place for each in stretches for place in loose_places(edit.old, text, each)]
-    if not (places and is_prose):
-        raise EditError(
-            f'"{quoted}" is not in the text, so its edit was not made. Copy it exactly.'
-        )
-    return _changed_words(edit, text, _the_one_meant(edit, places, text))
-
-
-def _the_one_meant(edit: Edit, places: Sequence[Span], text: str) -> Span:
-    meant = places
+    stretches = ((each.start, each.end) for each in shown if each.part == name)
+    meant = places = [place for each in stretches for place in exact_places(edit.old, text, each)]
+    if not places:
+        raise EditError(f'"{quoted}" is not in the text, so it was not changed. Copy it exactly.')
     if places[1:] and (line := edit.line):
         lines = {each: [line_and_column(text, edge)[0] for edge in each] for each in places}
         meant = [each for each, (first, last) in lines.items() if first <= line <= last]
     if len(meant) != 1:
-        raise EditError(
-            f'"{edit.old[:_SHOWN_CHARACTERS].strip()}" is in {len(places)} places, so its edit was '
-            "not made. Quote more of it, or give its line."
-        )
-    return meant[0]
-
-
-def _changed_words(edit: Edit, text: str, place: Span) -> list[Splice]:
-    """Only those, where the model copied the old text's line breaks or quotation marks loosely."""
-    in_text, in_new = list(_WORD.finditer(text, *place)), list(_WORD.finditer(edit.new))
-    old, new = edit.old.split(), edit.new.split()
-    if old == new or not new:
-        return [Splice(*place, edit.new.strip())]
-    splices, i, j = [], 0, 0
-    for a, b, size in [*matches(old, new), (len(old), len(new), 0)]:
-        if (i, j) != (a, b):  # from the end of one kept word to the start of the next
-            start = in_text[i - 1].end() if i else place[0]
-            end = in_text[a].start() if size else place[1]
-            first = in_new[j - 1].end() if j else in_new[0].start()
-            written = edit.new[first : in_new[b].start() if size else in_new[-1].end()]
-            if i < a and j < b:  # words for words, so the spaces around them stay
-                start, end, written = in_text[i].start(), in_text[a - 1].end(), written.strip()
-            splices.append(Splice(start, end, written))
-        i, j = a + size, b + size
-    return splices
+        fault = f'"{quoted}" is in {len(places)} places, so it was not changed.'
+        raise EditError(f"{fault} Quote more of it, or give its line.")
+    return Splice(*meant[0], edit.new)

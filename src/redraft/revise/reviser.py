@@ -9,13 +9,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from redraft.core.calls import Message, Reply, Request, assistant, text_of, user
+from redraft.core.candidates import Candidate
 from redraft.core.feedback import Finding
 from redraft.core.model import Profile
 from redraft.core.parts import TEXT, Parts
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
 from redraft.formats.replies import draft_in
 from redraft.formats.splicing import laid_out_like
-from redraft.revise.brief import Attempt, Brief, Call, EditError, Revision
+from redraft.revise.brief import Brief, Call, EditError, Revision
 from redraft.revise.tool_calls import repair_turns
 
 SYSTEM_ROLES = ("system", "developer")
@@ -35,16 +36,16 @@ class Reviser(ABC):
         self.profile = profile
 
     async def write(
-        self, history: Sequence[Attempt], earlier: Sequence[str], call: Call
+        self, history: Sequence[Candidate], earlier: Sequence[Candidate], call: Call
     ) -> Revision:
         """Revise the last of `history`, or draft if it is empty. `earlier` is every draft."""
-        if history and not history[-1].parts.tool_calls:
+        if history and not history[-1].calls_tools:
             return await self.revise(history, call)
         turns = repair_turns(history[-1]) if history else ()
         return await self.whole_reply(await call(self.request((*self.first_messages(), *turns))))
 
     @abstractmethod
-    async def revise(self, history: Sequence[Attempt], call: Call) -> Revision: ...
+    async def revise(self, history: Sequence[Candidate], call: Call) -> Revision: ...
 
     @abstractmethod
     def requirements(self, lines: Sequence[str]) -> str: ...
@@ -54,11 +55,13 @@ class Reviser(ABC):
         return with_text(self._with_examples(self.brief.messages), self.all_requirements())
 
     def all_requirements(self) -> str:
-        return self.requirements(list(dict.fromkeys(self.brief.requirements)))
+        return self.requirements(
+            list(dict.fromkeys([*self.brief.requirements, *self.brief.lessons]))
+        )
 
     def request(self, messages: Sequence[Message]) -> Request:
         brief = self.brief
-        is_shared = brief.will_be_repeated and brief.quoted_draft is None
+        is_shared = brief.rounds > 0 and brief.quoted_draft is None
         return replace(
             brief.sampling,
             messages=tuple(messages),
@@ -87,7 +90,7 @@ class Reviser(ABC):
         return with_text((*opening, user(asked)), self.all_requirements())
 
     async def whole_reply(
-        self, reply: Reply, text: str | None = None, replaced: Attempt | None = None
+        self, reply: Reply, text: str | None = None, replaced: Candidate | None = None
     ) -> Revision:
         """The draft that a reply holds, or `text` out of it. It keeps the layout of `replaced`."""
         if reply.tool_calls:
@@ -104,21 +107,21 @@ class Reviser(ABC):
         echoes = (each for each in replaced.findings if each.missing)
         if any(each.message in new and each.message not in each.missing for each in echoes):
             return refused(replaced, reply, "The reply repeats a finding. Send the new text alone.")
-        new = laid_out_like(replaced.parts.text, new)
+        new = laid_out_like(replaced.text, new)
         return Revision(Parts.of(new), reply.model, reply.finish_reason)
 
-    def whole_file(self, attempt: Attempt, reply: Reply, text: str | None) -> Revision:
+    def whole_file(self, draft: Candidate, reply: Reply, text: str | None) -> Revision:
         if text is None:
-            return refused(attempt, reply, NO_EDIT)
-        parts = Parts(dict.fromkeys(attempt.parts.texts, text))
-        return self.if_allowed(Revision(parts, reply.model, reply.finish_reason), attempt)
+            return refused(draft, reply, NO_EDIT)
+        parts = Parts(dict.fromkeys(draft.parts.texts, text))
+        return self.if_allowed(Revision(parts, reply.model, reply.finish_reason), draft)
 
-    def if_allowed(self, revision: Revision, attempt: Attempt) -> Revision:
+    def if_allowed(self, revision: Revision, draft: Candidate) -> Revision:
         try:
             if rules := self.brief.file_rules:
                 rules.require_allowed(revision.parts.texts)
         except EditError as error:
-            return Revision(attempt.parts, revision.model, refusals=(f"{error} No edit was made.",))
+            return Revision(draft.parts, revision.model, refusals=(f"{error} No edit was made.",))
         return revision
 
     def _with_examples(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
@@ -130,15 +133,15 @@ class Reviser(ABC):
         return assistant(f"```\n{text}\n```" if self.brief.form == "code" else text or "(empty)")
 
 
-def refused(attempt: Attempt, reply: Reply | None, reason: str) -> Revision:
-    return Revision(attempt.parts, reply.model if reply else None, refusals=(reason,))
+def refused(draft: Candidate, reply: Reply | None, reason: str) -> Revision:
+    return Revision(draft.parts, reply.model if reply else None, refusals=(reason,))
 
 
-def scores_of(attempt: Attempt) -> str:
+def scores_of(draft: Candidate) -> str:
     """Each aspect's score, on its rubric's scale."""
     scored = [
         f"{name} {round(share * each.scale, 1):g}/{each.scale}"
-        for each in attempt.feedback
+        for each in draft.feedback
         if each.scale
         for name, share in each.aspects.items()
     ]

@@ -3,13 +3,11 @@
 It copies bullets, headings and whatever else it is shown, and it heeds the last words most.
 """
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from redraft.core import limits
 from redraft.core.calls import Request, estimate_tokens, media_in, text_of, user_with_media
-from redraft.core.summary import plural
+from redraft.core.candidates import Candidate
 from redraft.core.threads import SLOW_CHARACTERS, gather, off_loop_if
 from redraft.formats.gaps import word_count
 from redraft.formats.literals import literal_test
@@ -18,7 +16,7 @@ from redraft.formats.sections import is_long
 from redraft.formats.sentences import finished_sentences
 from redraft.formats.splicing import Splice, spliced
 from redraft.revise import passages
-from redraft.revise.brief import Attempt, Call, Revision
+from redraft.revise.brief import Call, Revision
 from redraft.revise.capable import CapableReviser
 from redraft.revise.fitting import fitted
 from redraft.revise.passages import Passage
@@ -38,12 +36,7 @@ _CORRECT_CLAIM = (
     "false. Change as few words as you can to make it true. Reply with the true sentence alone."
 )
 _INSERT = "Write only the part that is missing."
-_CONTINUE = (
-    "Go on from there in {sentences}. Use each of these words: {words}. "
-    "Reply with the new part only."
-)
 _REWRITTEN_WORDS = 40  # a shorter draft costs no more to rewrite than to patch, and reads better
-_WORDS_A_SENTENCE = 2  # of those that are missing
 _CONTEXT_CHARACTERS = 400
 
 
@@ -54,39 +47,39 @@ class SmallReviser(Reviser):
     def requirements(self, lines: Sequence[str]) -> str:
         return "\n".join(lines)
 
-    async def revise(self, history: Sequence[Attempt], call: Call) -> Revision:
-        attempt = history[-1]
-        is_slow = len(attempt.parts.text) > SLOW_CHARACTERS
+    async def revise(self, history: Sequence[Candidate], call: Call) -> Revision:
+        draft = history[-1]
+        is_slow = len(draft.text) > SLOW_CHARACTERS
         if chosen := await off_loop_if(is_slow, lambda: self._passages(history)):
-            return await self._by_passage(attempt, chosen, call)
-        if not attempt.parts.are_files:
-            return await self.whole_reply(await call(self.whole_request(history)), None, attempt)
-        [(name, text), *others] = attempt.parts.texts.items()
+            return await self._by_passage(draft, chosen, call)
+        if not draft.parts.are_files:
+            return await self.whole_reply(await call(self.whole_request(history)), None, draft)
+        [(name, text), *others] = draft.parts.texts.items()
         if others or is_long(text):
             return await CapableReviser(self.brief, self.profile).revise(history, call)
-        said = "\n".join([*stated(attempt.findings), _REWRITE_FILE])
+        said = "\n".join([*stated(draft.findings), _REWRITE_FILE])
         reply = await call(self.request(self.task_with(shown_file(name, text), said)))
-        return self.whole_file(attempt, reply, whole_file_in(reply.text, name, text))
+        return self.whole_file(draft, reply, whole_file_in(reply.text, name, text))
 
-    def whole_request(self, history: Sequence[Attempt]) -> Request:
-        def said(attempt: Attempt) -> str:
-            lines = [*stated(attempt.findings), scores_of(attempt)]
-            if attempt is history[-1]:
-                is_too_long = any(each.excess and not each.span for each in attempt.findings)
-                is_restated = attempt.parts.text == self.brief.quoted_draft
-                lines += [_SHORTER * is_too_long, self.brief.instruction or _REWRITE]
-                lines += () if is_restated else attempt.unmet.values()
+    def whole_request(self, history: Sequence[Candidate]) -> Request:
+        def said(draft: Candidate) -> str:
+            lines = [*stated(draft.findings), scores_of(draft)]
+            if draft is history[-1]:
+                is_too_long = any(each.excess and not each.span for each in draft.findings)
+                is_restated = draft.text == self.brief.quoted_draft
+                lines += [_SHORTER * is_too_long, self.brief.revise_instruction or _REWRITE]
+                lines += () if is_restated else _unmet(draft)
             return "\n".join(filter(None, lines))
 
-        return self.request(self.conversation([(each.parts.text, said(each)) for each in history]))
+        return self.request(self.conversation([(each.text, said(each)) for each in history]))
 
-    def _passages(self, history: Sequence[Attempt]) -> list[Passage]:
+    def _passages(self, history: Sequence[Candidate]) -> list[Passage]:
         """Empty if the draft is better written again."""
-        attempt, is_prose = history[-1], self.brief.form == "text"
+        draft, is_prose = history[-1], self.brief.form == "text"
         # What a rule can mend by itself is not worth a call.
-        parts, asked = attempt.parts, [each for each in attempt.findings if each.remedy != "apply"]
-        findings = asked or attempt.findings
-        if not attempt.is_whole or not (is_prose or is_long(parts.text)):
+        parts, asked = draft.parts, [each for each in draft.findings if each.remedy != "apply"]
+        findings = asked or draft.findings
+        if draft.defect or not (is_prose or is_long(parts.text)):
             return []
         if is_prose and estimate_tokens(parts.text) > self.profile.text_tokens:
             if not all(each.is_local for each in findings):
@@ -106,11 +99,11 @@ class SmallReviser(Reviser):
         changes = passages.at_fault(parts, (f for f in local if f.remedy != "insert"), widen)
         return [*changes, *additions]
 
-    async def _by_passage(self, attempt: Attempt, chosen: list[Passage], call: Call) -> Revision:
-        parts, chosen = attempt.parts, chosen[: limits.ROUND_CALLS.value]
+    async def _by_passage(self, draft: Candidate, chosen: list[Passage], call: Call) -> Revision:
+        parts, chosen = draft.parts, chosen[: limits.ROUND_CALLS.value]
         # The user may have dictated the words to add.
         asked = [p for p in chosen if p.start < p.end or p.findings[0].fix is None]
-        requests = (self._request_for(each, attempt) for each in asked)
+        requests = (self._request_for(each, draft) for each in asked)
         replies = await gather(*(call(each, piece=n) for n, each in enumerate(requests)))
         texts = {
             passage: finished_sentences(reply.text) if reply.cut_off else reply.text
@@ -120,15 +113,15 @@ class SmallReviser(Reviser):
         for passage in chosen:
             said = draft_in(texts.get(passage, ""), "text")
             write = _addition if passage.start == passage.end else _replacement
-            splices.setdefault(passage.part, []).extend(write(said, passage, attempt))
+            splices.setdefault(passage.part, []).extend(write(said, passage, draft))
         changed = {name: spliced(parts.texts[name], own) for name, own in splices.items()}
         model = next((each.model for each in replies), None)
-        return self.if_allowed(Revision(parts.with_texts(changed), model), attempt)
+        return self.if_allowed(Revision(parts.with_texts(changed), model), draft)
 
-    def _request_for(self, passage: Passage, attempt: Attempt) -> Request:
-        brief, old = self.brief, passage.text_in(attempt.parts).replace("\r\n", "\n")
+    def _request_for(self, passage: Passage, draft: Candidate) -> Request:
+        brief, old = self.brief, passage.text_in(draft.parts).replace("\r\n", "\n")
         if not old:
-            return self._request_to_insert(passage, attempt)
+            return self._request_to_insert(passage, draft)
         # Shown the finding about a claim, it would copy that into the text.
         evidence = "\n".join(each.evidence for each in passage.findings if each.evidence)
         findings = "\n".join(dict.fromkeys(each.message for each in passage.findings))
@@ -136,8 +129,8 @@ class SmallReviser(Reviser):
         asked = wording.format(passage=old, findings=findings, evidence=evidence)
         *system, last = (m for m in brief.messages if m["role"] in (*SYSTEM_ROLES, "user"))
         task = "" if brief.quoted_draft is not None else text_of(last)
-        task = task.replace(brief.sources, "") if evidence else task
-        if task := task.replace(attempt.parts.text, "").strip():
+        task = task.replace(brief.shown_sources, "") if evidence else task
+        if task := task.replace(draft.text, "").strip():
             asked = f"The text was written for this request: {task}\n\n{asked}"
         message = user_with_media(asked, media_in(brief.messages))
         return Request(
@@ -147,35 +140,35 @@ class SmallReviser(Reviser):
             brief.sampling.seed,
         )
 
-    def _request_to_insert(self, passage: Passage, attempt: Attempt) -> Request:
-        text, at, [finding] = attempt.parts.texts[passage.part], passage.start, passage.findings
+    def _request_to_insert(self, passage: Passage, draft: Candidate) -> Request:
+        text, at, [finding] = draft.parts.texts[passage.part], passage.start, passage.findings
         before = text[max(at - _CONTEXT_CHARACTERS, 0) : at].strip().rpartition("\n")[2]
         near = before or text[:_CONTEXT_CHARACTERS].strip().partition("\n")[0]
-        if finding.missing:
-            count = plural(math.ceil(len(finding.missing) / _WORDS_A_SENTENCE), "short sentence")
-            order = _CONTINUE.format(sentences=count, words=", ".join(finding.missing))
-        else:
-            critic = next(each.critic for each in attempt.feedback if finding in each.findings)
-            order = f"{finding.message}\n{_INSERT} {attempt.unmet.get(critic, '')}"
-        request = self.request(self.conversation([(near, order.strip())]))
-        return replace(request, novel=True, length="list" if finding.missing else None)
+        wanted = (c.requirement for c, said in draft.judged if finding in said.findings)
+        order = " ".join(filter(None, [finding.message, _INSERT, *wanted]))
+        return self.request(self.conversation([(near, order)]))
 
 
-def _addition(said: str, passage: Passage, attempt: Attempt) -> list[Splice]:
+def _unmet(draft: Candidate) -> list[str]:
+    in_words = (each for each in draft.failed_critics if each.traits.schema is None)
+    return [each.requirement for each in in_words if each.requirement]
+
+
+def _addition(said: str, passage: Passage, draft: Candidate) -> list[Splice]:
     """A paragraph of its own."""
-    text, at, [finding] = attempt.parts.texts[passage.part], passage.start, passage.findings
+    text, at, [finding] = draft.parts.texts[passage.part], passage.start, passage.findings
     new = finding.fix or said
     if not new or new in text:
         return []
     return [Splice(at, at, f"\n\n{new}" if text[:at].strip() else f"{new}\n\n")]
 
 
-def _replacement(said: str, passage: Passage, attempt: Attempt) -> list[Splice]:
+def _replacement(said: str, passage: Passage, draft: Candidate) -> list[Splice]:
     """The model's words if they fit. If they miss a critic's own fix, that is used instead."""
-    text, old = attempt.parts.texts[passage.part], passage.text_in(attempt.parts)
+    text, old = draft.parts.texts[passage.part], passage.text_in(draft.parts)
     new = fitted(said, old)
     fixes = [Splice(*f.span, f.fix) for f in passage.findings if f.span and f.fix is not None]
-    is_due = bool(fixes) and (attempt.has_resisted or all(each.new for each in fixes))
+    is_due = bool(fixes) and (draft.has_resisted or all(each.new for each in fixes))
     if is_due and not (new and all(each.new and each.new in new for each in fixes)):
         touches_literal = literal_test(text)
         return [e for e in fixes if e.end - e.start >= len(old) or not touches_literal(e[:2])]

@@ -4,17 +4,17 @@ import json
 import re
 
 from redraft.core.calls import Message
+from redraft.core.candidates import Candidate
 from redraft.core.parts import TEXT
 from redraft.models.translation import as_object
-from redraft.revise.brief import Attempt
 
 _BAD_CALL = "Error: this call was not run. {faults} Correct it and call again, or answer in words."
 _HELD_CALL = "This call was not run, as another was faulty. Send it again, unchanged."
 
 
-def repair_turns(attempt: Attempt) -> list[Message]:
+def repair_turns(draft: Candidate) -> list[Message]:
     """Providers require a result for every call, so each finding is sent as one."""
-    parts, findings = attempt.parts, attempt.findings
+    parts, findings = draft.parts, draft.findings
     calls = {f"call {number}": call for number, call in enumerate(parts.tool_calls or (), 1)}
     general = [each.message for each in findings if each.where not in calls]
     results: list[Message] = []

@@ -49,10 +49,6 @@ class Entry:
     usage: Usage = field(default_factory=Usage)
     round: int = field(default=0, compare=False)
 
-    @property
-    def has_reply(self) -> bool:
-        return self.kind in ("call", "shared")
-
     def to_dict(self) -> dict[str, Any]:
         return {
             "place": self.key.rpartition("/")[0],

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from redraft.core.candidates import Candidate
 from redraft.core.results import StopReason
-from redraft.engine.candidates import Candidate
 from redraft.engine.run import LONGEST_HISTORY, ActiveRun
 
 

@@ -9,8 +9,6 @@ from redraft.core.calls import Request
 from redraft.models.chat_format import request_body
 
 _SAMPLING = {"top_p": 0.95, "min_p": 0.05}
-# The DRY sampler penalises each token that would lengthen a copied phrase.
-_NOVEL = {"temperature": 0.4, "dry_multiplier": 1.5, "dry_penalty_last_n": 512}
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 _PAST_ITS_CODE = re.compile(r"\s*(`{3,})\w*\n.*?\n\1\n", re.DOTALL)
 _LOOP_BYTES = 480
@@ -23,7 +21,6 @@ def body_of(request: Request) -> dict[str, Any]:
         **_SAMPLING,
         "chat_template_kwargs": {"enable_thinking": thinks},
         "temperature": 0.8 if request.varied else 0,
-        **(_NOVEL if request.novel else {}),
         **request_body(request),
         "stream": True,
         "stream_options": {"include_usage": True},

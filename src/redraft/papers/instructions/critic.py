@@ -68,9 +68,8 @@ def instructions(inputs: Inputs) -> list[Critic]:
                 f"follows the instruction: {each}" if as_order(each) == each else each
             )
             for number, each in enumerate(requirements, 1)
-            if _is_from(prompt, each)
         }
-        return await opinion_on(case, aspects or {"request": "does what was asked"})
+        return await opinion_on(case, aspects)
 
     rules = [constraint(*found) for found in stated]
     notice = f"Rules read from the prompt: {' '.join(each.requirement or '' for each in rules)}"
@@ -92,12 +91,3 @@ def _listing_request(prompt: str, profile: Profile) -> Request:
     example = (user(_LIST.format(request=_EXAMPLE)), assistant(_EXAMPLE_LISTED))
     asked = user(_LIST.format(request=prompt))
     return Request((*example, asked) if profile.is_small else (asked,), length="list")
-
-
-def _is_from(prompt: str, requirement: str) -> bool:
-    """Whether the prompt has this requirement's figures and most of its words."""
-    own = set(re.findall(r"\w+", prompt.casefold()))
-    stems = {word[:5] for word in own}
-    words = re.findall(r"[^\W\d]{4,}", requirement.casefold())
-    figures_agree = own.issuperset(re.findall(r"\b\d+\b", requirement))
-    return figures_agree and 3 * sum(word[:5] in stems for word in words) >= len(words)

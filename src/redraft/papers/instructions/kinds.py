@@ -15,10 +15,10 @@ from redraft.core.feedback import PASS, Feedback, Finding, fail
 from redraft.critics.exact import exact
 from redraft.critics.rules import forbidden, recased
 from redraft.formats.sentences import sentences
-from redraft.formats.spans import before_ending
 from redraft.papers.instructions import formatting
 
 _ANSWERS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
+_LENGTHS = ("words", "sentences", "paragraphs, divided by ***", "bullet points that start with *")
 
 
 def _counted(
@@ -31,23 +31,17 @@ def _counted(
     if relation not in ("less than", "at least", "exactly"):
         raise ValueError(f'the relation is "less than" or "at least", not "{relation}"')
     wanted = int(wanted)
-    is_length = (
-        things.startswith(("words", "sentences", "paragraphs", "bullet")) and "ALL" not in things
-    )
 
     def check(text: str) -> Feedback:
         found = count(text)
         message = f"It has {found} {things}; it needs {relation} {wanted}."
         if found < wanted and relation != "less than":
-            more = (
-                {"span": before_ending(text), "remedy": "insert"} if relation != "exactly" else {}
-            )
-            return fail("too-short", message, score=found / wanted, **more)
+            return fail("too-short", message, score=found / wanted)
         most = wanted - (relation == "less than")
         if found > most and relation != "at least":
-            kind = "too-long" if things in ("words", "sentences") else "too-many"
+            kind = "too-long" if things in _LENGTHS else "too-many"
             share = max(most, 0) / max(found, 1)
-            return fail(kind, message, score=share, excess=(1 - share) * is_length)
+            return fail(kind, message, score=share, excess=(1 - share) * (kind == "too-long"))
         return PASS
 
     return exact(f"Use {relation} {wanted} {things}.", check, reform)
@@ -181,6 +175,13 @@ def _postscript(postscript_marker: str) -> Critic:
     )
 
 
+def _no_comma() -> Critic:
+    """A comma can carry meaning, so none is dropped. A model that can be is kept from them."""
+    fault = fail("form", "It has commas, which are not allowed.", remedy="afresh")
+    critic = exact("Use no commas.", lambda text: fault if "," in text else PASS)
+    return critic.with_traits(grammar="root ::= [^,]*")
+
+
 def _highlights(text: str) -> int:
     spans = re.findall(r"\*([^\n*]*)\*", text) + re.findall(r"\*\*([^\n*]*)\*\*", text)
     return sum(bool(span.strip()) for span in spans)
@@ -297,9 +298,5 @@ KINDS: dict[str, Callable[..., Critic]] = {
     ),
     "change_case:english_capital": lambda: _english_in("CAPITAL", str.isupper, str.upper),
     "change_case:english_lowercase": lambda: _english_in("lowercase", str.islower, str.lower),
-    "punctuation:no_comma": lambda: _holds(
-        "Use no commas.",
-        lambda text: "," not in text,
-        "It has commas, which are not allowed.",
-    ),
+    "punctuation:no_comma": _no_comma,
 }

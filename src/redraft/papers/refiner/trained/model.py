@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from redraft.core import limits
 from redraft.core.calls import Reply, Request
+from redraft.core.candidates import Candidate
 from redraft.core.errors import ModelError
 from redraft.core.events import Event
 from redraft.core.model import Profile
@@ -29,7 +30,7 @@ from redraft.papers.refiner.trained.folder import (
     require_fit,
     require_role,
 )
-from redraft.revise.brief import Attempt, Call, Revision
+from redraft.revise.brief import Call, Revision
 from redraft.revise.small import SmallReviser
 
 if TYPE_CHECKING:
@@ -53,13 +54,13 @@ class StepsRequest(Request):
 
 class StepsReviser(SmallReviser):
     async def write(
-        self, history: Sequence[Attempt], earlier: Sequence[str], call: Call
+        self, history: Sequence[Candidate], earlier: Sequence[Candidate], call: Call
     ) -> Revision:
         case = {
             "inputs": dict(self.brief.inputs),
-            "draft": history[-1].parts.text if history else None,
+            "draft": history[-1].text if history else None,
             "findings": [str(finding) for draft in history[-1:] for finding in draft.findings],
-            "earlier": list(earlier),
+            "earlier": [draft.text for draft in earlier],
         }
         request = self.whole_request(history)
         return await self.whole_reply(await call(StepsRequest(**vars(request), case=case)))
@@ -160,7 +161,7 @@ class TrainedModel:
         return [next(replies) if fits else ModelError(too_long, "context") for fits in fit]
 
     def _write(self, generator: Generator, cases: Sequence[Case]) -> list[Reply]:
-        from redraft.papers.refiner.trained.generator import Attempt as Exercise
+        from redraft.papers.refiner.trained.generator import Attempt
 
         notation = self.manifest.kind_of_steps
         attempts = []
@@ -169,7 +170,7 @@ class TrainedModel:
                 self._steps(text, case) for text in (case["draft"], *case["earlier"])
             )
             feedback = " ".join(case["findings"])[:1000]
-            attempts.append(Exercise(case["inputs"], draft, feedback, [*filter(None, earlier)]))
+            attempts.append(Attempt(case["inputs"], draft, feedback, [*filter(None, earlier)]))
         return [
             Reply(text, usage=self._usage(generator.prompt(attempt), text))
             for attempt, steps in zip(attempts, generator.write(attempts), strict=True)

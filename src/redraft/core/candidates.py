@@ -1,4 +1,4 @@
-"""A draft as the engine sees it, and the order of drafts from best to worst."""
+"""A draft inside a run, and the order of drafts from best to worst."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +34,8 @@ class Candidate:
     model: str | None = None
     submitted_by_reviewer: bool = False
     """Whether a person edited or reopened it. They then have their say whatever the checks find."""
+    has_resisted: bool = False
+    """Set for the reviser, where the last revision gained nothing."""
     rejections_before: int = 0
     """How many earlier drafts a person had rejected."""
 
@@ -133,13 +135,12 @@ class Candidate:
             [v for c, v in zip(self.critics, self.verdicts, strict=True) if c.basis == basis]
             for basis in ("exact", "opinion")
         )
-        is_usable = self.calls_tools and not self.findings
         return (
             self.status == "passed",
             not self.defect,
             self.rejections_before,
             # Words, however faulty, are safer to hand back than a faulty call.
-            is_usable - (self.calls_tools and not is_usable),
+            0 if not self.calls_tools else -1 if self.findings else 1,
             _mean(exact),
             _mean(opinions),
         )
