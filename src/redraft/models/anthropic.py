@@ -12,14 +12,8 @@ from redraft.core.calls import Message, Reply, Request, StreamListener, text_of
 from redraft.core.model import Endpoint, Profile
 from redraft.models import translation
 from redraft.models.chat_format import finished, reported_usage
-from redraft.models.connections import HOOKS, HostedModel, events_in, shared_connection
-from redraft.models.failures import (
-    error_in_reply,
-    http_failure,
-    transport_faults,
-    unreachable,
-    unreadable,
-)
+from redraft.models.connections import HOOKS, HostedModel, posted, shared_connection
+from redraft.models.failures import error_in_reply, unreadable
 from redraft.models.profiles import profile_for
 from redraft.models.schemas import names_all_its_keys, wanted_schema
 from redraft.models.translation import Media, ToolCall
@@ -58,27 +52,16 @@ class AnthropicModel(HostedModel):
 
     async def complete(self, request: Request) -> Reply:
         import anthropic
-        import httpx2
 
         listener = request.listener
         streamed = listener.on_text is not None and "tools" not in request.params
-        body = {
-            **_body(request),
-            "model": self._name,
-            **({"stream": True} if streamed else {}),
-        }
-        with transport_faults():
-            try:
-                response = await self._client.post(
-                    "/v1/messages", cast_to=httpx2.Response, body=body, stream=streamed
-                )
-            except anthropic.APIStatusError as error:
-                headers = error.response.headers
-                raise http_failure(error.status_code, error.body, headers, _KEY) from None
-            except anthropic.APIConnectionError as error:
-                raise unreachable(error) from None
-            async with contextlib.aclosing(events_in(response)) as events:
-                return _reply(await _collect(events, listener))
+        body = {**_body(request), "model": self._name}
+        if streamed:
+            body["stream"] = True
+        async with posted(
+            anthropic, self._client, "/v1/messages", _KEY, body=body, stream=streamed
+        ) as events:
+            return _reply(await _collect(events, listener))
 
 
 def _body(request: Request) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextvars import ContextVar
+from types import ModuleType
 from typing import Any, TypeVar
 
 from redraft.core import limits
@@ -15,6 +16,7 @@ from redraft.core.calls import StreamListener
 from redraft.core.errors import InputError, ReplyTooLongError, UnavailableError, missing_extra
 from redraft.core.model import Endpoint
 from redraft.core.threads import background_loop
+from redraft.models.failures import http_failure, transport_faults, unreachable
 
 T = TypeVar("T")
 
@@ -79,7 +81,27 @@ def add_fields(request: Any) -> Any:
     )
 
 
-async def events_in(response: Any) -> AsyncGenerator[Any, None]:
+@contextlib.asynccontextmanager
+async def posted(
+    sdk: ModuleType, client: Any, url: str, key_variable: str, **request: Any
+) -> AsyncIterator[AsyncIterator[Any]]:
+    """The events of a reply, through OpenAI's or Anthropic's SDK, which are built alike."""
+    import httpx2
+
+    with transport_faults():
+        try:
+            # The SDK's plain `post` passes every parameter on as given, with far less CPU.
+            response = await client.post(url, cast_to=httpx2.Response, **request)
+        except sdk.APIStatusError as error:
+            headers = error.response.headers
+            raise http_failure(error.status_code, error.body, headers, key_variable) from None
+        except sdk.APIConnectionError as error:
+            raise unreachable(error) from None
+        async with contextlib.aclosing(_events_in(response)) as events:
+            yield events
+
+
+async def _events_in(response: Any) -> AsyncGenerator[Any, None]:
     """Each JSON value in an httpx2 response, streamed or not, and None for `[DONE]`."""
     import httpx2
 

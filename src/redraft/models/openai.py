@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import re
 from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any
 
 from redraft.core.calls import Reply, Request, StreamListener
 from redraft.core.errors import ModelError
 from redraft.core.model import Endpoint
 from redraft.models.chat_format import ReplyReader, native_hints, request_body
-from redraft.models.connections import HOOKS, HostedModel, events_in, shared_connection
-from redraft.models.failures import http_failure, transport_faults, unreachable
+from redraft.models.connections import HOOKS, HostedModel, posted, shared_connection
 
 if TYPE_CHECKING:
     import openai
@@ -80,26 +79,10 @@ class OpenAIModel(HostedModel):
                 reader.feed(event or {})
             return reader.reply()
 
-    @contextlib.asynccontextmanager
-    async def _post(self, body: dict[str, Any]) -> AsyncIterator[AsyncIterator[Any]]:
-        import httpx2
+    def _post(self, body: dict[str, Any]) -> AbstractAsyncContextManager[AsyncIterator[Any]]:
         import openai
 
-        no_key: Any = {} if self.key else {"Authorization": openai.omit}
-        with transport_faults():
-            try:
-                # The SDK's plain `post` passes every parameter on as given, with far less CPU.
-                response = await self._client.post(
-                    self._url,
-                    cast_to=httpx2.Response,
-                    body=body,
-                    options={"headers": {**no_key, **self._endpoint.headers}},
-                    stream="stream" in body,
-                )
-            except openai.APIStatusError as error:
-                headers = error.response.headers
-                raise http_failure(error.status_code, error.body, headers, KEY) from None
-            except openai.APIConnectionError as error:
-                raise unreachable(error) from None
-            async with contextlib.aclosing(events_in(response)) as events:
-                yield events
+        no_key = {} if self.key else {"Authorization": openai.omit}
+        options = {"headers": {**no_key, **self._endpoint.headers}}
+        request = {"body": body, "options": options, "stream": "stream" in body}
+        return posted(openai, self._client, self._url, KEY, **request)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import secrets
 from dataclasses import replace
 from importlib import resources
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from redraft.core.calls import Reply, Request
 from redraft.core.model import Profile
 from redraft.formats.replies import json_values
+from redraft.models.translation import ToolCall
 
 ROOM_TO_THINK = 32_000
 
@@ -91,9 +91,6 @@ def _calls_in(reply: str) -> list[dict[str, Any]]:
         is_call = isinstance(value, dict) and value.keys() == {"name", "arguments"}
         if not is_call or re.sub(r"```\w*|</?tool_call>", "", text[done:start]).strip():
             break
-        function = {"name": str(value["name"]), "arguments": json.dumps(value["arguments"])}
-        calls.append(
-            {"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": function}
-        )
+        calls.append(ToolCall(None, str(value["name"]), json.dumps(value["arguments"])).to_dict())
         done = end
     return calls

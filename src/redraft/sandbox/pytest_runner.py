@@ -6,6 +6,7 @@ It is sent as source text, like harness.py.
 import ast
 import inspect
 import os
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -85,12 +86,8 @@ def _name(node: Any) -> str:
 
 
 def _lines_in_tests(error: BaseException) -> list[int]:
-    lines, trace = [], error.__traceback__
-    while trace:
-        if trace.tb_frame.f_code.co_filename.endswith(_FILE):
-            lines.append(trace.tb_lineno)
-        trace = trace.tb_next
-    return lines
+    frames = traceback.walk_tb(error.__traceback__)
+    return [line for frame, line in frames if frame.f_code.co_filename.endswith(_FILE)]
 
 
 def run_pytest(step: dict[str, Any], describe: Callable[[Any], Any], shown: Any) -> dict[str, Any]:

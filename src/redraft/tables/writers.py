@@ -1,5 +1,6 @@
 """Writes rows in each format. A text stays a text, and what a format cannot hold is reported."""
 
+import codecs
 import contextlib
 import csv
 import datetime
@@ -52,11 +53,8 @@ def _text(value: Any) -> str:
 
 @contextlib.contextmanager
 def _delimited(target: Target, file: BinaryIO) -> Iterator[Write]:
-    class Encoder:
-        def write(self, line: str) -> None:
-            file.write(line.encode())
-
-    writer = csv.writer(Encoder(), delimiter="\t" if target.path.suffix.lower() == ".tsv" else ",")
+    delimiter = "\t" if target.path.suffix.lower() == ".tsv" else ","
+    writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter)
 
     def guarded(value: Any) -> str:
         text = _text(value)
