@@ -1,7 +1,7 @@
 """Teaches a critic to name the fault in wrong steps, and sets its threshold on dev rows."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from statistics import fmean
@@ -66,34 +66,25 @@ class CriticCourse:
     def _drafts(self) -> list[_Draft]:
         """What the critic will meet: the generator's drafts, or else right and corrupted steps."""
         notation, dev, chance = self._notation, self._examples.dev, Random(0)
-        pairs: list[tuple[Example, Steps | str | None]] = []
-        if self._generator:
-            pairs += zip(
-                dev,
-                in_batches(self._generator.write, [Attempt(each.inputs) for each in dev]),
-                strict=True,
-            )
-        if (
-            len(
-                {
-                    bool(notation.oracle(steps, right))
-                    for right, steps in pairs
-                    if isinstance(steps, tuple)
-                }
-            )
-            < 2
-        ):
-            self._generator = None  # it is always right or always wrong, and so shows nothing
-            pairs = [
-                (each, steps)
-                for each in dev
-                for steps in (notation.paraphrased(each, chance), notation.corrupted(each, chance))
+
+        def with_faults(pairs: Iterable[tuple[Example, Steps | str | None]]) -> list[_Draft]:
+            return [
+                _Draft(right, steps, notation.oracle(steps, right))
+                for right, steps in pairs
+                if isinstance(steps, tuple)
             ]
-        return [
-            _Draft(right, steps, notation.oracle(steps, right))
-            for right, steps in pairs
-            if isinstance(steps, tuple)
-        ]
+
+        if self._generator:
+            written = in_batches(self._generator.write, [Attempt(each.inputs) for each in dev])
+            drafts = with_faults(zip(dev, written, strict=True))
+            if {bool(draft.fault) for draft in drafts} == {True, False}:
+                return drafts
+            self._generator = None  # it is always right or always wrong, and so shows nothing
+        return with_faults(
+            (each, steps)
+            for each in dev
+            for steps in (notation.paraphrased(each, chance), notation.corrupted(each, chance))
+        )
 
     def _judged(self, drafts: Sequence[_Draft]) -> list[Judgement]:
         return in_batches(

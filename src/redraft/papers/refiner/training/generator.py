@@ -67,17 +67,16 @@ class GeneratorCourse:
         lessons = [(Attempt(example.inputs), example) for example in batch]
         loss = self._lessons_loss(lessons)
         for turn in range(turns):
-            if lessons := self._next_turn(lessons, chance if turn == 0 else None):
-                loss = loss + self._lessons_loss(lessons) * len(lessons) / len(batch)
+            if not (lessons := self._next_turn(lessons, chance if turn == 0 else None)):
+                break
+            loss = loss + self._lessons_loss(lessons) * len(lessons) / len(batch)
         return loss
 
     def _next_turn(
         self, lessons: list[tuple[Attempt, Example]], chance: Random | None
     ) -> list[tuple[Attempt, Example]]:
         notation = self.generator.manifest.kind_of_steps
-        samples = (
-            self.generator.write([attempt for attempt, _ in lessons], _NUCLEUS) if lessons else []
-        )
+        samples = self.generator.write([attempt for attempt, _ in lessons], _NUCLEUS)
         following = []
         for sample, (_, right) in zip(samples, lessons, strict=True):
             wrong = (
