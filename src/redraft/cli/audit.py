@@ -1,4 +1,3 @@
-import functools
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,10 +6,9 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 
-@click.command(cls=Command, short_help="Measure how often a critic is wrong.")
+@shared.command(short_help="Measure how often a critic is wrong.")
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option("--label", value="COLUMN", help="Whether each draft is right. [default: label]")
 @shared.table_options
@@ -30,9 +28,8 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
     from redraft.evaluation.auditing import Auditor
     from redraft.recipe.recipe import Recipe
 
-    source_at = functools.partial(shared.table_source, options)
     recipe, reading = Recipe(shared.read_settings(options)), shared.read_row_settings(options)
-    auditor = Auditor(table, recipe, reading, label, options["limit"], source_at)
+    auditor = Auditor(table, recipe, reading, label, options["limit"], shared.source_at(options))
     settings, store = shared.read_job_settings(options), shared.open_store(options)
     progress = JobProgress(len(auditor.data.rows))
     result = progress.follow(

@@ -8,14 +8,13 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from redraft.core.results import Run
     from redraft.jobs.batch import Tally
 
 
-@click.command(cls=Command)
+@shared.command()
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option(
     "-o",
@@ -53,7 +52,7 @@ def batch(table: Path, output: Path, **options: Any) -> None:
     recipe = place.recipe(shared.read_settings(options))
     reader = RowReader(recipe, shared.read_row_settings(options))
     reader.folder = table.parent
-    source = shared.table_source(options, table, reader.needed_columns)
+    source = shared.source_at(options)(table, reader.needed_columns)
     work = Batch(recipe, reader, Table(source, options["limit"]), output, options["raw"])
     settings, store = shared.read_job_settings(options), shared.open_store(options)
     progress = JobProgress(work.table.count)

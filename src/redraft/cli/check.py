@@ -9,7 +9,6 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from redraft.core.results import Run
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from redraft.store.runs import Store
 
 
-@click.command(cls=Command, short_help="Judge files, and change nothing.")
+@shared.command(short_help="Judge files, and change nothing.")
 @click.argument("files", metavar="FILE…", nargs=-1, required=True, type=click.Path(readable=False))
 @shared.junit_option
 @shared.common_options
@@ -58,34 +57,27 @@ def check(files: tuple[str, ...], **options: Any) -> None:
 async def _judge(
     recipe: Recipe, starts: dict[str, RunInput], store: Store | None, *, as_json: bool
 ) -> dict[str, Run]:
-    import asyncio
-
     from redraft.cli.progress import PlainProgress
     from redraft.core.errors import ModelError
     from redraft.engine.execution import Context
+    from redraft.jobs.order import in_order
     from redraft.recipe.recipe import new_run_id
 
-    places, progress = asyncio.Semaphore(recipe.settings.concurrency), PlainProgress()
+    runs, progress = {}, PlainProgress()
 
-    async def judge(start: RunInput) -> Run:
-        async with places:
-            try:
-                plan = replace(recipe.plan(start), may_be_empty=True)
-                return await recipe.run(start, Context(new_run_id(), store, progress), plan)
-            except ModelError as error:
-                assert error.run
-                return error.run
+    async def judge(name: str) -> Run:
+        try:
+            plan = replace(recipe.plan(starts[name]), may_be_empty=True)
+            return await recipe.run(starts[name], Context(new_run_id(), store, progress), plan)
+        except ModelError as error:
+            assert error.run
+            return error.run
 
-    runs = {}
-    tasks = {name: asyncio.create_task(judge(start)) for name, start in starts.items()}
-    try:
-        for name, task in tasks.items():
-            runs[name] = await task
-            _print(name, runs[name], as_json=as_json)
-    finally:
-        for task in tasks.values():
-            task.cancel()
-        await asyncio.wait(tasks.values())
+    def deliver(name: str, run: Run) -> None:
+        runs[name] = run
+        _print(name, run, as_json=as_json)
+
+    await in_order(starts, judge, deliver, recipe.settings.concurrency)
     return runs
 
 

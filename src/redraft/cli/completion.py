@@ -19,10 +19,6 @@ def _tasks() -> Iterable[str]:
     return built_in_tasks()
 
 
-def _strategies() -> Iterable[str]:
-    return STRATEGIES.names()
-
-
 def _arms() -> Iterable[str]:
     from redraft.evaluation.arms import arm_names
 
@@ -48,7 +44,7 @@ _CHOICES = {
     **dict.fromkeys(("--arms", "--baseline"), _arms),
     **dict.fromkeys(("--model", "--critic-model", "--judge-model", "--corrupt-with"), _models),
     **dict.fromkeys(("--escalate-to", "--fallback-model"), _models),
-    "--strategy": _strategies,
+    "--strategy": STRATEGIES.names,
     "--critic": _critics,
     "--require": _rules,
 }

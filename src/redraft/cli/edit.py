@@ -6,10 +6,9 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 
-@click.command(cls=Command, short_help="Revise files or folders, and print the diff.")
+@shared.command(short_help="Revise files or folders, and print the diff.")
 @click.argument("paths", metavar="PATH…", nargs=-1, required=True, type=click.Path(readable=False))
 @shared.option(
     "-m", "--message", value="TEXT", help="What to change. [default: make the checks pass]"

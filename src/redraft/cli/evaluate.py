@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import dataclasses
 import math
 import sys
 from collections.abc import Iterator
@@ -11,7 +10,6 @@ import click
 
 from redraft.cli import junit, terminal
 from redraft.cli import options as shared
-from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from redraft.evaluation.results import Evaluation
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 _LISTED_ERRORS = 5
 
 
-@click.command("eval", cls=Command, short_help="Compare strategies at the same cost.")
+@shared.command("eval", short_help="Compare strategies at the same cost.")
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option(
     "--arms",
@@ -63,13 +61,12 @@ def evaluate(table: Path, **options: Any) -> None:
     from redraft.cluster.coordinator import machines
     from redraft.evaluation.comparison import Comparison, ComparisonSettings
     from redraft.evaluation.page import require_writable
+    from redraft.jobs.rows import take
 
     if options["strategy"]:
         raise click.UsageError("An evaluation takes its strategies from --arms.")
     options["measures"] = not options["no_measures"]
-    wanted = ComparisonSettings(
-        **{each.name: options[each.name] for each in dataclasses.fields(ComparisonSettings)}
-    )
+    wanted = take(ComparisonSettings, dict(options))
     place = machines(options["cluster"])
     recipe = place.recipe(shared.read_settings(options))
     comparison = Comparison(table, recipe, shared.read_row_settings(options), wanted)

@@ -4,10 +4,9 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 
-@click.command(cls=Command, short_help="Print stored runs, or training data, as JSON Lines.")
+@shared.command(short_help="Print stored runs, or training data, as JSON Lines.")
 @shared.option(
     "--format",
     "form",

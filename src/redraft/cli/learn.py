@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import functools
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,14 +8,13 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from redraft.learning.outcome import Outcome
     from redraft.recipe.recipe import Recipe
 
 
-@click.command(cls=Command, short_help="Write a task whose first drafts pass more often.")
+@shared.command(short_help="Write a task whose first drafts pass more often.")
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option(
     "-o",
@@ -52,8 +50,7 @@ def learn(table: Path, output: Path, from_store: bool, **options: Any) -> None:
         raise click.UsageError("Give --from-store or --no-store, not both.")
     task_file.require_writable(output)
     recipe, reading = Recipe(shared.read_settings(options)), shared.read_row_settings(options)
-    source_at = functools.partial(shared.table_source, options)
-    learner = Learner(table, recipe, reading, options["limit"], source_at)
+    learner = Learner(table, recipe, reading, options["limit"], shared.source_at(options))
     settings = shared.read_job_settings(options)
     store = shared.existing_store(options["store"]) if from_store else shared.open_store(options)
     progress = JobProgress(learner.most_runs)

@@ -1,15 +1,12 @@
 import importlib.util
 from typing import Any
 
-import click
-
 from redraft.cli import options as shared
-from redraft.cli.help import Command
 from redraft.cli.recipes import read_recipes, recipe_option
 from redraft.core.errors import missing_extra
 
 
-@click.command(cls=Command, short_help="Let a coding agent check and refine, over MCP.")
+@shared.command(short_help="Let a coding agent check and refine, over MCP.")
 @recipe_option
 @shared.common_options
 def mcp(recipe: tuple[str, ...], **options: Any) -> None:

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from redraft.cli import terminal
 from redraft.cli.completion import completer
-from redraft.cli.help import Option
+from redraft.cli.help import Command, Option
 from redraft.core.errors import InputError, MissingInputError
 from redraft.core.settings import OPTIONS, Settings, flag
 
@@ -23,13 +22,15 @@ if TYPE_CHECKING:
     from redraft.recipe.recipe import Recipe
     from redraft.store.records import RunInput
     from redraft.store.runs import Store
-    from redraft.tables.source import Source
+    from redraft.tables.source import SourceAt
     from redraft.tasks.files import TextFile
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+command: Callable[..., Callable[[Any], Command]] = partial(click.command, cls=Command)
 
 
-def option(*names: str, value: str | None = None, **details: Any) -> Callable[[Command], Command]:
+def option(*names: str, value: str | None = None, **details: Any) -> Callable[[Function], Function]:
     """An option whose value has the name `value`; without that, a flag."""
     kind = {"N": int, "X": float, "SECONDS": float}.get(value or "")
     details = {"type": kind, "metavar": value, **details} if value else {"is_flag": True, **details}
@@ -41,11 +42,11 @@ def option(*names: str, value: str | None = None, **details: Any) -> Callable[[C
     )
 
 
-def several(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def apply(command: Command) -> Command:
+def several(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def apply(function: Function) -> Function:
         for each in reversed(options):
-            command = each(command)
-        return command
+            function = each(function)
+        return function
 
     return apply
 
@@ -63,7 +64,7 @@ junit_option = option("--junit", value="FILE", help="Also write a JUnit report, 
 json_option = option("--json", "as_json", help="Print the result as one JSON object.")
 
 
-def _from_setting(name: str) -> Callable[[Command], Command]:
+def _from_setting(name: str) -> Callable[[Function], Function]:
     setting = OPTIONS[name]
     repeats = {"multiple": True} if setting.repeats or setting.kind == "mapping" else {}
     return option(
@@ -110,10 +111,12 @@ cluster_option = _job(
 )
 
 
-def table_source(options: dict[str, Any], path: Path, needed: Sequence[str]) -> Source:
+def source_at(options: dict[str, Any]) -> SourceAt:
     from redraft.tables.source import Source
 
-    return Source(path, needed, options["encoding"], options["sheet"], terminal.note)
+    return partial(
+        Source, encoding=options["encoding"], sheet=options["sheet"], notify=terminal.note
+    )
 
 
 def read_row_settings(options: dict[str, Any]) -> RowSettings:
@@ -215,16 +218,14 @@ def _json_or_text(value: str) -> Any:
 
 
 def open_store(options: dict[str, Any]) -> Store | None:
+    from redraft.store.runs import Store
+
     if options["no_store"] and options["store"]:
         raise click.UsageError("Give --store or --no-store, not both.")
-    return None if options["no_store"] else _store(options["store"], must_exist=False)
+    return None if options["no_store"] else Store(options["store"] or None)
 
 
 def existing_store(path: str | None) -> Store:
-    return _store(path, must_exist=True)
-
-
-def _store(path: str | None, *, must_exist: bool) -> Store:
     from redraft.store.runs import Store
 
-    return Store(path or None, must_exist=must_exist)
+    return Store(path or None, must_exist=True)

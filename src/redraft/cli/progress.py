@@ -19,6 +19,7 @@ from redraft.jobs.job import Job
 
 T = TypeVar("T")
 
+_BAR_SECONDS = 0.25
 _LOG_SECONDS = 30
 _STALE_SECONDS = 2
 
@@ -53,12 +54,12 @@ class JobProgress:
 
     def follow(self, work: Coroutine[Any, Any, T], *, resumable: bool) -> T:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        ended = threading.Event()
+        ended, is_watched = threading.Event(), sys.stderr.isatty()
         try:
-            with self._bar() if sys.stderr.isatty() else self._log() as (show, every):
+            with self._bar() if is_watched else contextlib.nullcontext(self._log) as show:
 
                 def keep_showing() -> None:
-                    while not ended.wait(every):
+                    while not ended.wait(_BAR_SECONDS if is_watched else _LOG_SECONDS):
                         show(*self._read())
 
                 watcher = threading.Thread(target=keep_showing, daemon=True)
@@ -72,19 +73,11 @@ class JobProgress:
             terminal.note("Stopped." + " Run the same command to go on." * resumable)
             raise
 
-    @contextlib.contextmanager
-    def _log(self) -> Iterator[tuple[Callable[[int, str], None], float]]:
-        yield (
-            (
-                lambda done, words: terminal.note(
-                    f"{time.strftime('%X')} {done:,}/{self.total:,} · {words}"
-                )
-            ),
-            _LOG_SECONDS,
-        )
+    def _log(self, done: int, words: str) -> None:
+        terminal.note(f"{time.strftime('%X')} {done:,}/{self.total:,} · {words}")
 
     @contextlib.contextmanager
-    def _bar(self) -> Iterator[tuple[Callable[[int, str], None], float]]:
+    def _bar(self) -> Iterator[Callable[[int, str], None]]:
         from rich import progress
 
         with progress.Progress(
@@ -98,13 +91,8 @@ class JobProgress:
             speed_estimate_period=300,
         ) as bar:
             task = bar.add_task("", total=self.total)
-            yield (
-                (
-                    lambda done, words: bar.update(
-                        task, completed=done, description=words, refresh=True
-                    )
-                ),
-                0.25,
+            yield lambda done, words: bar.update(
+                task, completed=done, description=words, refresh=True
             )
 
 

@@ -10,13 +10,12 @@ import click
 from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.cli.completion import run_ids
-from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from redraft.store.records import StoredRun
 
 
-@click.command(cls=Command, short_help="Answer as the critic of a waiting run.")
+@shared.command(short_help="Answer as the critic of a waiting run.")
 @click.argument("run_id", metavar="[ID]", required=False, shell_complete=run_ids("waiting"))
 @shared.option("--approve", help="Pass the waiting draft.")
 @shared.option("--feedback", value="TEXT", help="Say what must change; the model revises.")

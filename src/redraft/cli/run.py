@@ -3,10 +3,9 @@ from typing import Any
 import click
 
 from redraft.cli import options as shared
-from redraft.cli.help import Command
 
 
-@click.command(cls=Command, context_settings={"allow_extra_args": True})
+@shared.command(context_settings={"allow_extra_args": True})
 @click.argument("prompt", required=False)
 @shared.option("--draft", value="TEXT", help="Start from this draft; @FILE reads it from a file.")
 @shared.common_options

@@ -5,13 +5,12 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 from redraft.cli.recipes import read_recipes, recipe_option
 
 _USUAL_CONCURRENCY = 256
 
 
-@click.command(cls=Command, short_help="Refine the replies to OpenAI or Anthropic clients.")
+@shared.command(short_help="Refine the replies to OpenAI or Anthropic clients.")
 @shared.option(
     "--port",
     value="N",

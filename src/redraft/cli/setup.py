@@ -1,14 +1,11 @@
 import os
 import signal
 
-import click
-
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 
-@click.command(cls=Command, short_help="Make local models faster on this machine.")
+@shared.command(short_help="Make local models faster on this machine.")
 @shared.option("--rebuild", help="Build one even if a good one is at hand.")
 def setup(rebuild: bool) -> None:
     """Build llama.cpp's llama-server for this machine, which `local` models then run on.

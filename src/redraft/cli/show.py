@@ -8,7 +8,6 @@ import click
 from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.cli.completion import run_ids
-from redraft.cli.help import Command
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -19,7 +18,7 @@ _LISTED = 20
 _WIDEST_LINE = 120
 
 
-@click.command(cls=Command)
+@shared.command()
 @click.argument("run_id", metavar="[ID]", required=False, shell_complete=run_ids())
 @shared.option("--calls", help="Also print every call's prompt and reply.")
 @shared.store_option

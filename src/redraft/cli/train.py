@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import dataclasses
 import functools
 import signal
 import sys
@@ -13,7 +12,6 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 _LOG_SECONDS = 30
 
@@ -22,7 +20,7 @@ _critic = functools.partial(shared.option, section="For a critic")
 _generator = functools.partial(shared.option, section="For a generator")
 
 
-@click.command(cls=Command)
+@shared.command()
 @click.argument("role", metavar="critic|generator", type=click.Choice(["critic", "generator"]))
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option(
@@ -89,15 +87,15 @@ def train(table: Path, output: Path, **options: Any) -> None:
       redraft train critic problems.csv --task equations --generator generator -o critic
       redraft train critic worked.csv --map prompt=question --gold solution -o critic
     """
+    from redraft.jobs.rows import take
     from redraft.papers.refiner.training.job import TrainingJob
     from redraft.papers.refiner.training.output import Output
     from redraft.papers.refiner.training.settings import Training
 
     options["map"] = shared.pairs("--map", options["map"])
-    given = {each.name: options[each.name] for each in dataclasses.fields(Training)}
-    settings = Training(**{name: value for name, value in given.items() if value is not None})
+    settings = take(Training, options)
 
-    source_at = functools.partial(shared.table_source, options)
+    source_at = shared.source_at(options)
     job = TrainingJob(table, options["dev"], Output(output), settings, source_at, _Progress())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

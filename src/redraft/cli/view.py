@@ -2,10 +2,9 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.cli.help import Command
 
 
-@click.command(cls=Command, short_help="Browse runs and jobs in a browser.")
+@shared.command(short_help="Browse runs and jobs in a browser.")
 @shared.option(
     "--port",
     value="N",
@@ -22,10 +21,10 @@ def view(port: int, store: str | None) -> None:
       redraft view --port 8001
     """
     from redraft.serving.listening import listen, serve_until_stopped
+    from redraft.store.runs import Store
     from redraft.viewer.app import viewer
 
-    opened_store = shared.open_store({"store": store, "no_store": False})
-    assert opened_store
+    opened_store = Store(store or None)
     opened, url = listen("127.0.0.1", port)
     terminal.note(f"Showing {opened_store.database.path} at {url}")
     serve_until_stopped(viewer(opened_store), opened)

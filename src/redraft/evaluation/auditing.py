@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError
@@ -12,14 +11,13 @@ from redraft.core.settings import require_number
 from redraft.core.statistics import area_under_curve, share_interval
 from redraft.evaluation import datasets
 from redraft.evaluation.rows import load
-from redraft.jobs.identity import Identity
 from redraft.jobs.job import Job, JobSettings, bad_row, open_job
 from redraft.jobs.order import in_order
-from redraft.jobs.rows import Row, RowReader, RowSettings, find_column, no_column
+from redraft.jobs.rows import Row, RowSettings, find_column, no_column
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.strategies.simple import direct
-from redraft.tables.source import Source
+from redraft.tables.source import SourceAt
 
 TOGETHER = "all critics"
 
@@ -71,25 +69,21 @@ class Auditor:
         reading: RowSettings,
         label: str | None,
         limit: int | None,
-        source_at: Callable[[Path, Sequence[str]], Source] = Source,
+        source_at: SourceAt,
     ) -> None:
         require_number("limit", limit, 1, whole=True)
         if recipe.asks_person:
             raise InputError("An audit cannot wait for the human critic. Leave it out.")
         self._recipe = recipe
         reading = replace(reading, draft_column=reading.draft_column or "draft")
-        self._reader = RowReader(recipe, reading, every_column=False)
         label = label or "label"
-        needed = [*self._reader.needed_columns, label]
         self.data = load(
-            rows, recipe, lambda path: source_at(path, needed), datasets.for_audit, limit
+            rows, recipe, reading, source_at, limit, gold_columns=[label], adapt=datasets.for_audit
         )
         columns = self.data.columns
-        self._reader.folder = self.data.folder
-        self._reader.require_columns(columns, self.data.title)
         if not (column := find_column(columns, label)):
             raise no_column(self.data.title, label, columns, "Name it with --label.")
-        if column in self._reader.columns_read(columns):
+        if column in self.data.reader.columns_read(columns):
             raise InputError(
                 f'The label column "{column}" is also an input, so a critic would see it.'
             )
@@ -107,13 +101,10 @@ class Auditor:
         settings: JobSettings,
         on_start: Callable[[Job], object] = lambda _: None,
     ) -> Audit:
-        name = store and [str(store.database.path), self.data.key]
-        identity = Identity(
-            "audit", self.data.title, name, vars(self._reader.settings), branches=True
-        )
+        identity = self.data.identity("audit", store)
         runs: list[Run] = []
         async with open_job(identity, self._recipe, store, settings) as job:
-            reader = self._reader.for_recipe(job.recipe)
+            reader = self.data.reader.for_recipe(job.recipe)
 
             async def judge(row: Row) -> Run:
                 try:

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError
 from redraft.core.settings import ModelChoice, require_number
-from redraft.evaluation import datasets, measures
+from redraft.evaluation import measures
 from redraft.evaluation.arms import USUAL_ARMS, require_arm
 from redraft.evaluation.graders import MATCH, PREFERENCE, find_grader
 from redraft.evaluation.grading import Grader
@@ -16,10 +17,9 @@ from redraft.evaluation.results import Evaluation
 from redraft.evaluation.rows import load
 from redraft.evaluation.trial import RowResult, Trial
 from redraft.jobs.caps import RowGate
-from redraft.jobs.identity import Identity
 from redraft.jobs.job import Job, JobSettings, open_job
 from redraft.jobs.order import in_order
-from redraft.jobs.rows import Row, RowReader, RowSettings, find_column, no_column
+from redraft.jobs.rows import Row, RowSettings, find_column, no_column
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.tables.header import is_blank
@@ -56,17 +56,12 @@ class Comparison:
         self._baseline = wanted.baseline or "direct"
         self.arms = _arms(wanted, self._baseline)
         self._grader = _grader(recipe, wanted)
-        self._reader = RowReader(recipe, reading, every_column=False)
-        needed = [*self._reader.needed_columns, *filter(None, [wanted.gold])]
-
-        def source_at(path: Path) -> Source:
-            return Source(path, needed, wanted.encoding, wanted.sheet, self._notices.append)
-
-        self.data = load(
-            rows, recipe, source_at, lambda row: [datasets.for_comparison(row)], wanted.limit
+        source_at = partial(
+            Source, encoding=wanted.encoding, sheet=wanted.sheet, notify=self._notices.append
         )
-        self._reader.folder = self.data.folder
-        self._reader.require_columns(self.data.columns, self.data.title)
+        gold = [wanted.gold] if wanted.gold else []
+        self.data = load(rows, recipe, reading, source_at, wanted.limit, gold_columns=gold)
+        self._reader = self.data.reader
         self._fit_grader_to_rows(wanted)
         self._gold = self._gold_column(wanted.gold)
         self._judge = None
@@ -124,9 +119,7 @@ class Comparison:
     ) -> Evaluation:
         if self._judge and settings.total_usd is not None:
             self._recipe.require_prices("--total-usd", self._judge)
-        shaping = {**vars(self._reader.settings), "strategy": None}
-        name = store and [str(store.database.path), self.data.key]
-        identity = Identity("eval", self.data.title, name, shaping, branches=True)
+        identity = self.data.identity("eval", store, strategy=None)
         results: list[RowResult] = []
         unusable: list[tuple[int, str]] = []
         notices: set[str] = set()

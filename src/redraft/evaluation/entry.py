@@ -1,10 +1,9 @@
 """`redraft.evaluate` and `redraft.audit`."""
 
-import dataclasses
 import os
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 from redraft.cluster.coordinator import machines
 from redraft.core.errors import InputError
@@ -15,13 +14,12 @@ from redraft.evaluation.comparison import Comparison, ComparisonSettings
 from redraft.evaluation.page import require_writable
 from redraft.evaluation.results import Evaluation
 from redraft.jobs.job import JobSettings
-from redraft.jobs.rows import RowSettings, shared_inputs
+from redraft.jobs.rows import take, take_row_settings
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.tables.source import Source
 
 File = str | os.PathLike[str]
-Group = TypeVar("Group", ComparisonSettings, RowSettings, JobSettings)
 
 
 def evaluate(
@@ -33,8 +31,8 @@ def evaluate(
     **options: Any,
 ) -> Evaluation:
     """Compare strategies on a table, or on a list of rows. The keywords follow `redraft eval`."""
-    wanted, reading = _take(ComparisonSettings, options), _row_settings(options)
-    caps = _take(JobSettings, options)
+    wanted, reading = take(ComparisonSettings, options), take_row_settings(options)
+    caps = take(JobSettings, options)
     if options.get("strategy"):
         raise InputError("An evaluation takes its strategies from arms=.")
     place = machines(cluster)
@@ -56,27 +54,7 @@ def audit(
     **options: Any,
 ) -> Audit:
     """Measure critics against labelled drafts. The keywords follow `redraft audit`."""
-    reading, caps = _row_settings(options), _take(JobSettings, options)
-    encoding, sheet = options.get("encoding"), options.pop("sheet", None)
-    recipe = Recipe(Settings.of(options))
-    auditor = Auditor(
-        rows,
-        recipe,
-        reading,
-        label,
-        limit,
-        lambda path, needed: Source(Path(path), needed, encoding, sheet),
-    )
+    reading, caps = take_row_settings(options), take(JobSettings, options)
+    source_at = partial(Source, encoding=options.get("encoding"), sheet=options.pop("sheet", None))
+    auditor = Auditor(rows, Recipe(Settings.of(options)), reading, label, limit, source_at)
     return wait_for(auditor.run(Store(store) if store else None, caps))
-
-
-def _row_settings(options: dict[str, Any]) -> RowSettings:
-    settings = _take(RowSettings, options)
-    inputs = shared_inputs(options.pop("inputs", None))
-    return dataclasses.replace(settings, var={**settings.var, **inputs})
-
-
-def _take(group: type[Group], options: dict[str, Any]) -> Group:
-    """Takes the group's own keywords out of `options`."""
-    given = {each.name: options.pop(each.name, None) for each in dataclasses.fields(group)}
-    return group(**{name: value for name, value in given.items() if value is not None})

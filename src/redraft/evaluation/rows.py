@@ -9,10 +9,13 @@ from typing import Any
 
 from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
+from redraft.evaluation.datasets import for_comparison
+from redraft.jobs.identity import Identity
 from redraft.jobs.mapping import as_rows
-from redraft.jobs.rows import Row
+from redraft.jobs.rows import OR_TEMPLATE, Row, RowReader, RowSettings
 from redraft.recipe.recipe import Recipe
-from redraft.tables.source import Source
+from redraft.store.runs import Store
+from redraft.tables.source import SourceAt
 from redraft.tables.table import Table
 
 
@@ -21,23 +24,36 @@ class Data:
     title: str
     key: str
     rows: list[Row]
-    folder: Path
+    reader: RowReader
 
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row))
 
+    def identity(self, kind: str, store: Store | None, **shaping: object) -> Identity:
+        """For a job over these rows. Other settings make another job."""
+        name = store and [str(store.database.path), self.key]
+        settings = {**vars(self.reader.settings), **shaping}
+        return Identity(kind, self.title, name, settings, branches=True)
+
 
 def load(
     given: Iterable[Any] | str | os.PathLike[str],
     recipe: Recipe,
-    source_at: Callable[[Path], Source],
-    adapt: Callable[[Row], Iterable[Row]],
+    reading: RowSettings,
+    source_at: SourceAt,
     limit: int | None,
+    *,
+    gold_columns: Iterable[str] = (),
+    adapt: Callable[[Row], Iterable[Row]] = lambda row: [for_comparison(row)],
+    more_ways: str = OR_TEMPLATE,
 ) -> Data:
+    """Raises InputError unless the rows have a column for each of the recipe's inputs."""
+    reader = RowReader(recipe, reading, every_column=False)
     rows: Iterable[Row]
     if isinstance(given, str | os.PathLike):
-        rows = Table(source_at(Path(given)), limit)
+        reader.folder = Path(given).parent
+        rows = Table(source_at(Path(given), [*reader.needed_columns, *gold_columns]), limit)
         title, key = str(given), str(Path(given).resolve())
     else:
         rows = list(itertools.islice(as_rows(given, recipe), limit))
@@ -50,4 +66,6 @@ def load(
         ) from None
     if not adapted:
         raise InputError(f"{title} has no rows.")
-    return Data(title, key, adapted, Path(title).parent)
+    data = Data(title, key, adapted, reader)
+    reader.require_columns(data.columns, title, more_ways)
+    return data

@@ -10,7 +10,7 @@ from redraft.core.settings import require_number
 from redraft.jobs.identity import Identity
 from redraft.jobs.job import Job, JobSettings, bad_row, open_job
 from redraft.jobs.order import in_order
-from redraft.jobs.rows import Row, RowReader, RowSettings, shared_inputs
+from redraft.jobs.rows import Row, RowReader, take, take_row_settings
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 
@@ -83,19 +83,10 @@ async def map_rows(
     name = options.get("job")
     if name and not store:
         raise InputError("A named job resumes from the store. Give the Refiner its store=.")
-    settings = RowSettings(
-        options.get("map") or {},
-        options.get("template"),
-        options.get("draft_column"),
-        shared_inputs(options.get("inputs")),
-        options.get("grounded_in_column"),
-    )
-    reader = RowReader(recipe, settings)
-    caps = JobSettings(
-        options.get("total_tokens"), options.get("total_usd"), options.get("fresh", False)
-    )
+    keywords = dict(options)
+    reader, caps = RowReader(recipe, take_row_settings(keywords)), take(JobSettings, keywords)
     key = [str(store.database.path), name] if store and name else None
-    identity = Identity("map", name or "map", key, vars(settings))
+    identity = Identity("map", name or "map", key, vars(reader.settings))
     runs: list[Run] = []
     concurrency = options.get("concurrency") or recipe.settings.concurrency
     async with open_job(identity, recipe, store, caps) as job:

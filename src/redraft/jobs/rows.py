@@ -3,12 +3,13 @@
 import contextlib
 import datetime
 import decimal
+import inspect
 import json
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from redraft.core import limits
 from redraft.core.errors import InputError
@@ -19,7 +20,9 @@ from redraft.tables.header import loosely
 from redraft.tasks import templates
 from redraft.tasks.task import PLAIN_PROMPT, as_text
 
-_OR_TEMPLATE = "Or build it with --template, or improve a column's text with --draft-column."
+Group = TypeVar("Group")
+
+OR_TEMPLATE = "Or build it with --template, or improve a column's text with --draft-column."
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,17 @@ def shared_inputs(given: object) -> dict[str, Any]:
         raise InputError(f"inputs= takes a dict of names and values, not a {type(given).__name__}.")
     limits.enforce_on_input(dict(given or {}), "inputs=")
     return dict(given or {})
+
+
+def take(group: Callable[..., Group], options: dict[str, Any]) -> Group:
+    """Takes the fields of the dataclass `group` out of `options`. None leaves a default."""
+    given = {name: options.pop(name, None) for name in inspect.signature(group).parameters}
+    return group(**{name: value for name, value in given.items() if value is not None})
+
+
+def take_row_settings(options: dict[str, Any]) -> RowSettings:
+    settings = take(RowSettings, options)
+    return replace(settings, var={**settings.var, **shared_inputs(options.pop("inputs", None))})
 
 
 def find_column(columns: Iterable[str], *names: str) -> str | None:
@@ -118,7 +132,7 @@ class RowReader:
         return {found for names in wanted if (found := find_column(present, *names))}
 
     def require_columns(
-        self, columns: Iterable[str], table: str, more_ways: str = _OR_TEMPLATE
+        self, columns: Iterable[str], table: str, more_ways: str = OR_TEMPLATE
     ) -> None:
         present = list(columns)
         draft = self.settings.draft_column

@@ -1,16 +1,14 @@
 """`learn`: reads the rows, and opens the job in which they teach."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from redraft.core.errors import InputError
 from redraft.core.summary import plural
 from redraft.core.threads import in_thread
-from redraft.evaluation import datasets
 from redraft.evaluation.rows import load
-from redraft.jobs.identity import Identity
 from redraft.jobs.job import Job, JobSettings, open_job
-from redraft.jobs.rows import RowReader, RowSettings
+from redraft.jobs.rows import RowSettings
 from redraft.learning.course import Course, most_runs
 from redraft.learning.experience import Experience
 from redraft.learning.history import earlier_episodes
@@ -19,7 +17,7 @@ from redraft.learning.rows import split
 from redraft.learning.trials import Trials
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
-from redraft.tables.source import Source
+from redraft.tables.source import SourceAt
 
 
 class Learner:
@@ -31,28 +29,17 @@ class Learner:
         recipe: Recipe,
         reading: RowSettings,
         limit: int | None,
-        source_at: Callable[[Path, Sequence[str]], Source],
+        source_at: SourceAt,
     ) -> None:
         if reading.draft_column:
             raise InputError("Learning improves first drafts, so it takes no --draft-column.")
         if not recipe.roles.drafter.profile.is_chat:
             raise InputError("A trained generator cannot read lessons. Name a chat model.")
         self.recipe = recipe
-        self._reader = reader = RowReader(recipe, reading, every_column=False)
-        self._data = data = load(
-            table,
-            recipe,
-            lambda path: source_at(path, reader.needed_columns),
-            lambda row: [datasets.for_comparison(row)],
-            limit,
-        )
-        reader.folder = data.folder
-        reader.require_columns(data.columns, data.title, "Or build it with --template.")
-        self._rows = split(data.rows, reader, recipe, data.title)
-
-    @property
-    def most_runs(self) -> int:
-        return most_runs(self._rows)
+        more_ways = "Or build it with --template."
+        self._data = load(table, recipe, reading, source_at, limit, more_ways=more_ways)
+        self._rows = split(self._data, recipe)
+        self.most_runs = most_runs(self._rows)
 
     async def run(
         self,
@@ -63,13 +50,10 @@ class Learner:
         from_store: bool,
     ) -> Outcome:
         """Raises JobCapError if a cap ends it early."""
-        data = self._data
-        name = store and [str(store.database.path), data.key]
-        identity = Identity("learn", data.title, name, vars(self._reader.settings), branches=True)
+        identity = self._data.identity("learn", store)
         async with open_job(identity, self.recipe, store, settings) as job:
             if job.recipe is not self.recipe:
-                self.recipe, reader = job.recipe, self._reader.for_recipe(job.recipe)
-                self._rows = split(data.rows, reader, job.recipe, data.title)
+                self.recipe, self._rows = job.recipe, split(self._data, job.recipe)
             on_start(job)
             experience, kept_back = Experience(), self._rows.kept_back
             if store and from_store:

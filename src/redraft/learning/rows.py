@@ -1,7 +1,6 @@
 """Divides the rows: some to learn from, some to choose with, and some to test the choice."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from redraft.core.calls import fingerprint, text_of
@@ -9,7 +8,7 @@ from redraft.core.errors import InputError
 from redraft.core.results import Run
 from redraft.core.summary import plural
 from redraft.engine.plan import Plan
-from redraft.jobs.rows import Row, RowReader
+from redraft.evaluation.rows import Data
 from redraft.learning.experience import Episode
 from redraft.recipe.recipe import Recipe
 from redraft.store.records import RunInput
@@ -49,11 +48,11 @@ def episode_of(plan: Plan, run: Run, origin: str) -> Episode:
     return Episode(text_of(plan.messages[-1]), run, origin, is_plain)
 
 
-def split(rows: Sequence[Row], reader: RowReader, recipe: Recipe, title: str) -> Split:
+def split(data: Data, recipe: Recipe) -> Split:
     """A repeated row counts once, or it could be on both sides."""
     distinct: dict[str, Prepared] = {}
-    left_out = []
-    for number, row in enumerate(rows, 1):
+    left_out, reader = [], data.reader.for_recipe(recipe)
+    for number, row in enumerate(data.rows, 1):
         try:
             plan = recipe.plan(start := reader.start(row))
         except InputError as error:
@@ -69,8 +68,8 @@ def split(rows: Sequence[Row], reader: RowReader, recipe: Recipe, title: str) ->
     if len(distinct) < FEWEST_ROWS:
         why = f" Row {left_out[0][0]}: {left_out[0][1]}" if left_out else ""
         raise InputError(
-            f"Too few rows: {title} has {plural(len(distinct), 'distinct usable row')}. Learning "
-            f"needs at least {FEWEST_ROWS}, and about 100 to show a modest gain.{why}"
+            f"Too few rows: {data.title} has {plural(len(distinct), 'distinct usable row')}. "
+            f"Learning needs at least {FEWEST_ROWS}, and about 100 to show a modest gain.{why}"
         )
     shuffled = [distinct[key] for key in sorted(distinct)]  # by hash, so the same on every start
     tested = math.ceil(_TO_TEST * len(shuffled))

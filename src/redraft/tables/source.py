@@ -16,3 +16,7 @@ class Source:
     notify: Callable[[str], object] = lambda _: None
     columns: list[str] = field(default_factory=list)
     arrow_schema: Any = None
+
+
+SourceAt = Callable[[Path, Sequence[str]], Source]
+"""Gives the source for a path and its needed columns, with the user's encoding and sheet."""

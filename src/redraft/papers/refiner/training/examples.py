@@ -9,14 +9,13 @@ from random import Random
 from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.summary import plural
-from redraft.evaluation.datasets import for_comparison
 from redraft.evaluation.rows import load
-from redraft.jobs.rows import RowReader, RowSettings, find_column, no_column
+from redraft.jobs.rows import RowSettings, find_column, no_column
 from redraft.papers.refiner.steps.notation import Example, StepError
 from redraft.papers.refiner.trained.folder import Manifest
 from redraft.papers.refiner.training.settings import Training
 from redraft.recipe.recipe import Recipe
-from redraft.tables.source import Source
+from redraft.tables.source import SourceAt
 from redraft.tasks.task import as_text
 
 _NAMED_ROWS = 10
@@ -37,35 +36,29 @@ class Reader:
     recipe: Recipe
     settings: Training
     manifest: Manifest
-    source_at: Callable[[Path, list[str]], Source]
+    source_at: SourceAt
     say: Callable[[str], object]
 
     def read(self, path: Path, limit: int | None) -> dict[int, Example]:
         """By row number. Rows that cannot be used are counted and named."""
         notation = self.manifest.kind_of_steps
-        reader = RowReader(self.recipe, RowSettings(self.settings.map), every_column=False)
+        reading = RowSettings(self.settings.map)
         names = [self.settings.gold] if self.settings.gold else list(notation.gold_columns)
-        needed = [*reader.needed_columns, *names]
         data = load(
-            path,
-            self.recipe,
-            lambda at: self.source_at(at, needed),
-            lambda row: [for_comparison(row)],
-            limit,
+            path, self.recipe, reading, self.source_at, limit, gold_columns=names, more_ways=""
         )
-        reader.require_columns(data.columns, data.title, more_ways="")
         if not (column := find_column(data.columns, *names)):
             raise no_column(
                 data.title, names[0], data.columns, "Name the right steps' column with --gold."
             )
-        if column in reader.columns_read(data.columns):
+        if column in data.reader.columns_read(data.columns):
             raise InputError(
                 f'The column "{column}" holds the right steps, so it cannot be an input.'
             )
         examples, faults = {}, {}
         for number, row in enumerate(data.rows, 1):
             try:
-                given = self.recipe.plan(reader.start(row)).inputs
+                given = self.recipe.plan(data.reader.start(row)).inputs
                 inputs = {name: given.get(name) for name in self.manifest.inputs}
                 steps = notation.gold_steps(as_text(row.get(column)), row, inputs)
                 notation.answer(steps, inputs)

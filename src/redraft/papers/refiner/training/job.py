@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -27,7 +26,7 @@ from redraft.papers.refiner.training.examples import Examples, Reader
 from redraft.papers.refiner.training.output import Output
 from redraft.papers.refiner.training.settings import Training
 from redraft.recipe.recipe import Recipe
-from redraft.tables.source import Source
+from redraft.tables.source import SourceAt
 
 if TYPE_CHECKING:
     from redraft.papers.refiner.trained.generator import Generator
@@ -42,7 +41,7 @@ class TrainingJob:
     dev_table: Path | None
     output: Output
     settings: Training
-    source_at: Callable[[Path, list[str]], Source]
+    source_at: SourceAt
     progress: Progress
 
     def run(self, *, fresh: bool) -> Manifest:
