@@ -16,7 +16,7 @@ import pytest
 import redraft
 from redraft.core.settings import OPTIONS, flag
 
-from support import ROOT, assert_snapshot, serving
+from support import ROOT, assert_snapshot, serving, verdicts
 
 PAGES = [
     *sorted(ROOT.glob("*.md")),
@@ -60,7 +60,14 @@ def shown_output(block):
 def replaying(text, status):
     """A model that writes the text that is shown, and as a judge agrees with its status."""
     verdict = "Yes." if status.startswith("passed") else "No. It falls short."
-    return lambda seen: verdict if "Judge the reply" in seen.text else text
+    claim = verdicts({"verdict": "supported", "quotes": ["a van will bring books"]})
+
+    def respond(seen):
+        if "Judge each by the sources" in seen.text:
+            return claim
+        return verdict if "Judge the reply" in seen.text else text
+
+    return respond
 
 
 @pytest.mark.slow

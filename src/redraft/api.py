@@ -178,7 +178,7 @@ class Refiner(Generic[Output]):
         return self.resume(run_id)
 
     def resume(self, run_id: str, *, on_event: Listener | None = None) -> Run[Output]:
-        """Go on with a stored run. No recorded call or verdict is repeated."""
+        """Go on with a stored run. No recorded call is repeated."""
         return wait_for(self.aresume(run_id, on_event=on_event))
 
     async def aresume(self, run_id: str, *, on_event: Listener | None = None) -> Run[Output]:

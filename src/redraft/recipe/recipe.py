@@ -38,6 +38,7 @@ from redraft.store import upgrades
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
 from redraft.store.upgrades import with_local_model
+from redraft.strategies.auto import auto
 from redraft.strategies.escalation import with_escalation
 from redraft.tasks.files import Snapshot
 from redraft.tasks.loading import built_in_tasks, load_task
@@ -63,6 +64,8 @@ class Workers(Protocol):
 
 
 def find_strategy(choice: Any, folder: Path | None = None) -> Strategy:
+    if choice == "auto":  # the default, named here so that a reader can follow a run into it
+        return auto
     strategy: Strategy = choice
     if names_a_function(choice):
         strategy = load_function(choice, folder)

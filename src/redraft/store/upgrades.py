@@ -56,23 +56,15 @@ def _restart_of(run: StoredRun, entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _best(run: StoredRun, drafts: Sequence[Draft], first_round: int) -> int | None:
-    """Of those that are whole and in words. What a person has seen last comes first."""
+    """Of those that are whole and in words, from the last that a person saw onwards."""
+    reviewed = [i for i, d in enumerate(drafts) if any(e.critic == "human" for e in d.feedback)]
     usable = [
         index
-        for index, draft in enumerate(drafts)
-        if index >= first_round
-        and not draft.tool_calls
-        and all(each.critic != "complete" for each in draft.feedback)
+        for index in range(max([first_round, *reviewed]), len(drafts))
+        if not drafts[index].tool_calls
+        and all(each.critic != "complete" for each in drafts[index].feedback)
     ]
-
-    def standing(index: int) -> tuple[int, bool, float]:
-        seen = (i for i in usable if i <= index and _was_reviewed(drafts[i]))
-        is_chosen = bool(run.result and not run.progress and run.result.best == index)
-        is_rejected = _was_reviewed(drafts[index]) and bool(drafts[index].findings)
-        return 2 * sum(1 for _ in seen) - is_rejected, is_chosen, drafts[index].score
-
-    return max(usable, key=standing, default=None)
-
-
-def _was_reviewed(draft: Draft) -> bool:
-    return any(each.critic == "human" for each in draft.feedback)
+    if run.result and not run.progress and run.result.best in usable:
+        return run.result.best
+    # Of equals the last, since it may hold what a reviewer asked for.
+    return max(reversed(usable), key=lambda index: drafts[index].score, default=None)
