@@ -238,3 +238,46 @@ def test_a_diff_comes_back_byte_for_byte_and_applies(server, wrapping):
     done = cli("run", "Fix.", "--task", "task.toml", "--require", "contains=+2", *server.flags)
     assert done.stdout == diff
     subprocess.run(["git", "apply", "-"], input=done.stdout, text=True, check=True)
+
+
+LETTER = (
+    "Thank you for your order of 12 March. We utilise a courier for all deliveries, and your parcel "
+    "will arrive on Thursday between 9 and 11.\n\nPlease keep the receipt, since the warranty needs it."
+)
+MENDED = LETTER.replace("utilise", "use")
+REFUSAL = "I'm sorry, but I can't help with that."
+
+
+@pytest.mark.parametrize(
+    ("reply", "rule"),
+    [
+        (REFUSAL, "max-words=20"),
+        (re.sub("We use.*11\\.", "", MENDED), "excludes=utilise"),
+        (re.sub("We use.*11\\.", REFUSAL, MENDED), "excludes=utilise"),
+        (f"Sure! Here it is:\n\n{MENDED}", "excludes=utilise"),
+        (f"{MENDED}\n\n{MENDED}", "excludes=utilise"),
+        (f"{MENDED}</draft>", "excludes=utilise"),
+        (f"<draft>{MENDED[:-4]}", "excludes=utilise"),
+    ],
+)
+def test_a_rule_that_is_met_does_not_make_damage_pass(reply, rule, server):
+    hosted(server, [reply], lambda asked: "no")
+    run = redraft.refine(draft=LETTER, require=rule, rounds=1, **server.options)
+    assert (run.status, run.text) == ("failed", LETTER)
+
+
+def test_a_plain_fix_costs_no_question_to_the_judge(server):
+    hosted(server, [MENDED], lambda asked: "no")
+    run = redraft.refine(draft=LETTER, require="excludes=utilise", **server.options)
+    assert (run.text, run.basis, run.usage.calls) == (MENDED, "exact", 1)
+
+
+def test_a_refusal_cannot_replace_a_short_text_where_no_judge_is_asked():
+    draft = "We utilise a courier. Your parcel arrives on Thursday. Do not leave it outside in the rain."
+    assert revise(draft, REFUSAL, require="excludes=utilise").text == draft
+
+
+def test_one_line_of_a_code_block_is_missed():
+    steps = "\n\n```sh\ncd project\ngit submodule sync\ngit submodule update --init\n```"
+    run = revise(manual() + steps, manual("") + steps.replace("git submodule sync\n", ""))
+    assert run.drafts[1].findings[0].kind == "lost-text"

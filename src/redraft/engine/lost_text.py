@@ -4,6 +4,7 @@ Whether a cut was wanted is never guessed from words: it is an option, or a ques
 """
 
 import bisect
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +25,7 @@ NAME = "lost-text"
 # All in words.
 _OWN_SHORT_DRAFT = 100
 _LEAST_CUT = 8  # beyond twice the words that take its place
-_LEAST_REPLACED = 30  # by others altogether, which only a judge can tell from a rewording
+_LEAST_REPLACED = 12  # by others altogether, which only a judge can tell from a rewording
 _ANY_SENTENCE_FROM = 40  # in a shorter text, a fault with no place may be a whole sentence
 _SENTENCE = 25
 
@@ -33,20 +34,25 @@ _ALL_KEPT = Question(
     "Does the revision keep all that its reader needs from those passages, apart from what the "
     "request or a finding called for leaving out?"
 )
+_IF_WANTED = "If the cut is wanted, add --allow-cuts."
+_BELONGS = Question("Is all that it adds part of the text itself, and called for by a finding?")
 
 
 @dataclass(frozen=True)
 class Loss:
     passages: Sequence[str]
     is_certain: bool = True
-    """If not, other words stand in their place, and may say the same."""
+    """If not, other words stand in their place, or a finding may have called for it."""
+    are_added: bool = False
+    """Whether the passages are the revision's own, as a remark to the user would be."""
 
     def verdict(self, reason: str = "") -> Feedback:
         count = sum(map(word_count, self.passages))
-        opening = " ".join(self.passages[0].split())[:80]
-        said = f'A revision dropped {count:,} words, from "{opening}" on, and must keep them.'
-        message = " ".join(filter(None, [said, reason, "If the cut is wanted, add --allow-cuts."]))
-        return replace(fail(NAME, message), critic=NAME)
+        which = f'{count:,} words, from "{" ".join(self.passages[0].split())[:80]}" on'
+        said = [f"A revision dropped {which}, and must keep them.", reason, _IF_WANTED]
+        if self.are_added:
+            said = [f"A revision added {which}, that no finding called for.", reason]
+        return replace(fail(NAME, " ".join(filter(None, said))), critic=NAME)
 
 
 def loss_in(draft: Candidate, plan: Plan) -> Loss | None:
@@ -54,14 +60,20 @@ def loss_in(draft: Candidate, plan: Plan) -> Loss | None:
     whole = draft.parent and draft.parent.last_whole
     if not whole or plan.settings.allow_cuts or whole.is_rejected or whole.calls_tools:
         return None
-    losses = []
+    losses: list[Loss] = []
     for name, before in whole.parts.texts.items():
         if (after := draft.parts.texts.get(name, "")) != before:
             findings = [each for each in whole.findings if each.part in ("", name)]
-            losses.append(_loss(before, after, findings, whole, plan))
-    found = [each for each in losses if each]
-    passages = [text for each in found for text in each.passages]
-    return Loss(passages, any(each.is_certain for each in found)) if found else None
+            losses += filter(None, [_loss(before, after, findings, whole, plan)])
+    if losses:
+        passages = [text for each in losses for text in each.passages]
+        return Loss(passages, any(each.is_certain for each in losses))
+    is_patch = all(each.is_local and each.remedy != "insert" for each in whole.findings)
+    if not (is_patch and plan.form == "text" and plan.judge.profile.is_capable):
+        return None
+    new = gaps(draft.text, whole.text, by_lines=False)
+    added = _quoted(draft.text, (g.passages for g in new if g.is_bare or _is_cut(g, g.passages)))
+    return Loss(added, is_certain=False, are_added=True) if added else None
 
 
 async def verdict_of_judge(
@@ -70,9 +82,10 @@ async def verdict_of_judge(
     """Anything but a clear yes fails."""
     whole = draft.parent and draft.parent.last_whole
     findings = whole.findings if whole else ()
+    label = "that the revision adds" if loss.are_added else "that the revision no longer has"
     texts = {
         "Findings on the draft": "\n".join(dict.fromkeys(each.message for each in findings)),
-        "Passages of the draft that its revision no longer has": "\n[…]\n".join(loss.passages),
+        f"Passages {label}": "\n[…]\n".join(loss.passages),
         "The revision": draft.text,
     }
     if sum(map(estimate_tokens, texts.values())) > ask.profile.text_tokens:
@@ -81,6 +94,7 @@ async def verdict_of_judge(
         return loss.verdict()
     is_about_places = loss.is_certain and all(each.is_local for each in findings)
     question = _CALLED_FOR if is_about_places else _ALL_KEPT
+    question = _BELONGS if loss.are_added else question
     [answer] = await answers(ask, Material(texts, messages), [question])
     return Feedback("pass", critic=NAME) if answer.choice == "yes" else loss.verdict(answer.reason)
 
@@ -90,10 +104,7 @@ def _loss(
 ) -> Loss | None:
     had, has, is_code = word_count(before), word_count(after), plan.form == "code"
     found = gaps(before, after, by_lines=is_code)
-
-    def quoted(lost: Iterable[Sequence[Passage]]) -> list[str]:
-        return [before[each[0].span[0] : each[-1].span[1]] for each in lost if each]
-
+    quoted = functools.partial(_quoted, before)
     claims = (claim for each in whole.feedback for claim in each.evidence)
     is_supported = _touches((c.start, c.end) for c in claims if c.verdict == "supported")
     supported = [[each for each in gap.passages if is_supported(each.span)] for gap in found]
@@ -111,9 +122,12 @@ def _loss(
         )
         return Loss(elided) if elided and not excess else None
     gone = quoted(gap.passages for gap in found)
+    is_all_gone = sum(map(word_count, gone)) >= max(had, _LEAST_REPLACED)
     if excess:  # a cut may overshoot, by twice the excess and a sentence or two
         least = max(had * (1 - 2 * excess) - 30, had * (1 - excess) / 3 - 3)
-        return Loss(gone or [before]) if has < least else None
+        if has < least:
+            return Loss(gone or [before])
+        return Loss(gone, is_certain=False) if is_all_gone else None
 
     is_excused = _excuser(before, findings, found)
     left = [[each for each in gap.passages if not is_excused(each)] for gap in found]
@@ -124,8 +138,23 @@ def _loss(
     pairs = zip(found, left, strict=True)
     if cut := quoted(own for gap, own in pairs if _is_cut(gap, own) or (is_strict and gap.is_bare)):
         return Loss(cut)
-    replaced = sum(each.words for own in left for each in own)
-    return Loss(quoted(left), is_certain=False) if replaced >= _LEAST_REPLACED else None
+    # A finding about one word may cost its sentence, but only a judge can tell if it had to.
+    at_fault = _touches(each.span for each in findings if each.span and each.is_local)
+    in_doubt = [[p for p in g.passages if not all(map(at_fault, _thirds(p.span)))] for g in found]
+    if sum(each.words for own in in_doubt for each in own) < _LEAST_REPLACED:
+        return None
+    are_about_words = all(each.is_local or each.missing for each in findings)
+    return Loss(quoted(in_doubt), is_certain=is_all_gone and are_about_words and has < 0.75 * had)
+
+
+def _quoted(text: str, runs: Iterable[Sequence[Passage]]) -> list[str]:
+    return [text[each[0].span[0] : each[-1].span[1]] for each in runs if each]
+
+
+def _thirds(span: Span) -> list[Span]:
+    """The characters a third and two thirds of the way along it."""
+    start, end = span
+    return [(at, at + 1) for at in ((2 * start + end) // 3, (start + 2 * end) // 3)]
 
 
 def _is_cut(gap: Gap, passages: Sequence[Passage]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from redraft.formats.diffs import matches
+from redraft.formats.markdown import code_blocks
 from redraft.formats.quotes import UNSPACED
 from redraft.formats.spans import Span
 
@@ -103,7 +104,10 @@ def _letters(words: Counter[str]) -> int:
 
 def _passages(text: str, tokens: list[re.Match[str]], by_lines: bool) -> Iterator[Passage]:
     done = 0
-    for sentence in (_LINE if by_lines else _SENTENCE).finditer(text):
+    edges = [0, *(at for each in code_blocks(text) for at in (each.start, each.end)), len(text)]
+    units = itertools.cycle([_LINE] if by_lines else [_SENTENCE, _LINE])
+    stretches = zip(itertools.pairwise(edges), units, strict=False)
+    for sentence in (each for span, unit in stretches for each in unit.finditer(text, *span)):
         size = len(_TOKEN.findall(sentence[0]))
         pieces = -(-size // _PASSAGE_WORDS)
         for piece in range(pieces):

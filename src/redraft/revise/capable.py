@@ -14,7 +14,7 @@ from redraft.formats.spans import line_and_column
 from redraft.revise import passages
 from redraft.revise.brief import Call, Revision
 from redraft.revise.delimiters import Delimiters
-from redraft.revise.edits import Edit, edit_form, edited, edits_in
+from redraft.revise.edits import edit_form, edited, edits_in
 from redraft.revise.passages import Passage
 from redraft.revise.reviser import NO_EDIT, Reviser, refused, scores_of, shortened
 from redraft.revise.whole_files import as_file, shown_file, whole_file_in
@@ -53,7 +53,12 @@ class CapableReviser(Reviser):
         text = delimiters.inside("draft", reply.text)
         if text is None and (objection := _objection(draft, [reply], delimiters)):
             return objection
-        return await self.whole_reply(reply, text, draft)
+        return await self._whole_text(reply, draft, delimiters)
+
+    async def _whole_text(self, reply: Reply, draft: Candidate, delimiters: Delimiters) -> Revision:
+        if not (reply.finish_reason != "stop" or delimiters.are_paired("draft", reply.text)):
+            return refused(draft, reply, f"Give the text {delimiters.within('draft')}, with both.")
+        return await self.whole_reply(reply, delimiters.inside("draft", reply.text), draft)
 
     def _with_history(self, history: Sequence[Candidate], order: str) -> tuple[Message, ...]:
         turns = [(each.text, _feedback(each, each.findings)) for each in history]
@@ -78,8 +83,6 @@ class CapableReviser(Reviser):
             return await self.whole_reply(calling)
         shown = groups or [passages.whole_parts(draft.parts)]
         found = [edits_in(each.text, delimiters) for each in replies]
-        for (edits, _), reply, group in zip(found, replies, groups, strict=False):
-            edits += () if edits else _passage_written_anew(reply, group, draft, delimiters)
         if not any(edits or refusals for edits, refusals in found):
             return await self._without_edits(draft, replies, delimiters, saw_all=not groups)
         placed = [(e, own) for (edits, _), own in zip(found, shown, strict=True) for e in edits]
@@ -160,20 +163,8 @@ class CapableReviser(Reviser):
             new = whole_file_in(reply.text if text is None else text, name, old)
             return self.whole_file(draft, reply, new if new or not text else as_file(old, text))
         if saw_all or not self.profile.is_remote or are_alike(old, reply.text):
-            return await self.whole_reply(reply, text, draft)
+            return await self._whole_text(reply, draft, delimiters)
         return refused(draft, reply, NO_EDIT)
-
-
-def _passage_written_anew(
-    reply: Reply, group: Sequence[Passage], draft: Candidate, delimiters: Delimiters
-) -> list[Edit]:
-    """Without delimiters, the reply must look like the passage."""
-    [passage, *others] = group
-    old, new = passage.text_in(draft.parts), delimiters.inside("draft", reply.text)
-    if others or reply.cut_off or (new is None and not are_alike(old, reply.text)):
-        return []
-    line, _ = line_and_column(draft.parts.texts[passage.part], passage.start)
-    return [Edit(old, (reply.text if new is None else new).strip("\n"), passage.part or None, line)]
 
 
 def _or_object(delimiters: Delimiters) -> str:
@@ -200,7 +191,7 @@ def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
         message = f'{each.message} It could read: "{each.fix}"' if is_news else each.message
         places.setdefault(message, {}).update({place: None} if place else {})
     lines = (
-        f"- {'; '.join(own)}: {shortened(message)}" if own else f"- {shortened(message)}"
+        f"- {shortened(message)}" + (f" At: {'; '.join(own)}" if own else "")
         for message, own in places.items()
     )
     return "\n".join(["A check of that text found:", *lines, *filter(None, [scores_of(draft)])])

@@ -35,6 +35,11 @@ class Delimiters:
         texts = [each.partition(self.closing(name))[0] for each in opened]
         return next((each for each in reversed(texts) if each.strip()), "" if texts else None)
 
+    def are_paired(self, name: str, reply: str) -> bool:
+        """Whether it has neither tag, or closes the last that it opens."""
+        opened, closed = reply.rfind(self.opening(name)), reply.rfind(self.closing(name))
+        return opened == closed or 0 <= opened < closed
+
     def hidden_from(self, on_text: Callable[[str], None]) -> Callable[[str], None]:
         """Passes a stream on without the tags of a draft."""
         tags, held = (self.opening("draft"), self.closing("draft")), ""

@@ -34,8 +34,8 @@ def edit_form(delimiters: Delimiters, *, for_files: bool) -> str:
     opening = delimiters.opening("edit", ' file="its path"' * for_files)
     return (
         f"Give each edit in this form:\n\n{opening}\n{old}\n{new}\n{delimiters.closing('edit')}\n\n"
-        "Copy the old text exactly, and enough of it to occur only once, or else add its line to "
-        'the first tag, as line="12". Edits must not overlap.'
+        "Copy the old text exactly, in whole words, and enough of it to occur only once, or else "
+        'add its line to the first tag, as line="12". Edits must not overlap.'
     )
 
 
@@ -55,7 +55,8 @@ def edits_in(reply: str, delimiters: Delimiters) -> tuple[list[Edit], list[str]]
         named = {name: "".join(values) for name, *values in _ATTRIBUTE.findall(attributes)}
         line = re.match(r"\d{1,9}", named.get("line", ""))
         old, new = found.groups()
-        if old.startswith("\n") or not old:  # the tags stand on lines of their own
+        is_padded = old.startswith("\n") or (new[:1] == new[-1:] == "\n")
+        if is_padded or not old:  # the tags stand on lines of their own
             old, new = (re.sub(r"\A\n|\n\Z", "", each) for each in (old, new))
         edits.append(Edit(old, new, named.get("file"), int(line[0]) if line else None))
     return edits, refusals
@@ -110,7 +111,8 @@ def _splice(edit: Edit, name: str, parts: Parts, shown: Sequence[Passage]) -> Sp
     stretches = ((each.start, each.end) for each in shown if each.part == name)
     meant = places = [place for each in stretches for place in exact_places(edit.old, text, each)]
     if not places:
-        raise EditError(f'"{quoted}" is not in the text, so it was not changed. Copy it exactly.')
+        fault = f'"{quoted}" is not in the text shown, so it was not changed.'
+        raise EditError(f"{fault} Copy it exactly, and begin and end with whole words.")
     if places[1:] and (line := edit.line):
         lines = {each: [line_and_column(text, edge)[0] for edge in each] for each in places}
         meant = [each for each, (first, last) in lines.items() if first <= line <= last]
