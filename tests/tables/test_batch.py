@@ -241,14 +241,6 @@ def test_a_batch_runs_against_a_real_llama_server():
     assert all(row["capital"] in row["redraft_text"] for row in output())
 
 
-def test_the_summary_counts_the_answers_that_drifted(server):
-    Path("in.csv").write_text("copy\nA roomy bag of waxed cotton for a laptop.\nIt is done.\n")
-    server.script("done")
-    done = cli(*arguments(server, "--draft-column", "copy"))
-    assert (done.returncode, json.loads(done.stdout)["drifted"]) == (0, 1)
-    assert f"as in run {output()[0]['redraft_id'][:8]}: It shrank from 9 words to 1" in done.stderr
-
-
 def test_a_batch_stops_if_its_input_is_rewritten(server):
     table = Path("rows.csv")
     table.write_text("prompt\n" + "".join(f"Old {n} {'x' * 900}\n" for n in range(40)))

@@ -70,6 +70,10 @@ class Journal:
         names = {entry.outcome.get("runtime") for entry in self._entries.values()}
         return " and ".join(sorted(filter(None, names))) or None
 
+    @property
+    def has_review(self) -> bool:
+        return any(entry.source == "human" for entry in self._entries.values())
+
     def tokens_until(self, last_round: int) -> int:
         return sum(each.usage.tokens for each in self._entries.values() if each.round <= last_round)
 

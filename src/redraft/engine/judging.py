@@ -28,7 +28,7 @@ from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
 from redraft.formats.spans import located
 from redraft.models.client import Client
-from redraft.store.verdict_keys import places_of
+from redraft.store.verdict_keys import person_place, places_of
 
 
 def is_oversized(text: str) -> bool:
@@ -84,14 +84,18 @@ class Judges:
     ) -> None:
         """Hand `keep` the candidate after each verdict, so that a stop midway loses none."""
         critics, ask = candidate.critics, self.ask(self.plan.judge)
-        places = places_of(critics, self.journal.first_round)
+        places = places_of(critics, first_round := self.journal.first_round)
         case = self.case(candidate.parts, critics, ask)
+
+        review = self.journal.recorded_verdict(person_place(first_round), candidate.parts.identity)
+        # A new verdict on an earlier draft would lead the run away from what a person has seen.
+        may_change = review.verdict == "pass" if review else not self.journal.has_review
 
         async def consult(index: int) -> None:
             nonlocal candidate
             critic, model = critics[index], critics[index].traits.model
             own = replace(case, ask=replace(ask, model=model)) if model else case
-            feedback = await self.verdict(critic, places[index], candidate.parts, own)
+            feedback = await self._verdict(critic, places[index], candidate.parts, own, may_change)
             verdicts = (*candidate.verdicts[:index], feedback, *candidate.verdicts[index + 1 :])
             candidate = replace(candidate, verdicts=verdicts)
             keep(candidate)
@@ -139,10 +143,12 @@ class Judges:
             pass_score=plan.settings.pass_score,
         )
 
-    async def verdict(self, critic: Critic, place: str, parts: Parts, case: Case) -> Feedback:
+    async def _verdict(
+        self, critic: Critic, place: str, parts: Parts, case: Case, may_change: bool
+    ) -> Feedback:
         """The recorded one, unless it is a function's and the function now says otherwise."""
         recorded = self.journal.recorded_verdict(place, parts.identity)
-        if recorded and not critic.traits.is_function:
+        if recorded and not (critic.traits.is_function and may_change):
             return recorded
         with tracing.critic_span(critic) as report:
             report(feedback := await self.fresh_verdict(critic, parts, case))

@@ -122,7 +122,7 @@ def _loss(
         )
         return Loss(elided) if elided and not excess else None
     gone = quoted(gap.passages for gap in found)
-    is_all_gone = sum(map(word_count, gone)) >= max(had, _LEAST_REPLACED)
+    is_all_gone = sum(map(word_count, gone)) >= max(had, _LEAST_CUT)
     if excess:  # a cut may overshoot, by twice the excess and a sentence or two
         least = max(had * (1 - 2 * excess) - 30, had * (1 - excess) / 3 - 3)
         if has < least:
@@ -132,7 +132,9 @@ def _loss(
     is_excused = _excuser(before, findings, found)
     left = [[each for each in gap.passages if not is_excused(each)] for gap in found]
     excused = sum(each.words for gap in found for each in gap.passages if is_excused(each))
-    if had - excused > max(2 * has, has + _LEAST_CUT - 1):
+    are_about_words = all(each.is_local or each.missing for each in findings)
+    is_swapped = is_all_gone and are_about_words and has < 0.75 * had
+    if is_swapped or had - excused > max(2 * has, has + _LEAST_CUT - 1):
         return Loss(quoted(left) or [before])
     is_strict = is_code or had >= _ANY_SENTENCE_FROM or all(each.is_local for each in findings)
     pairs = zip(found, left, strict=True)
@@ -141,10 +143,8 @@ def _loss(
     # A finding about one word may cost its sentence, but only a judge can tell if it had to.
     at_fault = _touches(each.span for each in findings if each.span and each.is_local)
     in_doubt = [[p for p in g.passages if not all(map(at_fault, _thirds(p.span)))] for g in found]
-    if sum(each.words for own in in_doubt for each in own) < _LEAST_REPLACED:
-        return None
-    are_about_words = all(each.is_local or each.missing for each in findings)
-    return Loss(quoted(in_doubt), is_certain=is_all_gone and are_about_words and has < 0.75 * had)
+    is_much = is_all_gone or sum(p.words for own in in_doubt for p in own) >= _LEAST_REPLACED
+    return Loss(quoted(in_doubt), is_certain=False) if is_much and any(in_doubt) else None
 
 
 def _quoted(text: str, runs: Iterable[Sequence[Passage]]) -> list[str]:

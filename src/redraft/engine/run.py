@@ -187,11 +187,13 @@ class ActiveRun:
         """Run a strategy to its end. A fault in it is a StrategyError that names it."""
         try:
             reason = await strategy(self)
+            _ = self.drafts and self.best  # so that a fault in `choose` is the strategy's too
         except _CannotGoOnError as stop:
             return stop.reason
         except RedraftError:
             raise
         except Exception as error:
+            self.choose = best
             problem = f"crashed: {type(error).__name__}: {error}"
             raise StrategyError(f'The strategy "{name_of(strategy)}" {problem}') from error
         if reason not in get_args(StopReason) or not self.drafts:

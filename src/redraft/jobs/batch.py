@@ -92,12 +92,13 @@ class Batch:
             raise InputError(
                 f"{self.output} must be a file that ends in one of: {', '.join(WRITERS)}."
             )
-        if self.output.suffix.lower() == ".json":
-            require_replaceable(self.output, "a table", rb"\A\W*?\[")
         if self.output.exists() and self.output.samefile(source):
             raise InputError(
                 f"{self.output} is the input, which is never overwritten. Give another -o."
             )
+        # A workbook or Parquet file, a table that holds results, or a scrap of one line.
+        results = rb"\A(?:PK|PAR1|\[\s*\]|[^\n]*\s*\Z)|redraft_status"
+        require_replaceable(self.output, "a table of results", results)
         self.reader.require_columns(self.table.columns, str(source))
 
     async def run(

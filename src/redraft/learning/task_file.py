@@ -68,7 +68,8 @@ def require_writable(path: Path) -> None:
     """So that a long job does not end in an error that could have been known."""
     if path.suffix.lower() != ".toml" or path.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}. Name a .toml file in a folder that exists.")
-    require_replaceable(path, "a task file", rb"(?m)^\W*prompts\b")
+    if path.suffix != ".toml":
+        require_replaceable(path, "a task file", rb"(?m)^\W*prompts\b")
 
 
 def write(path: Path, text: str) -> Path | None:

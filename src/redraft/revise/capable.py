@@ -50,13 +50,11 @@ class CapableReviser(Reviser):
         # A reply that was held to the schema could not object.
         request = replace(self.request(messages), schema=None)
         reply = await call(request, delimiters=delimiters)
-        text = delimiters.inside("draft", reply.text)
-        if text is None and (objection := _objection(draft, [reply], delimiters)):
-            return objection
-        return await self._whole_text(reply, draft, delimiters)
+        objection = _objection(draft, [reply], delimiters)
+        return objection or await self._whole_text(reply, draft, delimiters)
 
     async def _whole_text(self, reply: Reply, draft: Candidate, delimiters: Delimiters) -> Revision:
-        if not (reply.finish_reason != "stop" or delimiters.are_paired("draft", reply.text)):
+        if reply.finish_reason == "stop" and not delimiters.enclose_a_draft(reply.text):
             return refused(draft, reply, f"Give the text {delimiters.within('draft')}, with both.")
         return await self.whole_reply(reply, delimiters.inside("draft", reply.text), draft)
 
@@ -155,7 +153,7 @@ class CapableReviser(Reviser):
     ) -> Revision:
         reply, (name, old) = replies[0], next(iter(draft.parts.texts.items()))
         text = delimiters.inside("draft", reply.text)
-        if text is None and (objection := _objection(draft, replies, delimiters)):
+        if objection := _objection(draft, replies, delimiters):
             return objection
         if len(draft.parts.texts) > 1 or replies[1:]:
             return refused(draft, reply, NO_EDIT)

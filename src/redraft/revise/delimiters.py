@@ -35,10 +35,10 @@ class Delimiters:
         texts = [each.partition(self.closing(name))[0] for each in opened]
         return next((each for each in reversed(texts) if each.strip()), "" if texts else None)
 
-    def are_paired(self, name: str, reply: str) -> bool:
-        """Whether it has neither tag, or closes the last that it opens."""
-        opened, closed = reply.rfind(self.opening(name)), reply.rfind(self.closing(name))
-        return opened == closed or 0 <= opened < closed
+    def enclose_a_draft(self, reply: str) -> bool:
+        """Whether it closes the last draft that it opens, or else has no tag at all."""
+        opened, closed = reply.rfind(self.opening("draft")), reply.rfind(self.closing("draft"))
+        return 0 <= opened < closed or (opened == closed and self.opening("objection") not in reply)
 
     def hidden_from(self, on_text: Callable[[str], None]) -> Callable[[str], None]:
         """Passes a stream on without the tags of a draft."""

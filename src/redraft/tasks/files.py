@@ -1,5 +1,6 @@
 """Reads the text files that users name."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,9 @@ from typing import BinaryIO
 
 from redraft.core import limits
 from redraft.core.errors import InputError
+
+_SAMPLE_BYTES = 2**22
+_REMEDY = "Save it as UTF-8, or give --encoding."
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,10 @@ def encoding_of(data: bytes) -> str:
 
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
-    return "utf-8" if found in (None, "ascii") else str(found).lower()
+    # UTF-8 with a stray byte looks like another encoding, in which no rule would find its words.
+    beyond_ascii = re.findall(r"[^\0-\x7f]", data[:_SAMPLE_BYTES].decode(errors="replace"))
+    is_damaged = 0 < 3 * beyond_ascii.count("\ufffd") < len(beyond_ascii)
+    return "utf-8" if found in (None, "ascii") or is_damaged else str(found).lower()
 
 
 def notice_of_guess(name: object, encoding: str) -> str | None:
@@ -43,10 +50,10 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
         text = data.decode(used).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f'There is no encoding "{used}". Try utf-8 or cp1250.') from None
-    except UnicodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise InputError(f"{name} is not text in {used}. Save it as UTF-8, or give --encoding.")
+    except UnicodeError as error:
+        raise InputError(f"{name} is not text in {used} ({error}). {_REMEDY}") from None
+    if "\0" in text:
+        raise InputError(f"{name} is not text in {used}. {_REMEDY}")
     return TextFile(data, text, used, None if encoding else notice_of_guess(name, used))
 
 

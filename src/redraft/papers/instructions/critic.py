@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from redraft.core.calls import Request, assistant, user
-from redraft.core.critic import Case, Critic, Inputs, Needs
+from redraft.core.critic import Case, Critic, Inputs, Needs, Question
 from redraft.core.errors import InputError, unknown
-from redraft.core.feedback import Feedback, abstain
+from redraft.core.feedback import PASS, Feedback, abstain
 from redraft.core.model import Profile
 from redraft.critics.opinions import opinion_on
 from redraft.formats.counting import bullets, lines
-from redraft.judge.material import as_order
+from redraft.judge.asking import answers
+from redraft.judge.material import Material, as_order
 from redraft.papers.instructions.kinds import KINDS
 from redraft.papers.instructions.phrases import recognise
 from redraft.tasks.task import as_text
@@ -71,12 +72,27 @@ def instructions(inputs: Inputs) -> list[Critic]:
         }
         return await opinion_on(case, aspects)
 
-    rules = [constraint(*found) for found in stated]
+    rules = [_if_demanded(constraint(*found), prompt) for found in stated]
     notice = f"Rules read from the prompt: {' '.join(each.requirement or '' for each in rules)}"
     in_words = Critic("requirements", judge, "opinion").with_traits(
         notice=notice if rules else None
     )
-    return [*(each.with_traits(is_in_prompt=True) for each in rules), in_words]
+    return [*rules, in_words]
+
+
+def _if_demanded(rule: Critic, prompt: str) -> Critic:
+    """The words may be about something else, so a capable judge is asked before a draft fails."""
+    material = Material({"Request": prompt})
+    question = Question(f"Does the request demand this of the whole reply? {rule.requirement}")
+
+    async def judge(case: Case) -> Feedback:
+        feedback = await rule.check(case)
+        if feedback.verdict != "fail" or not case.ask.profile.is_capable:
+            return feedback
+        [answer] = await answers(case.ask, material, [question])
+        return PASS if answer.choice == "no" else feedback
+
+    return replace(rule, judge=judge).with_traits(has_failed=None, is_in_prompt=True)
 
 
 def _speaks_of(prompt: str, given: Critic) -> bool:
