@@ -1,6 +1,7 @@
 """The command line: parsing and printing only. A command imports the rest when it runs."""
 
 import io
+import signal
 import sys
 from typing import Any
 
@@ -87,4 +88,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # whatever the locale, a pipe gets UTF-8
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that work is saved first
     cli(prog_name="redraft")

@@ -6,6 +6,7 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.core.summary import plural, spending
 
 
 @shared.command(short_help="Measure how often a critic is wrong.")
@@ -24,7 +25,6 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
     """
     from redraft.cli.progress import JobProgress
     from redraft.cli.rendering import print_table
-    from redraft.core.summary import plural, spending
     from redraft.evaluation.auditing import Auditor
     from redraft.recipe.recipe import Recipe
 

@@ -8,9 +8,10 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.core.results import Run
+from redraft.core.summary import plural, spending
 
 if TYPE_CHECKING:
-    from redraft.core.results import Run
     from redraft.jobs.batch import Tally
 
 
@@ -71,8 +72,6 @@ def batch(table: Path, output: Path, **options: Any) -> None:
 
 
 def _summarise(tally: Tally, output: Path) -> None:
-    from redraft.core.summary import plural, spending
-
     counts = [f"{count:,} {status}" for status, count in tally.statuses.most_common()]
     parts = [
         f"Wrote {plural(tally.rows, 'row')} to {output}",

@@ -9,9 +9,10 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.core.errors import ModelError
+from redraft.core.results import Run
 
 if TYPE_CHECKING:
-    from redraft.core.results import Run
     from redraft.recipe.recipe import Recipe
     from redraft.store.records import RunInput
     from redraft.store.runs import Store
@@ -58,7 +59,6 @@ async def _judge(
     recipe: Recipe, starts: dict[str, RunInput], store: Store | None, *, as_json: bool
 ) -> dict[str, Run]:
     from redraft.cli.progress import PlainProgress
-    from redraft.core.errors import ModelError
     from redraft.engine.execution import Context
     from redraft.jobs.order import in_order
     from redraft.recipe.recipe import new_run_id

@@ -6,6 +6,7 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.core.summary import summary_line
 
 
 @shared.command(short_help="Revise files or folders, and print the diff.")
@@ -29,7 +30,6 @@ def edit(paths: tuple[str, ...], message: str | None, **options: Any) -> None:
     Exit status: 0 passed, 1 failed or unverified, 2 bad input, 3 a model or --write failed.
     """
     from redraft.cli.following import exit_code, play
-    from redraft.core.summary import summary_line
     from redraft.editing.entry import Edit
     from redraft.editing.patch import unified_diff
     from redraft.engine.execution import Context

@@ -10,6 +10,7 @@ import click
 
 from redraft.cli import junit, terminal
 from redraft.cli import options as shared
+from redraft.core.summary import spending
 
 if TYPE_CHECKING:
     from redraft.evaluation.results import Evaluation
@@ -137,7 +138,6 @@ def _cases(evaluation: Evaluation, arm: str) -> Iterator[junit.TestCase]:
 
 def _print(evaluation: Evaluation) -> None:
     from redraft.cli.rendering import print_table
-    from redraft.core.summary import spending
 
     console = terminal.console(stderr=False)
     console.print(evaluation.verdict)

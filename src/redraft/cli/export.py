@@ -4,6 +4,7 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.core.summary import plural
 
 
 @shared.command(short_help="Print stored runs, or training data, as JSON Lines.")
@@ -35,7 +36,6 @@ def export(form: str, job: str | None, basis: tuple[str, ...], store: str | None
       redraft export > runs.jsonl
       redraft export --format dpo --basis exact > pairs.jsonl
     """
-    from redraft.core.summary import plural
     from redraft.learning.training_data import TrainingData, UnsuitableError
     from redraft.store.jobs import jobs_named
 

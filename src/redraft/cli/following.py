@@ -1,7 +1,6 @@
 """Runs one refinement in front of a person or a pipe, and reports it."""
 
 import contextlib
-import signal
 import sys
 import tempfile
 import time
@@ -75,7 +74,6 @@ def exit_code(run: Run) -> int:
 
 
 def play(recipe: Recipe, start: RunInput, context: Context, seen: int = 0) -> Run:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     finished: list[Run] = []
     with showing_progress() as show:
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from redraft.core.errors import InputError, RedraftError
+from redraft.core.errors import InputError, RedraftError, os_errors
 from redraft.core.files import replacing, require_replaceable
 from redraft.core.results import Run
 
@@ -43,16 +43,11 @@ def report(path: str | None, suite: str, *others: object) -> Iterator[Callable[[
     if target.is_dir() or any(target.resolve() == Path(str(each)).resolve() for each in others):
         raise InputError(f"--junit needs a file of its own, and {path} is not one.")
     require_replaceable(target, "a JUnit report", rb"\A\W*(?:\?xml[^>]*>\s*<)?testsuites?\b")
-    try:
+    with os_errors(f"Cannot write {path}"):
         target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
     yield cases.append
-    try:
-        with replacing(target) as partial:
-            partial.write_bytes(_xml(suite, cases))
-    except OSError as error:
-        raise RedraftError(f"Cannot write {path}: {error.strerror}.") from None
+    with os_errors(f"Cannot write {path}", kind=RedraftError), replacing(target) as partial:
+        partial.write_bytes(_xml(suite, cases))
 
 
 def _xml(suite: str, cases: list[TestCase]) -> bytes:

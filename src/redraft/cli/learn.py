@@ -8,6 +8,7 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.core.summary import plural, spending
 
 if TYPE_CHECKING:
     from redraft.learning.outcome import Outcome
@@ -100,7 +101,6 @@ def _why_not(outcome: Outcome) -> str:
 
 def _print(outcome: Outcome) -> None:
     from redraft.cli.rendering import print_table
-    from redraft.core.summary import plural, spending
 
     for lesson in outcome.guidance.lessons:
         terminal.say(f"- {lesson}")

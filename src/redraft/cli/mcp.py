@@ -1,9 +1,8 @@
-import importlib.util
 from typing import Any
 
 from redraft.cli import options as shared
 from redraft.cli.recipes import read_recipes, recipe_option
-from redraft.core.errors import missing_extra
+from redraft.core.errors import require_extra
 
 
 @shared.command(short_help="Let a coding agent check and refine, over MCP.")
@@ -19,8 +18,7 @@ def mcp(recipe: tuple[str, ...], **options: Any) -> None:
       redraft mcp
       redraft mcp --model openai:NAME --check 'vale --output line "$REDRAFT_DRAFT"'
     """
-    if not importlib.util.find_spec("mcp"):
-        raise missing_extra("redraft mcp", "mcp")
+    require_extra("redraft mcp", "mcp", "mcp")
     from redraft.mcp_server import mcp_server
 
     recipes = read_recipes(recipe, options, may_lack_models=True)

@@ -3,7 +3,6 @@
 import contextlib
 import re
 import shlex
-import signal
 import sys
 import threading
 import time
@@ -53,7 +52,6 @@ class JobProgress:
         return rows, " · ".join(filter(None, [*counts, spending(self._job.usage), self._activity]))
 
     def follow(self, work: Coroutine[Any, Any, T], *, resumable: bool) -> T:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         ended, is_watched = threading.Event(), sys.stderr.isatty()
         try:
             with self._bar() if is_watched else contextlib.nullcontext(self._log) as show:

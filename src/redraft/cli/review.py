@@ -10,6 +10,7 @@ import click
 from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.cli.completion import run_ids
+from redraft.core.errors import InputError
 
 if TYPE_CHECKING:
     from redraft.store.records import StoredRun
@@ -38,7 +39,6 @@ def review(run_id: str | None, **options: Any) -> None:
     from redraft.cli.following import follow
     from redraft.cli.person import ask_person, can_ask, record_typed
     from redraft.cli.show import list_runs, print_run
-    from redraft.core.errors import InputError
     from redraft.recipe.review import Review, is_open, record_review, reopen, stored_recipe
 
     store = shared.existing_store(options["store"])

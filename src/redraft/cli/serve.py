@@ -6,6 +6,8 @@ import click
 from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.cli.recipes import read_recipes, recipe_option
+from redraft.core.calls import StreamListener, user
+from redraft.core.errors import InputError
 
 _USUAL_CONCURRENCY = 256
 
@@ -40,8 +42,6 @@ def serve(
       redraft serve --model openai:NAME --recipe support=support.toml --recipe summary
     """
     from redraft.cli.progress import PlainProgress
-    from redraft.core.calls import StreamListener, user
-    from redraft.core.errors import InputError
     from redraft.core.threads import wait_for
     from redraft.proxy.app import Proxy
     from redraft.serving.guards import is_loopback

@@ -1,5 +1,4 @@
 import os
-import signal
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
@@ -24,7 +23,6 @@ def setup(rebuild: bool) -> None:
     if not rebuild and (program := programs.find()):
         terminal.note(f"Local models already run on {program.path}.")
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with showing_progress() as on_event:
         path = building.build(on_event)
     if os.environ.get(programs.VARIABLE):

@@ -8,6 +8,8 @@ import click
 from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.cli.completion import run_ids
+from redraft.core.calls import text_of
+from redraft.core.summary import summary_line
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -66,8 +68,6 @@ def list_runs(runs: list[StoredRun], *, as_json: bool) -> None:
 
 def print_run(console: Console, run: StoredRun) -> None:
     from redraft.cli import rendering
-    from redraft.core.calls import text_of
-    from redraft.core.summary import summary_line
     from redraft.tasks.task import as_text
 
     said = [(message["role"], text_of(message)) for message in run.start.messages or ()]
@@ -92,7 +92,6 @@ def print_run(console: Console, run: StoredRun) -> None:
 
 def _print_call(console: Console, call: dict[str, Any]) -> None:
     from redraft.cli.rendering import indented
-    from redraft.core.calls import text_of
 
     usage = call["usage"]
     tokens = f"{usage['input_tokens']} tokens in, {usage['output_tokens']} out"

@@ -6,6 +6,7 @@ import click
 from redraft.cli import terminal
 from redraft.cli.completion import completer
 from redraft.cli.help import Group
+from redraft.core.errors import os_errors, unknown
 
 _name_argument = click.argument("name", shell_complete=completer("--task", None))
 
@@ -52,20 +53,15 @@ def show(name: str) -> None:
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 def copy(name: str, file: Path | None) -> None:
     """Copy a task to FILE, or to NAME.toml, for you to change."""
-    from redraft.core.errors import InputError
-
     text, folder = _text_of(name), file or Path()
     target = folder / f"{name}.toml" if folder.is_dir() else folder
-    try:
-        with target.open("x", encoding="utf-8") as opened:
-            opened.write(text)
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}. Choose another name.") from None
+    with os_errors(f"Cannot write {target}", "Choose another name."):
+        target.touch(exist_ok=False)
+        target.write_text(text, encoding="utf-8")
     terminal.note(f"Wrote {target}. Use it with: redraft run --task {target}")
 
 
 def _text_of(name: str) -> str:
-    from redraft.core.errors import unknown
     from redraft.tasks.loading import built_in_tasks
 
     known = built_in_tasks()

@@ -1,10 +1,4 @@
-from __future__ import annotations
-
 import functools
-import signal
-import sys
-import time
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +6,6 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-
-_LOG_SECONDS = 30
 
 _both = functools.partial(shared.option, section="Training")
 _critic = functools.partial(shared.option, section="For a critic")
@@ -96,8 +88,7 @@ def train(table: Path, output: Path, **options: Any) -> None:
     settings = take(Training, options)
 
     source_at = shared.source_at(options)
-    job = TrainingJob(table, options["dev"], Output(output), settings, source_at, _Progress())
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    job = TrainingJob(table, options["dev"], Output(output), settings, source_at, terminal.note)
     try:
         manifest = job.run(fresh=options["fresh"])
     except KeyboardInterrupt:
@@ -114,34 +105,3 @@ def train(table: Path, output: Path, **options: Any) -> None:
     flag = "--critic" if manifest.role == "critic" else "--model"
     task = f"--task {settings.task} " if settings.task else ""
     terminal.note(f"Use it with: {task}{flag} trained:{output}")
-
-
-class _Progress:
-    """One line that is rewritten on a terminal, and a line now and then in a log."""
-
-    def __init__(self) -> None:
-        self._is_live = sys.stderr.isatty()
-        self._began: tuple[float, float] | None = None
-        self._shown_at = self._loss = 0.0
-
-    def say(self, text: str) -> None:
-        self._erase()
-        terminal.note(text)
-
-    def advance(self, title: str, done: float, loss: float) -> None:
-        now = time.monotonic()
-        self._loss = 0.9 * self._loss + 0.1 * loss if self._began else loss
-        self._began = self._began or (now, done)
-        if done == self._began[1] or now - self._shown_at < (
-            0.5 if self._is_live else _LOG_SECONDS
-        ):
-            return
-        self._shown_at = now
-        left = (now - self._began[0]) * (1 - done) / (done - self._began[1])
-        line = f"{title} · {done:.0%} · loss {self._loss:.2f} · {timedelta(seconds=int(left))} left"
-        self._erase()
-        print(line, end="" if self._is_live else "\n", file=sys.stderr, flush=True)
-
-    def _erase(self) -> None:
-        if self._is_live:
-            print("\r\x1b[K", end="", file=sys.stderr)

@@ -4,7 +4,6 @@ Every call still goes through a run's journal, so caps, resuming and results are
 """
 
 import contextlib
-import importlib.util
 import logging
 import os
 import re
@@ -17,7 +16,7 @@ from redraft.cluster import worker
 from redraft.cluster.worker import ModelSpec, PanelSpec, Spec
 from redraft.core.calls import Reply, Request, StreamListener, fingerprint
 from redraft.core.critic import Case, Critic
-from redraft.core.errors import InputError, ModelError, missing_extra
+from redraft.core.errors import InputError, ModelError, require_extra
 from redraft.core.feedback import Feedback
 from redraft.core.model import Endpoint, Model
 from redraft.core.settings import ModelChoice, Settings
@@ -51,8 +50,7 @@ class Cluster:
             raise InputError(
                 '--cluster takes "local", or a Dask scheduler\'s address such as tls://HOST:8786.'
             )
-        if not importlib.util.find_spec("distributed"):
-            raise missing_extra("--cluster", "cluster")
+        require_extra("--cluster", "cluster", "distributed")
         self._address = address
         self._concurrency = 1
         self._specs: list[Spec] = []

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, TypeVar
 
 from redraft.core.calls import Message, Reply, Request
 from redraft.core.feedback import Basis, Feedback
@@ -14,13 +14,15 @@ Inputs = Mapping[str, Any]
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 
 
-class Ask(Protocol):
+@dataclass(frozen=True)
+class Ask:
     """A critic's only way to a model. The run budgets and records each call."""
 
-    @property
-    def profile(self) -> Profile: ...
+    profile: Profile
+    call: Callable[[Request], Awaitable[Reply]]
 
-    async def __call__(self, request: Request) -> Reply: ...
+    async def __call__(self, request: Request) -> Reply:
+        return await self.call(request)
 
 
 @dataclass(frozen=True)

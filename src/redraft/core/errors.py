@@ -1,5 +1,7 @@
+import contextlib
 import difflib
-from collections.abc import Iterable
+import importlib.util
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from redraft.core.results import RedraftError as RedraftError
@@ -79,7 +81,22 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f'Unknown {what} "{name}".{hint} Choose from: {", ".join(choices)}.')
 
 
-def missing_extra(feature: str, extra: str) -> InputError:
-    return UnavailableError(
-        f'{feature} needs the extra "{extra}". In a clone of redraft, run: pip install ".[{extra}]"'
-    )
+def are_installed(*modules: str) -> bool:
+    with contextlib.suppress(ModuleNotFoundError):  # for a module whose package is missing
+        return all(map(importlib.util.find_spec, modules))
+    return False
+
+
+def require_extra(feature: str, extra: str, *modules: str) -> None:
+    if not are_installed(*modules):
+        remedy = f'In a clone of redraft, run: pip install ".[{extra}]"'
+        raise UnavailableError(f'{feature} needs the extra "{extra}". {remedy}')
+
+
+@contextlib.contextmanager
+def os_errors(failure: str, remedy: str = "", kind: type[Exception] = InputError) -> Iterator[None]:
+    """Raises the system's refusal in words: what failed, why, and what to do."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{failure}: {error.strerror or error}. {remedy}".strip()) from None

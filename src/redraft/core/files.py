@@ -1,15 +1,15 @@
 """Writes text and files that no reader will misread."""
 
 import contextlib
-import io
 import json
+import os
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from redraft.core.errors import InputError
+from redraft.core.errors import InputError, os_errors
 
 _OPENING_BYTES = 2**20
 
@@ -22,11 +22,10 @@ def json_line(data: object) -> str:
 
 def require_replaceable(target: Path, kind: str, signature: bytes) -> None:
     """Refuse to write over a file of another kind, as a shell's `*` can make an option do."""
-    try:
-        with target.open("rb") if target.is_file() else io.BytesIO() as file:
-            opening = file.read(_OPENING_BYTES)
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}.") from None
+    if not os.path.isfile(target):  # noqa: PTH113 (it never raises)
+        return
+    with os_errors(f"Cannot write {target}"), target.open("rb") as file:
+        opening = file.read(_OPENING_BYTES)
     if opening.strip() and not re.search(signature, opening):
         raise InputError(f"{target} is there, and is not {kind}. Name another file, or remove it.")
 

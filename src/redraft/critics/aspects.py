@@ -18,7 +18,6 @@ _PERSPECTIVES = {
     "factual accuracy": "is factually accurate",
     "comprehensiveness": "covers all that was asked",
 }
-_BY_SOURCES = {"is factually accurate": "is factually accurate, going by the sources"}
 
 
 def criterion(typed: str) -> CriticFactory:
@@ -96,12 +95,7 @@ def panel(
     """With `apart`, each aspect has a call of its own, so that none colours another."""
 
     async def judge(case: Case) -> Feedback:
-        asked = (
-            {k: _BY_SOURCES.get(v, v) for k, v in aspects.items()}
-            if apart and case.sources
-            else aspects
-        )
-        return await opinion_on(case, asked, scale, apart=apart)
+        return await opinion_on(case, aspects, scale, apart=apart)
 
     shared = () if apart else tuple(Question(text, scale) for text in aspects.values())
     return Critic(name, judge, "opinion", requirement, traits=Traits(questions=shared))

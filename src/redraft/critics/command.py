@@ -17,7 +17,7 @@ from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.core.parts import TEXT
 from redraft.critics.reports import Locate, Place, findings_in
 from redraft.critics.versions import command_version
-from redraft.formats.spans import lines_of
+from redraft.formats.spans import span_of_line
 from redraft.sandbox.process import Exit, run_process
 
 _CANNOT_START = (126, 127)
@@ -35,7 +35,7 @@ def command_factory(command: str) -> CriticFactory:
     async def judge(case: Case) -> Feedback:
         def locate(file: str, line: int, column: int | None) -> Place | None:
             is_draft = file == "draft" or not os.path.exists(file)  # noqa: PTH110 (it never raises)
-            span = lines_of(case.text).span(line, column) if is_draft else None
+            span = span_of_line(case.text, line, column) if is_draft else None
             return (TEXT, span) if span else None
 
         with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as folder:

@@ -16,7 +16,7 @@ from redraft.critics.command import run_check, verdict_on
 from redraft.critics.reports import Place
 from redraft.editing.patch import unified_diff
 from redraft.editing.workspace import File, Workspace
-from redraft.formats.spans import line_and_column, lines_of, located
+from redraft.formats.spans import line_and_column, located, span_of_line
 from redraft.sandbox.shell import confined
 
 _DURATION = re.compile(r" in \d+\.\d+s\b")  # it would make the same fault look new
@@ -59,7 +59,7 @@ def in_a_copy(workspace: Workspace, critic: Critic, *, sandbox: bool) -> Critic:
     async def judge(case: Case) -> Feedback:
         def locate(file: str, line: int, column: int | None) -> Place | None:
             name = workspace.name_of(file, case.files)
-            span = lines_of(case.files[name]).span(line, column) if name else None
+            span = span_of_line(case.files[name], line, column) if name else None
             return (name, span) if name and span else None
 
         with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as scratch:

@@ -1,11 +1,11 @@
 """A unified diff that `git apply` takes. It is bytes, as the files may be in any encoding."""
 
+import difflib
 import re
 from collections.abc import Iterator, Mapping
 
 from redraft.formats.diffs import matches
 
-_CONTEXT = 3
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _BYTES = "latin-1"  # one character for each byte
 
@@ -23,28 +23,21 @@ def unified_diff(changes: Mapping[str, tuple[bytes | None, bytes]]) -> bytes:
     return b"".join(parts)
 
 
+class _Matcher(difflib.SequenceMatcher[str]):
+    """difflib groups changes into hunks, but its own matching can take minutes."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        self.matching_blocks = [*matches(old, new), (len(old), len(new), 0)]
+
+
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    hunks: list[list[tuple[int, int, int, int]]] = []  # of changes, each as its two ranges
-    i = j = 0
-    for a, b, size in [*matches(old, new), (len(old), len(new), 0)]:
-        if (i, j) != (a, b):
-            if not hunks or i - hunks[-1][-1][1] > 2 * _CONTEXT:
-                hunks.append([])
-            hunks[-1].append((i, a, j, b))
-        i, j = a + size, b + size
-    for hunk in hunks:
-        lead, tail = min(hunk[0][0], _CONTEXT), min(len(old) - hunk[-1][1], _CONTEXT)
-        done = hunk[0][0] - lead
-        ranges = _range(done, hunk[-1][1] + tail), _range(hunk[0][2] - lead, hunk[-1][3] + tail)
-        yield "@@ -{} +{} @@\n".format(*ranges)
-        for i, a, j, b in hunk:
-            yield from (
-                *_marked(" ", old[done:i]),
-                *_marked("-", old[i:a]),
-                *_marked("+", new[j:b]),
-            )
-            done = a
-        yield from _marked(" ", old[done : done + tail])
+    for hunk in _Matcher(old, new).get_grouped_opcodes():
+        (_, i, _, j, _), (_, _, a, _, b) = hunk[0], hunk[-1]
+        yield f"@@ -{_range(i, a)} +{_range(j, b)} @@\n"
+        for kind, i, a, j, b in hunk:
+            yield from _marked(" " if kind == "equal" else "-", old[i:a])
+            yield from _marked("+", [] if kind == "equal" else new[j:b])
 
 
 def _range(start: int, end: int) -> str:

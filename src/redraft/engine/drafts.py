@@ -100,8 +100,9 @@ class DraftLog:
 
     async def _with_cut_judged(self, draft: Candidate, loss: lost_text.Loss) -> Candidate:
         self.emit(Event("judging", text="opinion"))
-        ask = self.judges.ask(self._plan.judge)
-        verdict = await lost_text.verdict_of_judge(loss, draft, self._plan.messages, ask)
+        verdict = await lost_text.verdict_of_judge(
+            loss, draft, self._plan.messages, self.judges.ask()
+        )
         if verdict.verdict == "fail":
             return replace(draft, defect=verdict, is_cut_by_opinion=True)
         return replace(

@@ -27,6 +27,6 @@ async def tidied(parts: Parts, judges: Judges) -> Parts:
         return parts
     for critic in plan.critics:
         if critic.traits.offers_fixes and not is_oversized(parts.text):
-            case = judges.case(parts, (), judges.ask(plan.judge))
+            case = judges.case(parts, (), judges.ask())
             parts = with_fixes(parts, (await judges.fresh_verdict(critic, parts, case)).findings)
     return parts

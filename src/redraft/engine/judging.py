@@ -3,13 +3,13 @@
 import asyncio
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 
 from redraft.core import limits
 from redraft.core.calls import Reply, Request, StreamListener, fingerprint
 from redraft.core.candidates import Candidate
-from redraft.core.critic import Case, Critic
+from redraft.core.critic import Ask, Case, Critic
 from redraft.core.errors import (
     BudgetSpentError,
     ModelError,
@@ -19,7 +19,6 @@ from redraft.core.errors import (
 )
 from redraft.core.events import Event, Listener
 from redraft.core.feedback import Feedback, Finding, abstain
-from redraft.core.model import Profile
 from redraft.core.parts import Parts
 from redraft.core.secrets import hidden
 from redraft.core.threads import gather
@@ -57,23 +56,6 @@ class _CallsOnOneDraft:
 
 
 @dataclass(frozen=True)
-class _Ask:
-    model: Client
-    judges: "Judges"
-    calls: _CallsOnOneDraft = field(default_factory=_CallsOnOneDraft)
-
-    @property
-    def profile(self) -> Profile:
-        return self.model.profile
-
-    async def __call__(self, request: Request) -> Reply:
-        judges = self.judges
-        listener = StreamListener(None, judges.emit)
-        request = replace(request, seed=judges.plan.sampling.seed, listener=listener)
-        return await self.calls.call(judges.journal, self.model, request)
-
-
-@dataclass(frozen=True)
 class Judges:
     plan: Plan
     journal: Journal
@@ -83,9 +65,9 @@ class Judges:
         self, candidate: Candidate, keep: Callable[[Candidate], None], *, opinions: bool = True
     ) -> None:
         """Hand `keep` the candidate after each verdict, so that a stop midway loses none."""
-        critics, ask = candidate.critics, self.ask(self.plan.judge)
+        critics, calls = candidate.critics, _CallsOnOneDraft()
         places = places_of(critics, first_round := self.journal.first_round)
-        case = self.case(candidate.parts, critics, ask)
+        case = self.case(candidate.parts, critics, self.ask(calls=calls))
 
         review = self.journal.recorded_verdict(person_place(first_round), candidate.parts.identity)
         # A new verdict on an earlier draft would lead the run away from what a person has seen.
@@ -94,7 +76,7 @@ class Judges:
         async def consult(index: int) -> None:
             nonlocal candidate
             critic, model = critics[index], critics[index].traits.model
-            own = replace(case, ask=replace(ask, model=model)) if model else case
+            own = replace(case, ask=self.ask(model, calls)) if model else case
             feedback = await self._verdict(critic, places[index], candidate.parts, own, may_change)
             verdicts = (*candidate.verdicts[:index], feedback, *candidate.verdicts[index + 1 :])
             candidate = replace(candidate, verdicts=verdicts)
@@ -122,10 +104,17 @@ class Judges:
             self.emit(Event("judging", text="person"))
             await gather(*map(consult, due))
 
-    def ask(self, model: Client) -> _Ask:
-        return _Ask(model, self)
+    def ask(self, model: Client | None = None, calls: _CallsOnOneDraft | None = None) -> Ask:
+        """The way to the run's judge, or to a critic's own model."""
+        model, calls = model or self.plan.judge, calls or _CallsOnOneDraft()
+        seed, listener = self.plan.sampling.seed, StreamListener(None, self.emit)
 
-    def case(self, parts: Parts, critics: Sequence[Critic], ask: _Ask) -> Case:
+        def call(request: Request) -> Awaitable[Reply]:
+            return calls.call(self.journal, model, replace(request, seed=seed, listener=listener))
+
+        return Ask(model.profile, call)
+
+    def case(self, parts: Parts, critics: Sequence[Critic], ask: Ask) -> Case:
         plan = self.plan
         return Case(
             parts.text,

@@ -175,10 +175,8 @@ def _excuser(
         ]
     )
     gone = [each for gap in found for each in gap.passages if not may_go(each.span)]
-    size, total = (
-        sum(each.words for each in gone if is_pointed_at(each.sentence)),
-        word_count(before),
-    )
+    size = sum(each.words for each in gone if is_pointed_at(each.sentence))
+    total = word_count(before)
     if size > max(total / 3, _SENTENCE) or size >= total:
         return lambda passage: may_go(passage.span)
     return lambda passage: may_go(passage.span) or is_pointed_at(passage.sentence)

@@ -17,11 +17,9 @@ async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
         return True
     journal = Journal(run.id, store, Budget(), JobResources())
     judges = Judges(plan, journal, lambda _: None)
-    parts, stored = (
-        Parts({TEXT: run.text or ""}, run.tool_calls),
-        list(run.drafts[run.best].feedback),
-    )
-    case = judges.case(parts, critics, judges.ask(plan.judge))
+    parts = Parts({TEXT: run.text or ""}, run.tool_calls)
+    stored = list(run.drafts[run.best].feedback)
+    case = judges.case(parts, critics, judges.ask())
     for critic, place in zip(critics, places_of(critics), strict=True):
         if not (before := next((each for each in stored if each.critic == critic.name), None)):
             continue

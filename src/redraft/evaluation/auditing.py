@@ -13,7 +13,7 @@ from redraft.evaluation import datasets
 from redraft.evaluation.rows import load
 from redraft.jobs.job import Job, JobSettings, bad_row, open_job
 from redraft.jobs.order import in_order
-from redraft.jobs.rows import Row, RowSettings, find_column, no_column
+from redraft.jobs.rows import Row, RowSettings
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.strategies.simple import direct
@@ -80,13 +80,7 @@ class Auditor:
         self.data = load(
             rows, recipe, reading, source_at, limit, gold_columns=[label], adapt=datasets.for_audit
         )
-        columns = self.data.columns
-        if not (column := find_column(columns, label)):
-            raise no_column(self.data.title, label, columns, "Name it with --label.")
-        if column in self.data.reader.columns_read(columns):
-            raise InputError(
-                f'The label column "{column}" is also an input, so a critic would see it.'
-            )
+        column = self.data.gold_column([label], "--label")
         self._labels = [_LABELS.get(str(row.get(column)).strip().lower()) for row in self.data.rows]
         if None in self._labels:
             number = self._labels.index(None) + 1

@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from redraft.core.errors import InputError
+from redraft.core.errors import InputError, are_installed
 from redraft.core.settings import ModelChoice, require_number
-from redraft.evaluation import measures
 from redraft.evaluation.arms import USUAL_ARMS, require_arm
 from redraft.evaluation.graders import MATCH, PREFERENCE, find_grader
 from redraft.evaluation.grading import Grader
@@ -19,7 +18,7 @@ from redraft.evaluation.trial import RowResult, Trial
 from redraft.jobs.caps import RowGate
 from redraft.jobs.job import Job, JobSettings, open_job
 from redraft.jobs.order import in_order
-from redraft.jobs.rows import Row, RowSettings, find_column, no_column
+from redraft.jobs.rows import Row, RowSettings
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.tables.header import is_blank
@@ -63,7 +62,10 @@ class Comparison:
         self.data = load(rows, recipe, reading, source_at, wanted.limit, gold_columns=gold)
         self._reader = self.data.reader
         self._fit_grader_to_rows(wanted)
-        self._gold = self._gold_column(wanted.gold)
+        names = gold or self._grader.gold_columns
+        # IFEval's constraints are stated in its prompts, so they are an input and no secret.
+        is_secret = self._grader.name != "constraints"
+        self._gold = self.data.gold_column(names, "--gold", is_secret=is_secret) if names else None
         self._judge = None
         if self._grader.is_relative:
             if wanted.judge_model is None:
@@ -76,7 +78,7 @@ class Comparison:
         if recipe.asks_person:
             raise InputError("An evaluation cannot wait for the human critic. Leave it out.")
         self._measured = wanted.measures and bool(self._grader.measure)
-        if self._measured and not measures.is_installed():
+        if self._measured and not are_installed("torch", "transformers"):
             self._measured = False
             self._notices.append(
                 f'For the {self._grader.measure} measure too, install the extra "measures".'
@@ -95,21 +97,6 @@ class Comparison:
                     "measured. Add one, or give a --judge-model to grade by preference."
                 )
             self._grader = PREFERENCE
-
-    def _gold_column(self, named: str | None) -> str | None:
-        columns = self.data.columns
-        if not (names := [named] if named else self._grader.gold_columns):
-            return None
-        if not (column := find_column(columns, *names)):
-            raise no_column(self.data.title, names[0], columns, "Name the gold column with --gold.")
-        draft = self._reader.settings.draft_column
-        shown = {*self._reader.columns_read(columns), draft and find_column(columns, draft)}
-        # IFEval's constraints are stated in its prompts, so they are an input and no secret.
-        if column in shown and self._grader.name != "constraints":
-            raise InputError(
-                f'The gold column "{column}" is also an input, so the model would see it.'
-            )
-        return column
 
     async def run(
         self,

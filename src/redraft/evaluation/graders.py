@@ -1,7 +1,6 @@
 """The graders that a task file can name, and a user's own."""
 
 import functools
-import importlib.util
 import inspect
 import numbers
 import operator
@@ -12,7 +11,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from redraft.core.errors import InputError, missing_extra, unknown
+from redraft.core.errors import InputError, require_extra, unknown
 from redraft.core.settings import name_of
 from redraft.core.threads import call_user, in_thread, off_loop_if
 from redraft.critics.function import load_function
@@ -167,8 +166,8 @@ def find_grader(choice: str | Callable[..., Any]) -> Grader:
         return grader
     if choice not in _GRADERS:
         raise unknown("grader", choice, [*_GRADERS, *_OF_PAPERS, "FILE.py:FUNCTION"])
-    if choice == "overlap" and not all(map(importlib.util.find_spec, ("rouge_score", "sacrebleu"))):
-        raise missing_extra("ROUGE and BLEU", "metrics")
+    if choice == "overlap":
+        require_extra("ROUGE and BLEU", "metrics", "rouge_score", "sacrebleu")
     return _GRADERS[choice]
 
 

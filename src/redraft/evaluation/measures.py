@@ -1,7 +1,6 @@
 """Independent measures from small models, for tasks whose own critic could be gamed."""
 
 import functools
-import importlib.util
 import math
 import threading
 from typing import Any
@@ -15,10 +14,6 @@ _ENTAILMENT = "cross-encoder/nli-MiniLM2-L6-H768"
 _FLUENCY = "distilbert/distilgpt2"
 _POSITIVITY = {"very negative": 0, "negative": 0, "neutral": 0.5, "positive": 1, "very positive": 1}
 _one_at_a_time = threading.Lock()
-
-
-def is_installed() -> bool:
-    return all(map(importlib.util.find_spec, ("torch", "transformers")))
 
 
 def take(measure: str, text: str, inputs: Inputs) -> Grades:

@@ -1,10 +1,9 @@
 """The HTML report."""
 
-import importlib.util
 import os
 from pathlib import Path
 
-from redraft.core.errors import InputError, RedraftError, missing_extra
+from redraft.core.errors import InputError, RedraftError, os_errors, require_extra
 from redraft.core.files import replacing, require_replaceable
 from redraft.core.summary import dollars, spending
 
@@ -14,8 +13,7 @@ _LISTED_ROWS = 200
 def require_writable(path: str | os.PathLike[str]) -> None:
     """So that a long job does not end in an error that could have been known."""
     file = Path(path)
-    if not importlib.util.find_spec("matplotlib"):
-        raise missing_extra("A report", "metrics")
+    require_extra("A report", "metrics", "matplotlib")
     if (
         file.suffix.lower() not in (".html", ".htm")
         or file.is_dir()
@@ -37,8 +35,5 @@ def write_page(path: str | os.PathLike[str], **values: object) -> None:
     page = environment.get_template("report.html").render(
         values, listed=_LISTED_ROWS, spending=spending, dollars=dollars
     )
-    try:
-        with replacing(Path(path)) as partial:
-            partial.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise RedraftError(f"Cannot write the report {path}: {error.strerror}.") from None
+    with os_errors(f"Cannot write {path}", kind=RedraftError), replacing(Path(path)) as partial:
+        partial.write_text(page, encoding="utf-8", errors="replace")

@@ -62,7 +62,6 @@ class Evaluation:
 
     @functools.cached_property
     def verdict(self) -> str:
-
         if self.results and not self.working_arms:
             return "Every row ended in an error, so there is nothing to compare."
         return verdict(self.arms, self.baseline, self.compare)
@@ -70,7 +69,6 @@ class Evaluation:
     @property
     def flags(self) -> str | None:
         """The flags that the figures speak for."""
-
         arm = recommended(self.working_arms, self.compare)
         return arm and f"--strategy {arm}"
 

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from redraft.core.errors import InputError
 from redraft.evaluation.datasets import for_comparison
 from redraft.jobs.identity import Identity
 from redraft.jobs.mapping import as_rows
-from redraft.jobs.rows import OR_TEMPLATE, Row, RowReader, RowSettings
+from redraft.jobs.rows import OR_TEMPLATE, Row, RowReader, RowSettings, find_column, no_column
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.tables.source import SourceAt
@@ -29,6 +29,16 @@ class Data:
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row))
+
+    def gold_column(self, names: Sequence[str], flag: str, *, is_secret: bool = True) -> str:
+        """The first of these columns that it has. It holds what a model must not see."""
+        columns, draft = self.columns, self.reader.settings.draft_column
+        if not (column := find_column(columns, *names)):
+            raise no_column(self.title, names[0], columns, f"Name it with {flag}.")
+        shown = {*self.reader.columns_read(columns), draft and find_column(columns, draft)}
+        if is_secret and column in shown:
+            raise InputError(f'The column "{column}" cannot be an input: the model would see it.')
+        return column
 
     def identity(self, kind: str, store: Store | None, **shaping: object) -> Identity:
         """For a job over these rows. Other settings make another job."""

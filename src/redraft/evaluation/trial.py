@@ -3,11 +3,10 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from redraft.core.calls import Reply, Request, fingerprint, text_of
-from redraft.core.critic import Case
+from redraft.core.calls import fingerprint, text_of
+from redraft.core.critic import Ask, Case
 from redraft.core.errors import ModelError, StoreError
 from redraft.core.feedback import Feedback
-from redraft.core.model import Profile
 from redraft.core.results import Run, Usage
 from redraft.core.threads import in_thread
 from redraft.engine.budget import Budget, JobCapError
@@ -150,8 +149,9 @@ class Trial:
         return verdict_from((await self._grade(case.text, answer, None))["score"])
 
     def _sample(self, text: str, answer: str, baseline: str | None) -> Sample:
-        plan = self.plan
-        ask = _AskJudge(self.judge, self._journal, plan.sampling.seed) if self.judge else None
+        plan, judge = self.plan, self.judge
+        call, seed = self._journal.call, plan.sampling.seed
+        ask = judge and Ask(judge.profile, lambda r: call("judge", judge, replace(r, seed=seed)))
         return Sample(text, answer, plan.inputs, plan.messages, self.row, self.gold, baseline, ask)
 
     async def _grade(self, text: str, answer: str, baseline: str | None) -> Grades:
@@ -188,17 +188,3 @@ class Trial:
             place, text, Feedback("pass", critic=self.grader.name, aspects=grades)
         )
         return grades
-
-
-@dataclass(frozen=True)
-class _AskJudge:
-    model: Client
-    journal: Journal
-    seed: int | None
-
-    @property
-    def profile(self) -> Profile:
-        return self.model.profile
-
-    async def __call__(self, request: Request) -> Reply:
-        return await self.journal.call("judge", self.model, replace(request, seed=self.seed))

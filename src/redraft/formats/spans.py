@@ -18,29 +18,15 @@ _UNITS = {
 _WORD = re.compile(r"\S*")
 
 
-class Lines:
-    """Turns places into lines and columns, and back, without reading the text again each time."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._starts = [0, *(each.end() for each in re.finditer("\n", text))]
-
-    def at(self, offset: int) -> tuple[int, int]:
-        """Both count from 1."""
-        line = bisect.bisect_right(self._starts, offset)
-        return line, offset - self._starts[line - 1] + 1
-
-    def span(self, line: int, column: int | None) -> Span | None:
-        """The word at that column, or else the line. None if the line is blank or is not there."""
-        if not 0 < line <= len(self._starts):
-            return None
-        found = _UNITS["line"].match(self._text, self._starts[line - 1])
-        return _narrowed(self._text, found, column)
-
-
 @functools.lru_cache(maxsize=4)
-def lines_of(text: str) -> Lines:
-    return Lines(text)
+def _line_starts(text: str) -> list[int]:
+    return [0, *(each.end() for each in re.finditer("\n", text))]
+
+
+def span_of_line(text: str, line: int, column: int | None) -> Span | None:
+    """The word at that column, or else the line. None if the line is blank or is not there."""
+    starts = _line_starts(text)[line - 1 : line] if line > 0 else []
+    return _narrowed(text, _UNITS["line"].match(text, starts[0]), column) if starts else None
 
 
 def place(text: str, offset: int) -> str:
@@ -52,7 +38,7 @@ def span_at(text: str, where: str) -> Span | None:
     if not (named := _PLACE.match(where)) or int(named[2]) < 1:
         return None
     if named[1] == "line":
-        return lines_of(text).span(int(named[2]), int(named[3]) if named[3] else None)
+        return span_of_line(text, int(named[2]), int(named[3]) if named[3] else None)
     unit = next(itertools.islice(_UNITS[named[1]].finditer(text), int(named[2]) - 1, None), None)
     return _narrowed(text, unit, int(named[3]) if named[3] else None)
 
@@ -80,4 +66,5 @@ def located(finding: Finding, text: str) -> Finding:
 
 def line_and_column(text: str, position: int) -> tuple[int, int]:
     """Both count from 1."""
-    return lines_of(text).at(position)
+    line = bisect.bisect_right(starts := _line_starts(text), position)
+    return line, position - starts[line - 1] + 1

@@ -1,27 +1,22 @@
 """A classifier as the judge: a local model that says whether one text follows from another."""
 
 import functools
-import importlib.util
 import threading
 from pathlib import Path
 from typing import Any
 
-from redraft.core.errors import InputError, missing_extra
+from redraft.core.errors import InputError, require_extra
 
 DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+MODULES = ("torch", "transformers")
 _MOST_TOKENS = 512
 _ENTAILED = ("entailment", "entailed", "supported", "supports", "consistent")
 _one_at_a_time = threading.Lock()
 
 
-def is_installed() -> bool:
-    return all(map(importlib.util.find_spec, ("torch", "transformers")))
-
-
 def require(name: str) -> None:
     """Load it now, so that a bad name is an error before any call is paid for."""
-    if not is_installed():
-        raise missing_extra("faithful:nli", "nli")
+    require_extra("faithful:nli", "nli", *MODULES)
     with _one_at_a_time:
         _load(name)
 

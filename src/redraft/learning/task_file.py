@@ -8,8 +8,8 @@ from pathlib import Path
 
 import tomlkit
 
-from redraft.core.errors import InputError, RedraftError
-from redraft.core.files import json_line, replacing, require_replaceable
+from redraft.core.errors import InputError, RedraftError, os_errors
+from redraft.core.files import json_line, replacing
 from redraft.tasks.task import Example
 
 PLAIN_TASK = """version = 1
@@ -68,21 +68,17 @@ def require_writable(path: Path) -> None:
     """So that a long job does not end in an error that could have been known."""
     if path.suffix.lower() != ".toml" or path.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}. Name a .toml file in a folder that exists.")
-    if path.suffix != ".toml":
-        require_replaceable(path, "a task file", rb"(?m)^\W*prompts\b")
 
 
 def write(path: Path, text: str) -> Path | None:
     """Gives the copy that it kept of another text at that path, which a person may have edited."""
-    try:
+    with os_errors(
+        f"Cannot write {path}", "Put that right, and run the same command.", RedraftError
+    ):
         kept = None
         if path.exists() and (earlier := path.read_bytes()) != text.encode():
             names = (path.with_name(f"{path.name}.{n}.bak") for n in itertools.count(1))
             (kept := next(each for each in names if not each.exists())).write_bytes(earlier)
         with replacing(path) as partial:
             partial.write_bytes(text.encode())
-    except OSError as error:
-        raise RedraftError(
-            f"Cannot write {path}: {error.strerror}. Put that right, and run the same command."
-        ) from None
     return kept

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from redraft.core.calls import Reply, Request, estimate_tokens, user
 from redraft.core.model import Profile
 from redraft.learning.experience import Experience, rejected_draft
-from redraft.prompts import fence_for
+from redraft.prompts import exhibits
 
 _TEACH = (
     "A writer's replies to requests like the one below are checked, and many fail. Quoted text "
@@ -59,5 +59,4 @@ def faults_as_lessons(experience: Experience) -> tuple[str, ...]:
 
 
 def _quoted(label: str, text: str, most: int | None = _QUOTED_CHARACTERS) -> str:
-    fence = fence_for(text)
-    return f"{label}:\n{fence}\n{text[:most]}\n{fence}"
+    return exhibits({f"{label}:": text[:most]})

@@ -3,7 +3,7 @@
 import asyncio
 import atexit
 import contextlib
-import importlib.util
+import importlib
 import json
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterator, Mapping
@@ -13,7 +13,12 @@ from typing import Any, TypeVar
 
 from redraft.core import limits
 from redraft.core.calls import StreamListener
-from redraft.core.errors import InputError, ReplyTooLongError, UnavailableError, missing_extra
+from redraft.core.errors import (
+    InputError,
+    ReplyTooLongError,
+    UnavailableError,
+    require_extra,
+)
 from redraft.core.model import Endpoint
 from redraft.core.threads import background_loop
 from redraft.models.failures import http_failure, transport_faults, unreachable
@@ -38,10 +43,7 @@ class HostedModel:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self._name = name
         self._endpoint = endpoint
-        with contextlib.suppress(ModuleNotFoundError):
-            if importlib.util.find_spec(self.sdk):
-                return
-        raise missing_extra("This provider", self.extra)
+        require_extra("This provider", self.extra, self.sdk)
 
     async def warm_up(self, _: StreamListener) -> None:
         importlib.import_module(self.sdk)
@@ -119,10 +121,8 @@ async def _events_in(response: Any) -> AsyncGenerator[Any, None]:
 async def limit_reading(response: Any) -> None:
     """An httpx response hook. JSON's escapes and a stream's framing get room beyond the text."""
     is_stream = "json" not in response.headers.get("content-type", "").replace("ndjson", "")
-    room, read = (
-        limits.INPUT_BYTES.value * (5 if is_stream else 2) + _FRAMING_BYTES,
-        response.aiter_bytes,
-    )
+    room = limits.INPUT_BYTES.value * (5 if is_stream else 2) + _FRAMING_BYTES
+    read = response.aiter_bytes
 
     async def limited(*arguments: Any, **keywords: Any) -> AsyncIterator[bytes]:
         size = 0

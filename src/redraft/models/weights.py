@@ -10,7 +10,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from redraft.core.errors import InputError, ModelError, UnavailableError
+from redraft.core.errors import InputError, ModelError, UnavailableError, os_errors
 from redraft.core.events import Event, Listener
 from redraft.core.files import scratch_folder
 
@@ -28,11 +28,8 @@ _TO_CONVERT = re.compile(
 def validate(name: str) -> None:
     path = Path(name).expanduser()
     if path.is_file():
-        try:
-            with path.open("rb") as file:
-                is_gguf = file.read(4) == b"GGUF"
-        except OSError as error:
-            raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+        with os_errors(f"Cannot read {name}"), path.open("rb") as file:
+            is_gguf = file.read(4) == b"GGUF"
         if not is_gguf:
             raise InputError(f"{name} is not a GGUF file. Give a model in llama.cpp's format.")
     elif not (match := _HUB_NAME.fullmatch(name)) or match[1].endswith(".gguf"):

@@ -242,20 +242,16 @@ class Recipe:
         elif is_unprompted and (start.draft or "").strip():
             given["prompt"] = f"{_PROMPT_FOR_A_DRAFT}{start.draft}"
         inputs = self.task.read_inputs(given)
-        sources, question = (
-            (*settings.grounded_in, *start.sources),
-            as_text(inputs.get(self.main_input)),
-        )
+        sources = (*settings.grounded_in, *start.sources)
+        question = as_text(inputs.get(self.main_input))
         if settings.cite and not (sources or self.reads("cite")):
             raise InputError("--cite needs sources. Add --grounded-in @FILE.")
         must_cite = bool(settings.cite and sources)
         profiles = (each.profile for each in (roles.drafter, *roles.escalation))
         narrowest = min(profiles, key=lambda each: each.context_tokens)
-        excerpt = shown(sources, f"{question}\n{start.draft or ''}", narrowest)
-        prompts, critics = (
-            self.task.prompts,
-            self.panel.critics_for(inputs, has_sources=bool(sources)),
-        )
+        excerpt, notices = shown(sources, f"{question}\n{start.draft or ''}", narrowest)
+        prompts = self.task.prompts
+        critics = self.panel.critics_for(inputs, has_sources=bool(sources))
         tools = settings.tools or (are_tools(own := settings.param.get("tools")) and own)
         needs_judge = any(c.basis == "opinion" and not c.traits.model for c in critics)
         if needs_judge and not roles.critic.profile.is_chat:
@@ -281,7 +277,7 @@ class Recipe:
         databases = {name: describe(inputs[name]) for name in self.task.databases}
         return Plan(
             inputs=inputs,
-            messages=with_sources(self._messages(start, {**inputs, **databases}), excerpt.text),
+            messages=with_sources(self._messages(start, {**inputs, **databases}), excerpt),
             critics=critics,
             lessons=self.task.lessons,
             examples=self.task.examples,
@@ -305,11 +301,11 @@ class Recipe:
             answer=self.task.answer,
             question="" if is_unprompted else question,
             sources=sources,
-            shown_sources=excerpt.text,
+            shown_sources=excerpt,
             shown_databases=tuple(databases.values()),
             original=self._original(start, inputs),
             notices=(
-                *(excerpt.notices if self._drafts else ()),
+                *(notices if self._drafts else ()),
                 *filter(None, (each.traits.notice for each in critics)),
             ),
             draft=None if start.draft is None else Parts.of(start.draft),

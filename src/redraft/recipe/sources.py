@@ -1,7 +1,6 @@
 """Puts a run's sources before the drafter: numbered, quoted, and searched if they are too long."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from redraft.core import limits
 from redraft.core.calls import Message, estimate_tokens, user
@@ -11,28 +10,23 @@ from redraft.formats.search import indexed
 from redraft.prompts import numbered_sources
 
 
-@dataclass(frozen=True)
-class Shown:
-    text: str = ""
-    notices: tuple[str, ...] = ()
-
-
-def shown(sources: tuple[str, ...], query: str, profile: Profile) -> Shown:
+def shown(sources: tuple[str, ...], query: str, profile: Profile) -> tuple[str, list[str]]:
+    """What the drafter is shown of them, and what the user is told of that."""
     if not sources:
-        return Shown()
+        return "", []
     limits.enforce_on_input(sources, "The sources' text")
     if not any(map(str.strip, sources)):
         raise InputError("The sources are empty, so nothing could be checked against them.")
     size = sum(map(estimate_tokens, sources))
     if size <= profile.text_tokens:
-        return Shown(numbered_sources(dict(enumerate(sources, 1))))
+        return numbered_sources(dict(enumerate(sources, 1))), []
     index = indexed(sources)
     chosen = index.best(query, profile.text_tokens)
     notice = (
         "The sources are too long for the model, which is shown the passages that best fit the "
         "request. Claims are checked against all of them."
     )
-    return Shown(numbered_sources(index.excerpts(chosen), are_excerpts=True), (notice,))
+    return numbered_sources(index.excerpts(chosen), are_excerpts=True), [notice]
 
 
 def with_sources(messages: Sequence[Message], text: str) -> tuple[Message, ...]:

@@ -4,18 +4,14 @@ import socket
 import uvicorn
 from starlette.types import ASGIApp
 
-from redraft.core.errors import InputError
+from redraft.core.errors import os_errors
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
     """The socket, and its URL."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
+    with os_errors(f"Cannot listen on {host}:{port}", "Try another --port."):
         opened = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
-        ) from None
     opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return opened, f"http://{f'[{host}]' if ':' in host else host}:{opened.getsockname()[1]}"
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from redraft.core.errors import InputError, missing_extra, unknown
+from redraft.core.errors import InputError, require_extra, unknown
 from redraft.tables import header
 from redraft.tables.header import Row
 from redraft.tables.source import Source
@@ -54,10 +54,9 @@ def _lines(sheet: Any) -> Iterator[header.Line]:
 
 
 def parquet() -> Any:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise missing_extra("Parquet", "parquet") from None
+    require_extra("Parquet", "parquet", "pyarrow")
+    import pyarrow.parquet
+
     return pyarrow
 
 

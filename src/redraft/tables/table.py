@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 
-from redraft.core.errors import InputError
+from redraft.core.errors import InputError, os_errors
 from redraft.tables import binary, header, text
 from redraft.tables.header import Row
 from redraft.tables.source import Source
@@ -49,17 +49,13 @@ class Table:
 
     def __iter__(self) -> Iterator[Row]:
         rows = _READERS[self.source.path.suffix.lower()](self.source)
-        try:
+        with os_errors(f"Cannot read {self.source.path}", "Check the path."):
             self._require_unchanged()
             filled = (row for row in rows if not header.is_blank(row.values()))
             for row in itertools.islice(filled, self._limit):
                 self._require_unchanged()
                 yield row
             self._require_unchanged()
-        except OSError as error:
-            raise InputError(
-                f"Cannot read {self.source.path}: {error.strerror or error}. Check the path."
-            ) from None
 
     def _require_unchanged(self) -> None:
         """The file is read twice and never held whole, so it must stay as it was first read."""

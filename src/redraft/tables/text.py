@@ -20,12 +20,6 @@ _BLOCK_BYTES = 2**22
 
 def _encoding(source: Source) -> str:
     if source.encoding:
-        try:
-            "".encode(source.encoding)
-        except LookupError:
-            raise InputError(
-                f'There is no encoding "{source.encoding}". Try utf-8 or cp1250.'
-            ) from None
         return source.encoding
     with source.path.open("rb") as file:  # by blocks of whole lines, so that memory stays level
         while block := file.read(_BLOCK_BYTES) + file.readline():
@@ -50,6 +44,8 @@ def _opened(source: Source) -> Iterator[TextIO]:
             if start.startswith("\ufeff"):
                 file.read(1)
             yield file
+    except LookupError:
+        raise InputError(f'There is no encoding "{source.encoding}". Try utf-8.') from None
     except UnicodeError as error:
         raise InputError(
             f"{source.path} is not {source.encoding} ({error}). Give --encoding."

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from redraft.core.errors import InputError, RedraftError
+from redraft.core.errors import InputError, RedraftError, os_errors
 from redraft.core.files import json_line, replacing
 from redraft.tables.binary import parquet
 from redraft.tables.header import Row
@@ -190,19 +190,13 @@ WRITERS = {
 @contextlib.contextmanager
 def writing(target: Target) -> Iterator[Write]:
     """The file gets its name only once it is whole."""
-    path, file = target.path.resolve(), None
-    try:
-        with replacing(path) as partial, partial.open("wb") as file:
-            with WRITERS[target.path.suffix.lower()](target, file) as write:
-                yield write
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        if file is None:
-            raise InputError(
-                f"Cannot write {target.path}: {error.strerror}. Check its folder."
-            ) from None
-        raise RedraftError(
-            f"Cannot write {target.path}: {error.strerror}. Put that right and run the same "
-            "command again: no recorded call is repeated."
-        ) from None
+    failure = f"Cannot write {target.path}"
+    remedy = "Put that right and run the same command again: no recorded call is repeated."
+    with os_errors(failure, remedy, RedraftError), contextlib.ExitStack() as stack:
+        with os_errors(failure, "Check its folder."):
+            partial = stack.enter_context(replacing(target.path.resolve()))
+            file = stack.enter_context(partial.open("wb"))
+        with WRITERS[target.path.suffix.lower()](target, file) as write:
+            yield write
+        file.flush()
+        os.fsync(file.fileno())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from redraft.core import limits
-from redraft.core.errors import InputError
+from redraft.core.errors import InputError, os_errors
 
 _SAMPLE_BYTES = 2**22
 _REMEDY = "Save it as UTF-8, or give --encoding."
@@ -64,11 +64,9 @@ def read_stream(stream: BinaryIO, name: str, encoding: str | None = None) -> Tex
 
 
 def read_file(path: str | Path, encoding: str | None = None) -> TextFile:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            return read_stream(file, str(path), encoding)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    place = Path(path).expanduser()
+    with os_errors(f"Cannot read {path}", "Check the path."), place.open("rb") as file:
+        return read_stream(file, str(path), encoding)
 
 
 class Snapshot:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from redraft.formats.markdown import blocks
 from redraft.formats.sentences import sentence_spans
@@ -20,11 +21,22 @@ class Claim:
     cited: tuple[int, ...] = ()
 
 
-def claims_in(draft: str) -> list[Claim]:
-    return list(_sentences(draft))
+@dataclass(frozen=True)
+class Support:
+    """What a checker finds for one claim."""
+
+    verdict: Literal[
+        "supported", "unsupported", "contradicted", "no-claim", "sources-silent", "unreadable"
+    ]
+    sources: tuple[int, ...] = ()
+    """Those that it rests on, or else the one that comes closest."""
+    quote: str = ""
+    reason: str = ""
+    passages: str = ""
+    """What the checker was shown of the sources, if not all."""
 
 
-def _sentences(draft: str) -> Iterator[Claim]:
+def claims_in(draft: str) -> Iterator[Claim]:
     # A marker after a full stop would otherwise begin the next sentence.
     masked = MARKERS.sub(lambda found: " " * len(found[0]), draft)
     header: list[str] = []

@@ -4,13 +4,12 @@ import re
 from dataclasses import replace
 
 from redraft.core.critic import Case, Critic, Setup
-from redraft.core.errors import InputError
+from redraft.core.errors import InputError, are_installed
 from redraft.core.feedback import PASS, Evidence, Feedback, Finding, abstain
-from redraft.core.threads import SLOW_CHARACTERS, in_thread, off_loop_if
-from redraft.critics.faithful import searching
-from redraft.critics.faithful.claims import MARKERS, Claim, claims_in
+from redraft.core.threads import in_thread
+from redraft.critics.faithful.claims import MARKERS, Claim, Support, claims_in
 from redraft.critics.faithful.quoting import quoted_support
-from redraft.critics.faithful.support import Support
+from redraft.critics.faithful.searching import by_asking, by_entailment, searched_support
 from redraft.judge import entailment
 from redraft.tasks.task import as_text
 
@@ -33,17 +32,13 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
 
     async def judge(case: Case) -> Feedback:
         sources = case.sources or (as_text(case.inputs.get("document")),)
-        claims = await off_loop_if(len(case.text) > SLOW_CHARACTERS, lambda: claims_in(case.text))
+        claims = await in_thread(lambda: list(claims_in(case.text)))
         is_small = case.ask.profile.is_small
-        if way == "nli" or (not way and is_small and entailment.is_installed()):
+        if way == "nli" or (not way and is_small and are_installed(*entailment.MODULES)):
             await in_thread(lambda: entailment.require(model))
-            found = await searching.searched_support(
-                case, sources, claims, searching.by_entailment(model)
-            )
+            found = await searched_support(case, sources, claims, by_entailment(model))
         elif is_small:
-            found = await searching.searched_support(
-                case, sources, claims, searching.by_asking(case)
-            )
+            found = await searched_support(case, sources, claims, by_asking(case))
         else:
             found = await quoted_support(case, sources, claims)
         return _feedback(case, list(zip(claims, found, strict=True)))

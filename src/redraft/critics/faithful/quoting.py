@@ -10,8 +10,7 @@ from redraft.core.calls import estimate_tokens
 from redraft.core.critic import Case, Question
 from redraft.core.errors import TooManyCallsError
 from redraft.core.threads import gather, in_thread
-from redraft.critics.faithful.claims import Claim
-from redraft.critics.faithful.support import Support
+from redraft.critics.faithful.claims import Claim, Support
 from redraft.formats.search import indexed
 from redraft.judge.asking import answers
 from redraft.judge.material import CANNOT_TELL, Answer, Material

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from redraft.core.critic import Case, Question
 from redraft.core.threads import in_thread
-from redraft.critics.faithful.claims import Claim
-from redraft.critics.faithful.support import Support
+from redraft.critics.faithful.claims import Claim, Support
 from redraft.critics.grounding import not_in
 from redraft.formats.search import GAP, Sources, indexed
 from redraft.judge import entailment

@@ -130,11 +130,9 @@ def _response_format(form: dict[str, Any]) -> Json | None:
 
 
 def from_chat(completion: Json, request: Json) -> Json:
-    [choice], usage, run_id = (
-        completion["choices"],
-        completion["usage"],
-        completion["redraft"]["id"],
-    )
+    [choice] = completion["choices"]
+    usage = completion["usage"]
+    run_id = completion["redraft"]["id"]
     message, reason = choice["message"], _INCOMPLETE.get(choice["finish_reason"])
     status = "incomplete" if reason else "completed"
     part = {"type": "output_text", "text": message["content"], "annotations": [], "logprobs": []}

@@ -88,16 +88,12 @@ def _change(cast: _Cast) -> Problem:
     events = [moved(each, n) for each, _, n in signed]
     match pick("end", "end", "start", "change", "change", "amounts", "amounts"):
         case "end":
-            ask, equation = (
-                f"{things} {has} {pick('now', 'in the end', 'left' if sign == '-' else 'in all')}",
-                f"{start} {net}",
-            )
+            ask = f"{things} {has} {pick('now', 'in the end', 'left' if sign == '-' else 'in all')}"
+            equation = f"{start} {net}"
             last = ""
         case "start":
-            first, ask = (
-                cast.maybe(held("some", 0)),
-                f"{things} {had} {pick('at first', 'to begin with', 'at the start', 'before')}",
-            )
+            first = cast.maybe(held("some", 0))
+            ask = f"{things} {had} {pick('at first', 'to begin with', 'at the start', 'before')}"
             equation = f"{end} {net.translate(str.maketrans('+-', '-+'))}"
         case "change":
             events[0], ask = moved(verb, "some"), f"{things} {did(verb)}"

@@ -1,14 +1,13 @@
 """A trained model's folder. docs/training.md describes the format. Reading it needs no torch."""
 
 import hashlib
-import importlib.util
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
 from typing import Any, Literal
 
-from redraft.core.errors import InputError, missing_extra
+from redraft.core.errors import InputError, require_extra
 from redraft.papers.refiner.steps.catalogue import NOTATIONS
 from redraft.papers.refiner.steps.notation import Notation, Steps
 
@@ -62,12 +61,6 @@ class Manifest:
         )
 
 
-def require_torch(feature: str) -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
-        # No UnavailableError, since a cluster's coordinator needs the extra too.
-        raise InputError(*missing_extra(feature, "train").args)
-
-
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -102,7 +95,10 @@ def read_manifest(name: str | Path, role: Role | None = None) -> Manifest:
             raise damaged(name, f"{file} is missing")
         if digest(path) != expected:
             raise damaged(name, f"{file} has changed since training")
-    require_torch("A trained model")
+    try:
+        require_extra("A trained model", "train", "torch", "transformers")
+    except InputError as error:  # no UnavailableError: a cluster's coordinator needs it too
+        raise InputError(*error.args) from None
     return manifest
 
 

@@ -10,7 +10,7 @@ from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.summary import plural
 from redraft.evaluation.rows import load
-from redraft.jobs.rows import RowSettings, find_column, no_column
+from redraft.jobs.rows import RowSettings
 from redraft.papers.refiner.steps.notation import Example, StepError
 from redraft.papers.refiner.trained.folder import Manifest
 from redraft.papers.refiner.training.settings import Training
@@ -47,14 +47,7 @@ class Reader:
         data = load(
             path, self.recipe, reading, self.source_at, limit, gold_columns=names, more_ways=""
         )
-        if not (column := find_column(data.columns, *names)):
-            raise no_column(
-                data.title, names[0], data.columns, "Name the right steps' column with --gold."
-            )
-        if column in data.reader.columns_read(data.columns):
-            raise InputError(
-                f'The column "{column}" holds the right steps, so it cannot be an input.'
-            )
+        column = data.gold_column(names, "--gold")
         examples, faults = {}, {}
         for number, row in enumerate(data.rows, 1):
             try:

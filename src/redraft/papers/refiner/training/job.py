@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import json
 import os
 from dataclasses import dataclass, replace
@@ -12,7 +11,12 @@ from typing import TYPE_CHECKING
 
 from redraft.core import limits
 from redraft.core.calls import fingerprint
-from redraft.core.errors import InputError, RedraftError, missing_extra
+from redraft.core.errors import (
+    InputError,
+    RedraftError,
+    os_errors,
+    require_extra,
+)
 from redraft.core.files import replacing
 from redraft.core.model import Endpoint
 from redraft.core.settings import Settings
@@ -32,7 +36,9 @@ if TYPE_CHECKING:
     from redraft.papers.refiner.trained.generator import Generator
     from redraft.papers.refiner.trained.judging import TrainedCritic
     from redraft.papers.refiner.training.critic import CriticCourse
-    from redraft.papers.refiner.training.trainer import Progress
+    from redraft.papers.refiner.training.trainer import Say
+
+_GO_ON = "Put that right, and run the same command to go on."
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class TrainingJob:
     output: Output
     settings: Training
     source_at: SourceAt
-    progress: Progress
+    say: Say
 
     def run(self, *, fresh: bool) -> Manifest:
         settings = self.settings
@@ -57,7 +63,7 @@ class TrainingJob:
             dict(notation.sentences),
             inputs,
         )
-        reader = Reader(recipe, settings, manifest, self.source_at, self.progress.say)
+        reader = Reader(recipe, settings, manifest, self.source_at, self.say)
         tables = {self.table: reader.read(self.table, settings.limit)}
         if self.dev_table:
             tables[self.dev_table] = reader.read(self.dev_table, None)
@@ -72,23 +78,18 @@ class TrainingJob:
             folder.require_fit(base, settings.base, notation, inputs)
         if settings.corrupt_with:
             connect(settings.corrupt_with, Access(Endpoint(settings.base_url)))
-        folder.require_torch("Training")
-        if settings.lora and not importlib.util.find_spec("peft"):
-            raise missing_extra("--lora", "train")
+        require_extra("Training", "train", "torch", "transformers")
+        if settings.lora:
+            require_extra("--lora", "train", "peft")
 
         data = fingerprint([[vars(each) for each in rows.values()] for rows in tables.values()])
         record = {**settings.shown(), "data": data}
         with self.output.claimed(record, fresh=fresh) as is_needed:
             if is_needed:
-                try:
+                with os_errors(f"Cannot write to {self.output.folder}", _GO_ON, RedraftError):
                     self._train(reader, tables, partner, record)
-                except OSError as error:
-                    raise RedraftError(
-                        f"Cannot write to {self.output.folder}: {error.strerror}. Put that right, "
-                        "and run the same command to go on."
-                    ) from None
             else:
-                self.progress.say("This model is trained already. Add --fresh to train it again.")
+                self.say("This model is trained already. Add --fresh to train it again.")
         return folder.read_manifest(self.output.folder, settings.role)
 
     def _divided(self, reader: Reader, tables: dict[Path, dict[int, Example]]) -> Examples:
@@ -134,7 +135,7 @@ class TrainingJob:
             "made by rule": examples.made,
             "dev": len(examples.dev),
         }
-        self.progress.say(
+        self.say(
             f"Setting the threshold on {plural(len(examples.dev), 'dev problem')}."
             if settings.sets_only_threshold
             else f"Training on {plural(len(examples.train), 'problem')}, "
@@ -152,11 +153,11 @@ class TrainingJob:
         if isinstance(pupil, TrainedCritic):
             pupil.manifest = manifest
             course = self._critic_course(pupil, examples, partner)
-            epochs = train(network, course, settings, checkpoint, self.progress)
+            epochs = train(network, course, settings, checkpoint, self.say)
             manifest, scores = course.calibrated()
         else:
             lessons = GeneratorCourse(replace(pupil, manifest=manifest), examples, settings)
-            epochs = train(network, lessons, settings, checkpoint, self.progress)
+            epochs = train(network, lessons, settings, checkpoint, self.say)
             scores = lessons.dev_scores()
         self.output.save(
             network, replace(manifest, training={**training, "epochs": epochs, "scores": scores})
@@ -176,7 +177,7 @@ class TrainingJob:
         if not kept.exists():
             found: mistakes.Mistakes = []
             if generator and settings.mistakes and not settings.sets_only_threshold:
-                self.progress.say("Collecting the generator's mistakes.")
+                self.say("Collecting the generator's mistakes.")
                 chosen = Random(settings.seed).sample(
                     range(len(rows)), min(settings.mistakes, len(rows))
                 )
@@ -184,7 +185,7 @@ class TrainingJob:
                     generator, {index: rows[index] for index in chosen}, settings.seed
                 )
             if settings.corrupt_with:
-                self.progress.say(f"Asking {settings.corrupt_with} for mistakes.")
+                self.say(f"Asking {settings.corrupt_with} for mistakes.")
                 store = self.output.work / "corruptions.db"
                 found += mistakes.of_chat_model(
                     manifest.kind_of_steps, rows[: settings.corruptions], settings, store

@@ -1,5 +1,6 @@
 """Gradient descent over a course's batches, with checkpoints that a kill cannot spoil."""
 
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from random import Random
 from typing import Any, Protocol
 
 import torch
+from tqdm import tqdm
 
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.files import replacing
@@ -16,11 +18,14 @@ from redraft.papers.refiner.trained.pretrained import Pretrained
 from redraft.papers.refiner.training.settings import Training
 
 _CHECKPOINT_SECONDS = 120
+_LOG_SECONDS = 30
+_BAR = "{desc} · {percentage:.0f}% · {remaining} left"
 _LARGE_VOCABULARY = 5_000_000  # weights
 _SORTED_BATCHES = 30
 _LORA_RATE = 1e-3
 
 Batch = Sequence[Example]
+Say = Callable[[str], object]
 Scores = Mapping[str, float]
 """On the dev rows. The first chooses the epoch that is kept."""
 
@@ -41,15 +46,8 @@ class Course(Protocol):
     def dev_scores(self) -> Scores: ...
 
 
-class Progress(Protocol):
-    def say(self, text: str) -> None: ...
-
-    def advance(self, title: str, done: float, loss: float) -> None:
-        """`done` is the share of the work that is behind."""
-
-
 def train(
-    network: Pretrained, course: Course, settings: Training, checkpoint: Path, progress: Progress
+    network: Pretrained, course: Course, settings: Training, checkpoint: Path, say: Say
 ) -> list[dict[str, Any]]:
     """Leaves the best epoch's weights in `network`, and gives every epoch's dev scores."""
     torch.manual_seed(settings.seed)
@@ -68,16 +66,16 @@ def train(
     state: dict[str, Any] = {"step": 0, "history": [], "best": None, "best_score": -1.0}
     if checkpoint.exists():
         state = _resumed(checkpoint, network, optimiser)
-        progress.say(f"Going on from step {state['step']:,} of {len(plan):,}.")
+        say(f"Going on from step {state['step']:,} of {len(plan):,}.")
 
     rate = settings.learning_rate or (_LORA_RATE if settings.lora else network.usual_learning_rate)
     total, saved_at = sum(epoch.cost for epoch, *_ in plan), time.monotonic()
     done = sum(epoch.cost for epoch, *_ in plan[: state["step"]])
+    pause = 0.5 if sys.stderr.isatty() else _LOG_SECONDS
+    bar = tqdm(total=total, initial=done, mininterval=pause, leave=False, bar_format=_BAR)
     for step in range(state["step"], len(plan)):
         epoch, batch, ends_epoch = plan[step]
-        chance = Random(
-            f"{settings.seed}/step/{step}"
-        )  # so that a resumed run takes the same steps
+        chance = Random(f"{settings.seed}/step/{step}")  # a resumed run takes the same steps
         torch.manual_seed(chance.getrandbits(32))
         rising, falling = (step + 1) / (0.03 * len(plan) + 1), 1 - 0.95 * step / len(plan)
         optimiser.param_groups[0]["lr"] = rate * min(rising, falling)
@@ -88,12 +86,13 @@ def train(
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=network.device != "mps")
         optimiser.step()
         optimiser.zero_grad()
-        done += epoch.cost
-        progress.advance(epoch.title, done / total, loss.item())
+        bar.set_description_str(f"{epoch.title} · loss {loss.item():.2f}", refresh=False)
+        bar.update(epoch.cost)
         if ends_epoch:
             scores = course.dev_scores()
             state["history"].append({"epoch": epoch.title, **scores})
-            progress.say(f"{epoch.title} · dev: {described(scores)}")
+            bar.clear()
+            say(f"{epoch.title} · dev: {described(scores)}")
             if epoch.may_be_kept and (score := next(iter(scores.values()))) >= state["best_score"]:
                 best = {name: each.detach().to("cpu", copy=True) for name, each in weights.items()}
                 state |= {"best": best, "best_score": score}
@@ -102,6 +101,7 @@ def train(
             with replacing(checkpoint) as partial, partial.open("wb") as file:
                 torch.save(state | whole, file)
             saved_at = time.monotonic()
+    bar.close()
     network.model.load_state_dict(state["best"] or {}, strict=False)
     if adapted:
         network.model = adapted.merge_and_unload()
