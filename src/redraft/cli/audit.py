@@ -23,18 +23,14 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
     Example:
       redraft audit replies.csv --draft-column reply --label ok --criterion "is polite"
     """
-    from redraft.cli.progress import JobProgress
+    from redraft.cli.progress import run_job
     from redraft.cli.rendering import print_table
     from redraft.evaluation.auditing import Auditor
     from redraft.recipe.recipe import Recipe
 
     recipe, reading = Recipe(shared.read_settings(options)), shared.read_row_settings(options)
     auditor = Auditor(table, recipe, reading, label, options["limit"], shared.source_at(options))
-    settings, store = shared.read_job_settings(options), shared.open_store(options)
-    progress = JobProgress(len(auditor.data.rows))
-    result = progress.follow(
-        auditor.run(store, settings, progress.watch), resumable=store is not None
-    )
+    result = run_job(len(auditor.data.rows), options, shared.open_store(options), auditor.run)
 
     if options["as_json"]:
         terminal.say_json(result.to_dict())
@@ -44,15 +40,8 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
         for name, each in result.critics.items():
             passed = _share(each.passed_wrong, each.wrong, each.passed_wrong_interval)
             failed = _share(each.failed_right, each.right, each.failed_right_interval)
-            rows.append(
-                [
-                    name,
-                    passed,
-                    failed,
-                    str(each.abstained),
-                    "" if each.auc is None else f"{each.auc:.2f}",
-                ]
-            )
+            auc = "" if each.auc is None else f"{each.auc:.2f}"
+            rows.append([name, passed, failed, str(each.abstained), auc])
         print_table(terminal.console(stderr=False), header, rows)
     terminal.note("Brackets hold 95% intervals. An AUC of 0.5 is chance, and 1 is perfect.")
     terminal.note(f"{plural(result.rows, 'row')} · {spending(result.usage)}")

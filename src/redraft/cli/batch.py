@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,27 +44,26 @@ def batch(table: Path, output: Path, **options: Any) -> None:
     Exit status: 0 all passed, 2 bad input, 3 a row had an error, 4 one is waiting, else 1.
     """
     from redraft.cli import junit
-    from redraft.cli.progress import JobProgress
-    from redraft.cluster.coordinator import machines
+    from redraft.cli.progress import run_job
+    from redraft.cluster.coordinator import Machines
     from redraft.jobs.batch import Batch
     from redraft.jobs.rows import RowReader
     from redraft.tables.table import Table
 
-    place = machines(options["cluster"])
+    place = Machines(options["cluster"])
     recipe = place.recipe(shared.read_settings(options))
     reader = RowReader(recipe, shared.read_row_settings(options))
     reader.folder = table.parent
     source = shared.source_at(options)(table, reader.needed_columns)
     work = Batch(recipe, reader, Table(source, options["limit"]), output, options["raw"])
-    settings, store = shared.read_job_settings(options), shared.open_store(options)
-    progress = JobProgress(work.table.count)
+    store, rows = shared.open_store(options), work.table.count
     with junit.report(options["junit"], table.name, table, output, options["store"]) as add_case:
 
         def on_row(number: int, run: Run) -> None:
             add_case(junit.case_of(f"row {number}", run))
 
-        job = place.during(work.run(store, settings, progress.watch, on_row))
-        tally = progress.follow(job, resumable=store is not None)
+        run = functools.partial(work.run, on_row=on_row)
+        tally = run_job(rows, options, store, lambda *job: place.during(run(*job)))
     if options["as_json"]:
         terminal.say_json(tally.to_dict())
     _summarise(tally, output)
@@ -79,12 +79,9 @@ def _summarise(tally: Tally, output: Path) -> None:
         f"{tally.changed:,} changed",
     ]
     terminal.note(" · ".join([*parts, spending(tally.usage)]))
-    for key, heading in (
-        ("remaining_findings", "that remain"),
-        ("fixed_findings", "that were fixed"),
-    ):
-        if findings := tally.to_dict()[key]:
-            terminal.note(f"Commonest findings {heading}:")
+    for key, heading in {"remaining": "remain", "fixed": "were fixed"}.items():
+        if findings := tally.to_dict()[f"{key}_findings"]:
+            terminal.note(f"Commonest findings that {heading}:")
         for each in findings:
             terminal.note(f"  {plural(each['rows'], 'row')}, {each['critic']}: {each['example']}")
     for notice in tally.notices:

@@ -1,5 +1,6 @@
 """What the shell offers for a value, by its option's name or by its kind."""
 
+import pkgutil
 from collections.abc import Callable, Iterable
 
 import click
@@ -13,16 +14,8 @@ Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]
 _OFFERED_RUNS = 20
 
 
-def _tasks() -> Iterable[str]:
-    from redraft.tasks.loading import built_in_tasks
-
-    return built_in_tasks()
-
-
-def _arms() -> Iterable[str]:
-    from redraft.evaluation.arms import arm_names
-
-    return arm_names()
+def _lazily(function: str) -> Callable[[], Iterable[str]]:
+    return lambda: pkgutil.resolve_name(f"redraft.{function}")()
 
 
 def _critics() -> Iterable[str]:
@@ -40,8 +33,8 @@ def _models() -> Iterable[str]:
 
 
 _CHOICES = {
-    **dict.fromkeys(("--task", "--recipe"), _tasks),
-    **dict.fromkeys(("--arms", "--baseline"), _arms),
+    **dict.fromkeys(("--task", "--recipe"), _lazily("tasks.loading:built_in_tasks")),
+    **dict.fromkeys(("--arms", "--baseline"), _lazily("evaluation.arms:arm_names")),
     **dict.fromkeys(("--model", "--critic-model", "--judge-model", "--corrupt-with"), _models),
     **dict.fromkeys(("--escalate-to", "--fallback-model"), _models),
     "--strategy": STRATEGIES.names,

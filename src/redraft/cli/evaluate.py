@@ -58,8 +58,8 @@ def evaluate(table: Path, **options: Any) -> None:
     Exit status: 0 every row was compared, 1 a cap left some out or the score is too low, 2 bad
     input, 3 there were errors.
     """
-    from redraft.cli.progress import JobProgress
-    from redraft.cluster.coordinator import machines
+    from redraft.cli.progress import run_job
+    from redraft.cluster.coordinator import Machines
     from redraft.evaluation.comparison import Comparison, ComparisonSettings
     from redraft.evaluation.page import require_writable
     from redraft.jobs.rows import take
@@ -68,16 +68,14 @@ def evaluate(table: Path, **options: Any) -> None:
         raise click.UsageError("An evaluation takes its strategies from --arms.")
     options["measures"] = not options["no_measures"]
     wanted = take(ComparisonSettings, dict(options))
-    place = machines(options["cluster"])
+    place = Machines(options["cluster"])
     recipe = place.recipe(shared.read_settings(options))
     comparison = Comparison(table, recipe, shared.read_row_settings(options), wanted)
     if options["report"]:
         require_writable(options["report"])
-    settings, store = shared.read_job_settings(options), shared.open_store(options)
-    progress = JobProgress(len(comparison.data.rows))
+    store, rows = shared.open_store(options), len(comparison.data.rows)
     with junit.report(options["junit"], table.name, table, options["store"]) as add_case:
-        work = place.during(comparison.run(store, settings, progress.watch))
-        evaluation = progress.follow(work, resumable=store is not None)
+        evaluation = run_job(rows, options, store, lambda *job: place.during(comparison.run(*job)))
         last = evaluation.arm_names[-1]
         shortfall = _shortfall(evaluation, last, options["min_score"])
         for case in _cases(evaluation, last):

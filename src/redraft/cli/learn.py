@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+from redraft.core.files import require_writable
 from redraft.core.summary import plural, spending
 
 if TYPE_CHECKING:
@@ -41,23 +43,20 @@ def learn(table: Path, output: Path, from_store: bool, **options: Any) -> None:
     Exit status: 0 the new task beat the old on rows that were kept back, 1 it did not or a cap was
     reached, and nothing was written, 2 bad input, 3 an error.
     """
-    from redraft.cli.progress import JobProgress
+    from redraft.cli.progress import run_job
     from redraft.engine.budget import JobCapError
-    from redraft.learning import task_file
     from redraft.learning.learner import Learner
     from redraft.recipe.recipe import Recipe
 
     if from_store and options["no_store"]:
         raise click.UsageError("Give --from-store or --no-store, not both.")
-    task_file.require_writable(output)
+    require_writable(output, ".toml")
     recipe, reading = Recipe(shared.read_settings(options)), shared.read_row_settings(options)
     learner = Learner(table, recipe, reading, options["limit"], shared.source_at(options))
-    settings = shared.read_job_settings(options)
     store = shared.existing_store(options["store"]) if from_store else shared.open_store(options)
-    progress = JobProgress(learner.most_runs)
     try:
-        work = learner.run(store, settings, progress.watch, from_store=from_store)
-        outcome = progress.follow(work, resumable=store is not None)
+        work = functools.partial(learner.run, from_store=from_store)
+        outcome = run_job(learner.most_runs, options, store, work)
     except JobCapError:
         if options["as_json"]:
             unknown = dict.fromkeys(("before", "after", "interval"))

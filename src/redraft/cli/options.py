@@ -17,7 +17,6 @@ from redraft.core.errors import InputError, MissingInputError
 from redraft.core.settings import OPTIONS, Settings, flag
 
 if TYPE_CHECKING:
-    from redraft.jobs.job import JobSettings
     from redraft.jobs.rows import RowSettings
     from redraft.recipe.recipe import Recipe
     from redraft.store.records import RunInput
@@ -130,12 +129,6 @@ def read_row_settings(options: dict[str, Any]) -> RowSettings:
         read_vars(options["var"]),
         options["grounded_in_column"],
     )
-
-
-def read_job_settings(options: dict[str, Any]) -> JobSettings:
-    from redraft.jobs.job import JobSettings
-
-    return JobSettings(options["total_tokens"], options["total_usd"], options["fresh"])
 
 
 def pairs(name: str, given: Iterable[str]) -> dict[str, str]:

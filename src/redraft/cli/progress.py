@@ -14,16 +14,24 @@ from redraft.cli import terminal
 from redraft.core.events import Event, Listener
 from redraft.core.summary import spending
 from redraft.core.threads import wait_for
-from redraft.jobs.job import Job
+from redraft.jobs.job import Job, JobSettings
+from redraft.store.runs import Store
 
 T = TypeVar("T")
+Work = Callable[[Store | None, JobSettings, Callable[[Job], object]], Coroutine[Any, Any, T]]
 
 _BAR_SECONDS = 0.25
 _LOG_SECONDS = 30
 _STALE_SECONDS = 2
 
 
-class JobProgress:
+def run_job(rows: int, options: dict[str, Any], store: Store | None, work: Work[T]) -> T:
+    caps = JobSettings(options["total_tokens"], options["total_usd"], options["fresh"])
+    progress = _JobProgress(rows)
+    return progress.follow(work(store, caps, progress.watch), resumable=store is not None)
+
+
+class _JobProgress:
     def __init__(self, total: int) -> None:
         self.total = total
         self._job: Job | None = None

@@ -30,27 +30,16 @@ _MOST_LOCAL_WORKERS = 4
 _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 
 
-class OneMachine:
-    """Stands in for a cluster when none is asked for."""
+class Machines:
+    """A cluster's workers, or with no address this process alone."""
 
-    def recipe(self, settings: Settings) -> Recipe:
-        return Recipe(settings)
-
-    async def during(self, job: Coroutine[Any, Any, T]) -> T:
-        return await job
-
-
-def machines(address: str | None) -> "Cluster | OneMachine":
-    return OneMachine() if address is None else Cluster(address)
-
-
-class Cluster:
-    def __init__(self, address: str) -> None:
-        if address != "local" and not _ADDRESS.fullmatch(str(address)):
+    def __init__(self, address: str | None) -> None:
+        if address not in (None, "local") and not _ADDRESS.fullmatch(str(address)):
             raise InputError(
                 '--cluster takes "local", or a Dask scheduler\'s address such as tls://HOST:8786.'
             )
-        require_extra("--cluster", "cluster", "distributed")
+        if address:
+            require_extra("--cluster", "cluster", "distributed")
         self._address = address
         self._concurrency = 1
         self._specs: list[Spec] = []
@@ -59,7 +48,7 @@ class Cluster:
 
     def recipe(self, settings: Settings) -> Recipe:
         self._concurrency = settings.concurrency
-        return Recipe(settings, workers=self)
+        return Recipe(settings, workers=self if self._address else None)
 
     def model(self, choice: ModelChoice, endpoint: Endpoint) -> Model:
         if endpoint.api_key:
@@ -99,6 +88,8 @@ class Cluster:
 
     async def during(self, job: Coroutine[Any, Any, T]) -> T:
         """Runs the job, once every worker has shown that it can serve it."""
+        if not self._address:
+            return await job
         with contextlib.closing(job):
             async with self._connected() as self._client:
                 await self._require_ready_workers()
@@ -200,7 +191,7 @@ class _Sealed:
 
 @dataclass(frozen=True)
 class _RemoteModel:
-    cluster: Cluster
+    cluster: Machines
     spec: ModelSpec
 
     async def complete(self, request: Request) -> Reply:

@@ -15,7 +15,8 @@ def has_python_objects(stored: Mapping[str, Any]) -> bool:
         for name, option in OPTIONS.items()
         if option.kind not in ("mapping", "tools")
     )
-    return any(isinstance(item, dict) for value in values for item in _as_list(value))
+    lists = (value if isinstance(value, list) else [value] for value in values)
+    return any(isinstance(item, dict) for items in lists for item in items)
 
 
 def first_change(now: Mapping[str, Any], stored: Mapping[str, Any]) -> str | None:
@@ -35,7 +36,3 @@ def require_unchanged(now: Mapping[str, Any], stored: Mapping[str, Any], since: 
     if name:
         was = json.dumps(stored.get(name))[:200]
         raise InputError(f"{flag(name)} has changed (it was {was}) since {since}")
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

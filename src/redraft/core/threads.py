@@ -31,9 +31,8 @@ def background_loop() -> asyncio.AbstractEventLoop:
 
 
 def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
-    while (
-        True
-    ):  # these two stop a loop when a user's function raises them; its caller gets them too
+    while True:
+        # These two stop a loop when a user's function raises them. Its caller gets them too.
         with contextlib.suppress(KeyboardInterrupt, SystemExit):
             loop.run_forever()
 

@@ -56,9 +56,7 @@ class Tree:
         for path in self.files_in(self.root):
             (target := copy / path.relative_to(self.root)).parent.mkdir(parents=True, exist_ok=True)
             if path.is_symlink() and path.resolve().is_relative_to(self.root):
-                target.symlink_to(
-                    copy / path.resolve().relative_to(self.root)
-                )  # not the user's file
+                target.symlink_to(copy / path.resolve().relative_to(self.root))  # not the user's
             else:
                 shutil.copy2(path, target, follow_symlinks=False)
         (copy / self.here).mkdir(parents=True, exist_ok=True)

@@ -60,11 +60,8 @@ class Workspace:
         for top in self.named:
             for path in self.tree.files_in(top) if top.is_dir() else [top]:
                 name = path.relative_to(self.tree.root).as_posix()
-                if (
-                    file := None
-                    if path.is_symlink() or not path.is_file()
-                    else _text_file(path, encoding)
-                ):
+                is_plain = path.is_file() and not path.is_symlink()
+                if is_plain and (file := _text_file(path, encoding)):
                     size += len(file.data or b"") * (name not in self.files)
                     limits.EDIT_BYTES.enforce(size, f"With {name}, the text to edit")
                     self.files[name] = file

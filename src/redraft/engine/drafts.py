@@ -100,14 +100,11 @@ class DraftLog:
 
     async def _with_cut_judged(self, draft: Candidate, loss: lost_text.Loss) -> Candidate:
         self.emit(Event("judging", text="opinion"))
-        verdict = await lost_text.verdict_of_judge(
-            loss, draft, self._plan.messages, self.judges.ask()
-        )
+        draft, ask = replace(draft, is_cut_by_opinion=True), self.judges.ask()
+        verdict = await lost_text.verdict_of_judge(loss, draft, self._plan.messages, ask)
         if verdict.verdict == "fail":
-            return replace(draft, defect=verdict, is_cut_by_opinion=True)
-        return replace(
-            draft, defect=None, remarks=(*draft.remarks, verdict), is_cut_by_opinion=True
-        )
+            return replace(draft, defect=verdict)
+        return replace(draft, defect=None, remarks=(*draft.remarks, verdict))
 
     def _unjudged(self, revision: Revision, critics: tuple[Critic, ...]) -> Candidate:
         parts = revision.parts

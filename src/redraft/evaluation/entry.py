@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from redraft.cluster.coordinator import machines
+from redraft.cluster.coordinator import Machines
 from redraft.core.errors import InputError
 from redraft.core.settings import Settings
 from redraft.core.threads import wait_for
@@ -35,7 +35,7 @@ def evaluate(
     caps = take(JobSettings, options)
     if options.get("strategy"):
         raise InputError("An evaluation takes its strategies from arms=.")
-    place = machines(cluster)
+    place = Machines(cluster)
     comparison = Comparison(rows, place.recipe(Settings.of(options)), reading, wanted)
     if report:
         require_writable(report)

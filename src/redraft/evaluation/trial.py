@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from redraft.core.calls import fingerprint, text_of
 from redraft.core.critic import Ask, Case
@@ -149,9 +150,10 @@ class Trial:
         return verdict_from((await self._grade(case.text, answer, None))["score"])
 
     def _sample(self, text: str, answer: str, baseline: str | None) -> Sample:
-        plan, judge = self.plan, self.judge
-        call, seed = self._journal.call, plan.sampling.seed
-        ask = judge and Ask(judge.profile, lambda r: call("judge", judge, replace(r, seed=seed)))
+        plan, ask = self.plan, None
+        if judge := self.judge:
+            call = partial(self._journal.call, "judge", judge)
+            ask = Ask(judge.profile, lambda sent: call(replace(sent, seed=plan.sampling.seed)))
         return Sample(text, answer, plan.inputs, plan.messages, self.row, self.gold, baseline, ask)
 
     async def _grade(self, text: str, answer: str, baseline: str | None) -> Grades:

@@ -20,11 +20,11 @@ from redraft.store.runs import Store
 from redraft.store.writer import committed
 
 
-def try_lock(name: str, stack: contextlib.ExitStack) -> bool:
+def try_lock(name: str | Path, stack: contextlib.ExitStack) -> bool:
     """The system drops this lock when its holder dies, however that happens."""
     from filelock import FileLock, Timeout
 
-    file = Path(tempfile.gettempdir(), f"redraft-{name}.lock")
+    file = name if isinstance(name, Path) else Path(tempfile.gettempdir(), f"redraft-{name}.lock")
     try:
         stack.enter_context(FileLock(file, blocking=False, thread_local=False))
     except Timeout:

@@ -32,7 +32,7 @@ class Identity:
 
         A stored key is checked against its own settings, so that no new option changes it.
         """
-        for job in jobs.jobs_of_kind(store, self.kind) if store and self.branches else ():
+        for job in jobs.jobs_with(store, "kind", self.kind) if store and self.branches else ():
             if job.key == self._key_for(job.settings):
                 settings = self.settings(recipe.as_begun(job.settings))
                 if first_change(settings, with_local_model(job.settings)) is None:

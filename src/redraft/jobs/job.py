@@ -108,11 +108,8 @@ class Job:
         except InputError as error:
             return bad_row(error)
         if self.cap.closed:
-            return (
-                earlier
-                if earlier and earlier.status == "waiting"
-                else Run("", "skipped", "exact", "budget")
-            )
+            skipped = Run("", "skipped", "exact", "budget")
+            return earlier if earlier and earlier.status == "waiting" else skipped
         context = Context(
             run_id,
             self.store,
@@ -124,11 +121,9 @@ class Job:
             run = await self.recipe.run(start, context, plan)
         except InputError as error:
             return bad_row(error)
-        except ModelError as error:
-            self.note_failure(error)
-            assert error.run
-            return error.run
-        except StrategyError as error:
+        except (ModelError, StrategyError) as error:
+            if isinstance(error, ModelError):
+                self.note_failure(error)
             assert error.run
             return error.run
         self._failures = 0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomlkit
 
-from redraft.core.errors import InputError, RedraftError, os_errors
+from redraft.core.errors import RedraftError, os_errors
 from redraft.core.files import json_line, replacing
 from redraft.tasks.task import Example
 
@@ -62,12 +62,6 @@ def _rebased(line: str, old: Path, new: Path) -> str:
         return os.path.relpath(path.resolve(), new.resolve()) if is_local else found["path"]
 
     return line if old.resolve() == new.resolve() else _NAMES_A_PATH.sub(moved, line, count=1)
-
-
-def require_writable(path: Path) -> None:
-    """So that a long job does not end in an error that could have been known."""
-    if path.suffix.lower() != ".toml" or path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(f"Cannot write {path}. Name a .toml file in a folder that exists.")
 
 
 def write(path: Path, text: str) -> Path | None:

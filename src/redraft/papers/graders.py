@@ -23,11 +23,8 @@ async def _number(sample: Sample) -> Grades:
 
 
 async def _constraints(sample: Sample) -> Grades:
-    if not (
-        critics := given_constraints(
-            {**sample.row, **{k: v for k, v in sample.inputs.items() if v}}
-        )
-    ):
+    filled = {name: value for name, value in sample.inputs.items() if value}
+    if not (critics := given_constraints({**sample.row, **filled})):
         raise CannotGradeError("the row has no instruction_id_list")
     no_model: Any = None
     case = Case(sample.text, sample.inputs, sample.messages, no_model)

@@ -84,9 +84,6 @@ def _failure(run: Run, failure: RedraftError | None) -> Answer:
         status = {"deadline": 504, "budget": 400}.get(run.stop_reason, 500)
         return refusal(status, message, run.stop_reason)
     status = failure.status or (400 if failure.cause in ("context", "request") else 502)
-    wait = (
-        {}
-        if failure.retry_after is None
-        else {"retry_after": str(max(math.ceil(failure.retry_after), 0))}
-    )
+    seconds = failure.retry_after
+    wait = {} if seconds is None else {"retry_after": str(max(math.ceil(seconds), 0))}
     return refusal(status if status >= 400 else 502, message, _CODES.get(failure.cause), **wait)

@@ -18,7 +18,7 @@ from redraft.engine.tracing import under_remote_span
 from redraft.proxy.answers import Answer, answer_for, refusal
 from redraft.proxy.protocols import ClientProtocol, chat, messages, responses
 from redraft.proxy.recall import Recall
-from redraft.proxy.requests import FIELD_NAMES, RunRequest, parse, run_request
+from redraft.proxy.requests import FIELD_NAMES, Work, parse, run_request
 from redraft.recipe.recipe import Recipe, new_run_id
 from redraft.serving.guards import TooLargeError, is_from_another_site, read_body
 from redraft.serving.requests import in_fields
@@ -132,7 +132,7 @@ class Proxy:
     async def _attend(
         self,
         protocol: ClientProtocol,
-        wanted: RunRequest,
+        wanted: Work,
         body: Mapping[str, Any],
         request: Request,
         send: Send,
@@ -167,9 +167,9 @@ class Proxy:
         await stream.write("".join(protocol.events(reply, body)), answer.headers, is_last=True)
         return None
 
-    async def _refine(self, wanted: RunRequest, run_id: str, model: str) -> Answer:
+    async def _refine(self, wanted: Work, run_id: str, model: str) -> Answer:
         try:
-            run = await wanted.recipe.run(wanted.start, Context(run_id, self.store), wanted.plan)
+            run = await wanted(Context(run_id, self.store))
         except RedraftError as error:
             return answer_for(error.run, model, error) if error.run else refusal(500, str(error))
         return answer_for(run, model, None)

@@ -1,31 +1,26 @@
 """Makes a run of a request in the form of Chat Completions."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from redraft.core import limits
 from redraft.core.errors import InputError
+from redraft.core.results import Run
 from redraft.core.settings import are_tools
-from redraft.engine.plan import Plan
+from redraft.engine.execution import Context
 from redraft.proxy.protocols import section
 from redraft.proxy.protocols.chat import PASSED_ON
 from redraft.recipe.recipe import Recipe
 from redraft.serving.requests import ADDED, LOWERED, for_client
 from redraft.store.records import RunInput
 
+Work = Callable[[Context], Awaitable[Run]]
 FIELD_NAMES = {
     **{name: name for name in ("temperature", "seed", "tools")},
     **{name: f"redraft.{name}" for name in (*ADDED, *LOWERED)},
 }
-
-
-@dataclass(frozen=True)
-class RunRequest:
-    recipe: Recipe
-    start: RunInput
-    plan: Plan
 
 
 def parse(data: bytes) -> dict[str, Any]:
@@ -41,7 +36,7 @@ def parse(data: bytes) -> dict[str, Any]:
     return {name: value for name, value in body.items() if value is not None}
 
 
-def run_request(body: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, str]) -> RunRequest:
+def run_request(body: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, str]) -> Work:
     body = {name: value for name, value in body.items() if value is not None}
     changes: dict[str, Any] = {
         name: body[name] for name in ("temperature", "seed", "reasoning_effort") if name in body
@@ -56,7 +51,7 @@ def run_request(body: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, st
     plan = recipe.plan(start)
     params = {**plan.sampling.params, **{name: body[name] for name in PASSED_ON if name in body}}
     sampling = replace(plan.sampling, params=params, reasoning_effort=body.get("reasoning_effort"))
-    return RunRequest(recipe, start, replace(plan, sampling=sampling))
+    return lambda context: recipe.run(start, context, replace(plan, sampling=sampling))
 
 
 def _format_rule(response_format: Mapping[str, Any]) -> list[str]:

@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 from redraft.core.errors import InputError
 from redraft.core.results import Run, Usage
@@ -34,15 +34,11 @@ class StoredJob:
 
 
 def latest_job(store: Store, key: str) -> StoredJob | None:
-    rows = store.database.execute(
-        "SELECT * FROM jobs WHERE key = ? ORDER BY number DESC LIMIT 1", (key,)
-    )
-    return stored_job(rows[0]) if rows else None
+    return next(iter(jobs_with(store, "key", key)), None)
 
 
 def find_job(store: Store, job_id: str | None) -> StoredJob | None:
-    rows = store.database.execute("SELECT * FROM jobs WHERE id = ?", (job_id,))
-    return stored_job(rows[0]) if rows else None
+    return next(iter(jobs_with(store, "id", job_id)), None)
 
 
 def jobs_named(store: Store, name: str) -> set[str]:
@@ -57,10 +53,10 @@ def jobs_named(store: Store, name: str) -> set[str]:
     return {row["id"] for row in found}
 
 
-def jobs_of_kind(store: Store, kind: str) -> list[StoredJob]:
+def jobs_with(store: Store, column: Literal["id", "key", "kind"], value: object) -> list[StoredJob]:
     """Newest first."""
-    query = "SELECT * FROM jobs WHERE kind = ? ORDER BY number DESC"
-    return list(map(stored_job, store.database.execute(query, (kind,))))
+    query = f"SELECT * FROM jobs WHERE {column} = ? ORDER BY number DESC"
+    return list(map(stored_job, store.database.execute(query, (value,))))
 
 
 def create_job(store: Store, key: str, kind: str, title: str, settings: Mapping[str, Any]) -> str:

@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from redraft.core.errors import InputError
+from redraft.core.errors import InputError, os_errors
 from redraft.core.files import replacing
 from redraft.core.stored_settings import require_unchanged
+from redraft.jobs.caps import try_lock
 from redraft.papers.refiner.trained.folder import MANIFEST, Manifest, digest
 
 _WORK = "training"
 _CARD = "README.md"
+_ELSEWHERE = "Give a new or empty folder as -o."
+_WAIT = "Wait, or stop it."
 
 
 @dataclass(frozen=True)
@@ -28,25 +31,15 @@ class Output:
     @contextlib.contextmanager
     def claimed(self, settings: Mapping[str, Any], *, fresh: bool) -> Iterator[bool]:
         """Gives whether anything is left to do. An older model stays until the new one is whole."""
-        from filelock import FileLock, Timeout
-
         record, manifest = self.work / "settings.json", self.folder / MANIFEST
-        lock = FileLock(self.folder / ".lock", blocking=False)
-        try:
-            foreign = [each for each in self.folder.glob("*") if each.name != ".lock"]
-            if foreign and not (record.exists() or manifest.exists()):
-                raise InputError(
-                    f"{self.folder} holds other files. Give a new or empty folder as -o."
-                )
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"Another process is training into {self.folder}. Wait, or stop it."
-            ) from None
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.folder}: {error.strerror}.") from None
-        try:
+        with contextlib.ExitStack() as stack:
+            with os_errors(f"Cannot write to {self.folder}"):
+                foreign = [each for each in self.folder.glob("*") if each.name != ".lock"]
+                if foreign and not (record.exists() or manifest.exists()):
+                    raise InputError(f"{self.folder} holds other files. {_ELSEWHERE}")
+                self.folder.mkdir(parents=True, exist_ok=True)
+                if not try_lock(self.folder / ".lock", stack):
+                    raise InputError(f"Another process is training into {self.folder}. {_WAIT}")
             is_done = manifest.exists() and not (fresh or record.exists())
             if is_done:
                 _require_same(settings, manifest, "training", "settings")
@@ -58,8 +51,6 @@ class Output:
                 self.work.mkdir(exist_ok=True)
                 record.write_text(json.dumps(settings))
             yield not is_done
-        finally:
-            lock.release()
 
     def save(self, network: Any, manifest: Manifest) -> None:
         staged = self.work / "model"
