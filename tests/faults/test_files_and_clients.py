@@ -90,3 +90,18 @@ def test_62_64_mcp_drops_no_rule_and_needs_no_model_for_one():
         "passed",
         0,
     )
+
+
+def test_65_utf_8_with_a_stray_byte_is_refused_and_not_read_as_another_encoding():
+    Path("menu.txt").write_bytes("Le café de Zoë coûte 3 €.\n".encode() * 60 + b"l\x92eau\n")
+    done = cli("check", "menu.txt", "--require", "excludes=café")
+    assert done.returncode == 2 and "0x92" in done.stderr
+
+
+def test_67_batch_overwrites_no_table_but_one_of_results(server):
+    Path("in.csv").write_text("prompt\nHello\n")
+    Path("pay.csv").write_text(pay := "name,salary\nA,1\n")
+    server.script("Hi")
+    arguments = ["batch", "in.csv", "--require", "max-words=2", *server.flags, "-o"]
+    assert cli(*arguments, "pay.csv").returncode == 2 and Path("pay.csv").read_text() == pay
+    assert [cli(*arguments, "out.csv").returncode for _ in range(2)] == [0, 0]

@@ -327,3 +327,55 @@ def test_124_a_reply_past_the_limit_is_neither_read_to_its_end_nor_stored(provid
     assert not any(
         b"x" * 1001 in each.read_bytes() for each in Path().glob("runs.db*") if each.is_file()
     )
+
+
+def test_58_a_capable_judge_confirms_a_rule_before_it_fails_a_draft(server):
+    prompt = "Write a SQL query to find reviews with fewer than 3 words."
+    for verdict, status in (("no", "passed"), ("yes", "failed")):
+        drafts = ["SELECT * FROM reviews WHERE words < 3", "- is a query"]
+        hosted(server, drafts, lambda asked, said=verdict: said if "demand" in asked else "yes")
+        run = redraft.refine(prompt, task="instructions", rounds=0, **server.options)
+        assert run.status == status
+
+
+@pytest.mark.parametrize(
+    "reply", ["<draft>It is 120.</draft><objection>It says 130.</objection>", "<objection></objection>"]
+)  # fmt: skip
+def test_61_a_reply_with_an_objection_never_passes(reply, server):
+    hosted(server, [reply])
+    run = redraft.refine(draft="It is 130.", require="excludes=130", rounds=1, **server.options)
+    assert (run.status, run.text) == ("failed", "It is 130.")
+
+
+@pytest.mark.parametrize(("first", "then"), [({"apples"}, set()), (set(), {"apples"})])
+def test_63_a_change_in_a_functions_data_loses_no_review(first, then, tmp_path):
+    banned = set(first)
+
+    def model(messages):
+        return (
+            "pears on Friday"
+            if "Friday" in str(messages)
+            else "pears"
+            if messages[1:]
+            else "apples"
+        )
+
+    critics = [lambda draft: [f"No {each}." for each in banned if each in draft], "human"]
+    refiner = redraft.Refiner(critics=critics, model=model, store=tmp_path / "runs.db")
+    seen = refiner.run("Name a fruit.")
+    banned.clear()
+    banned.update(then)
+    run = refiner.review(seen.id, feedback="Mention Friday.")
+    assert [each.text for each in run.drafts] == [*(d.text for d in seen.drafts), "pears on Friday"]
+    banned.add("Friday")
+    assert not refiner.review(seen.id, approve=True).passed
+
+
+def test_a_strategy_that_chooses_no_draft_is_named():
+    async def wayward(run):
+        run.choose = lambda drafts: 7
+        await run.draft()
+        return "rounds"
+
+    with pytest.raises(redraft.RedraftError, match=r'"wayward" crashed: IndexError'):
+        redraft.refine("Hi", require="max-words=1", strategy=wayward, model=Script("a b"))

@@ -189,7 +189,9 @@ def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
         message = f'{each.message} It could read: "{each.fix}"' if is_news else each.message
         places.setdefault(message, {}).update({place: None} if place else {})
     lines = (
-        f"- {shortened(message)}" + (f" At: {'; '.join(own)}" if own else "")
+        f"- {shortened(message)} At: {'; '.join(own)}"
+        if len(own) > 1
+        else f"- {': '.join([*own, shortened(message)])}"
         for message, own in places.items()
     )
     return "\n".join(["A check of that text found:", *lines, *filter(None, [scores_of(draft)])])
