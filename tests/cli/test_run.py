@@ -15,7 +15,7 @@ AWKWARD = "{x} {{ y }} $(date) %s [bold] :smile:"
 
 
 def test_in_a_pipe_standard_output_is_the_answer_alone(server):
-    server.script("a b c", "Sure! Here is the revised version:\né b")
+    server.script("a b c", "Sure!\n<draft>é b</draft>")
     done = cli("run", "-", "--require", "max-words=2", *server.flags, input="From a pipe.\n")
     assert (done.returncode, done.stdout) == (0, "é b\n")
     assert "passed by exact checks · 1 round · 30 tokens" in done.stderr

@@ -94,6 +94,8 @@ def play(recipe: Recipe, start: RunInput, context: Context, seen: int = 0) -> Ru
 def _report(run: Run, seconds: float, *, as_json: bool, watched: bool, stored: bool) -> None:
     if run.error:
         terminal.complain(run.error)
+    if run.status == "interrupted":
+        terminal.note("Interrupted before the first draft.")
     line = summary_line(run, seconds, with_id=stored)
     if watched:
         from redraft.cli.rendering import STATUS_STYLES

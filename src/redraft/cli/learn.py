@@ -9,7 +9,7 @@ import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
-from redraft.core.files import require_writable
+from redraft.core.files import require_replaceable, require_writable
 from redraft.core.summary import plural, spending
 
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ def learn(table: Path, output: Path, from_store: bool, **options: Any) -> None:
 
     if from_store and options["no_store"]:
         raise click.UsageError("Give --from-store or --no-store, not both.")
-    require_writable(output, ".toml")
+    require_writable(output, "the task", ".toml")
+    require_replaceable(output, "a task file", rb"(?m)^\W*prompts\b|\A[\w ]*\s*\Z")
     recipe, reading = Recipe(shared.read_settings(options)), shared.read_row_settings(options)
     learner = Learner(table, recipe, reading, options["limit"], shared.source_at(options))
     store = shared.existing_store(options["store"]) if from_store else shared.open_store(options)

@@ -154,7 +154,7 @@ class Candidate:
     @property
     def is_futile(self) -> bool:
         """Whether it is a revision that is worse than its parent, or draws the same findings."""
-        parent = self.parent and self.parent.last_whole
+        parent = self.parent and (self.parent.last_whole or self.parent)
         if parent is None or self.rank > parent.rank:
             return False
         said, said_before = ([each.message for each in draft.findings] for draft in (self, parent))

@@ -20,10 +20,11 @@ def json_line(data: object) -> str:
     return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
-def require_writable(path: Path, *suffixes: str) -> None:
+def require_writable(path: Path, what: str, *suffixes: str) -> None:
     """So that a long job does not end in an error that could have been known."""
     if path.suffix.lower() not in suffixes or path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(f"Cannot write {path}. Name a {suffixes[0]} file in a folder that exists.")
+        remedy = f"Name a {suffixes[0]} file in a folder that exists."
+        raise InputError(f"Cannot write {what} {path}. {remedy}")
 
 
 def require_replaceable(target: Path, kind: str, signature: bytes) -> None:

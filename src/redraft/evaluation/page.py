@@ -13,7 +13,7 @@ _LISTED_ROWS = 200
 
 def require_writable(path: str | os.PathLike[str]) -> None:
     require_extra("A report", "metrics", "matplotlib")
-    files.require_writable(Path(path), ".html", ".htm")
+    files.require_writable(Path(path), "the report", ".html", ".htm")
     files.require_replaceable(Path(path), "an evaluation's report", rb"<title>[^<]*redraft")
 
 

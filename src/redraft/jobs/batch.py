@@ -96,8 +96,8 @@ class Batch:
             raise InputError(
                 f"{self.output} is the input, which is never overwritten. Give another -o."
             )
-        # A workbook or Parquet file, a table that holds results, or a scrap of one line.
-        results = rb"\A(?:PK|PAR1|\[\s*\]|[^\n]*\s*\Z)|redraft_status"
+        # A workbook or Parquet file, a table that holds results, or a placeholder.
+        results = rb"\A(?:PK|PAR1|\[\s*\]|[\w ]*\s*\Z)|redraft_status"
         require_replaceable(self.output, "a table of results", results)
         self.reader.require_columns(self.table.columns, str(source))
 
