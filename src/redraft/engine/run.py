@@ -209,7 +209,6 @@ class ActiveRun:
         given = await self._log.add_reviewers_text(text)
         if not given.is_rejected:
             return given.status if given.status in ("passed", "waiting") else "reviewed"
-        self._add_reviewer_requirements(given)
         self.hand_over(self.plan.drafter, max(self.plan.rounds, 1))
         return await self.play(strategy)
 
@@ -258,21 +257,17 @@ class ActiveRun:
         self, revision: Revision, parent: Candidate | None = None, *, opinions: bool = True
     ) -> Candidate:
         """Under every strategy, a faulty call is repaired and a person's feedback is heeded."""
+        if parent and parent.review and parent.is_rejected:  # every later request states it too
+            self.plan = self.plan.with_reviewers_feedback(map(str, parent.review.findings))
+            self.reviser = self.plan.reviser_for(self.model)
         added = await self._log.add(revision, parent, opinions=opinions)
         if added.calls_tools:
             if not added.findings or self.rounds_left <= 0:
                 raise _CannotGoOnError("tool-call")
             await self._write([added], opinions=opinions)
         elif added.is_rejected and not added.is_repeat:
-            self._add_reviewer_requirements(added)
             await self._write([added])
         return added
-
-    def _add_reviewer_requirements(self, rejected: Candidate) -> None:
-        """Have every later request state their feedback too."""
-        assert rejected.review
-        self.plan = self.plan.with_reviewers_feedback(map(str, rejected.review.findings))
-        self.reviser = self.plan.reviser_for(self.model)
 
     def _listener_for(self, delimiters: Delimiters | None) -> StreamListener:
         if not (on_text := self._on_text):
