@@ -6,6 +6,7 @@ Whether a cut was wanted is never guessed from words: it is an option, or a ques
 import bisect
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -29,6 +30,7 @@ _LEAST_REPLACED = 12  # by others altogether, which only a judge can tell from a
 _ANY_SENTENCE_FROM = 40  # in a shorter text, a fault with no place may be a whole sentence
 _SENTENCE = 25
 
+_OMISSION = re.compile(r"\[(?:\.\.\.|…)[^\]\n]{0,150}\]")
 _CALLED_FOR = Question("Did the request, or a finding, call for leaving all of that out?")
 _ALL_KEPT = Question(
     "Does the revision keep all that its reader needs from those passages, apart from what the "
@@ -134,7 +136,9 @@ def _loss(
     excused = sum(each.words for gap in found for each in gap.passages if is_excused(each))
     are_about_words = all(each.is_local or each.missing for each in findings)
     is_swapped = is_all_gone and are_about_words and has < 0.75 * had
-    if is_swapped or had - excused > max(2 * has, has + _LEAST_CUT - 1):
+    rest, marks = _OMISSION.subn("", after)
+    is_elided = marks > len(_OMISSION.findall(before)) and word_count(rest) <= had and not is_code
+    if is_swapped or is_elided or had - excused > max(2 * has, has + _LEAST_CUT - 1):
         return Loss(quoted(left) or [before])
     is_strict = is_code or had >= _ANY_SENTENCE_FROM or all(each.is_local for each in findings)
     pairs = zip(found, left, strict=True)

@@ -10,12 +10,14 @@ from redraft.core.threads import in_thread
 from redraft.critics.faithful.claims import MARKERS, Claim, Support, claims_in
 from redraft.critics.faithful.quoting import quoted_support
 from redraft.critics.faithful.searching import by_asking, by_entailment, searched_support
+from redraft.critics.opinions import opinion_on
 from redraft.judge import entailment
 from redraft.tasks.task import as_text
 
 NAME = "faithful"
 CITING = "After each fact in your answer, give the number of its source, as in [1]."
 _REQUIREMENT = "State only what the sources say. If they do not say, say so."
+_AS_A_WHOLE = {"correctness": "is factually accurate and true to the document"}
 _QUOTED_CHARACTERS = 600
 
 
@@ -41,6 +43,8 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
             found = await searched_support(case, sources, claims, by_asking(case))
         else:
             found = await quoted_support(case, sources, claims)
+        if found and not case.sources and all(each.verdict == "unreadable" for each in found):
+            return await opinion_on(case, _AS_A_WHOLE, 5)  # for a judge that gives only a verdict
         return _feedback(case, list(zip(claims, found, strict=True)))
 
     return Critic(NAME, judge, "opinion", _REQUIREMENT, version=argument or "")
