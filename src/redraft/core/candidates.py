@@ -65,7 +65,7 @@ class Candidate:
     def result_key(self) -> str | None:
         return next(filter(None, (given.result_key for _, given in self.judged)), None)
 
-    @property
+    @cached_property
     def judged(self) -> list[tuple[Critic, Feedback]]:
         return [(c, given) for c, given in zip(self.critics, self.verdicts, strict=True) if given]
 

@@ -74,6 +74,10 @@ class Journal:
     def has_review(self) -> bool:
         return any(entry.source == "human" for entry in self._entries.values())
 
+    def is_approved(self, text: str) -> bool:
+        review = self.recorded_verdict(verdict_keys.person_place(self.first_round), text)
+        return bool(review and review.verdict == "pass")
+
     def tokens_until(self, last_round: int) -> int:
         return sum(each.usage.tokens for each in self._entries.values() if each.round <= last_round)
 

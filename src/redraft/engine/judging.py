@@ -27,7 +27,7 @@ from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
 from redraft.formats.spans import located
 from redraft.models.client import Client
-from redraft.store.verdict_keys import person_place, places_of
+from redraft.store.verdict_keys import places_of
 
 
 def is_oversized(text: str) -> bool:
@@ -66,12 +66,11 @@ class Judges:
     ) -> None:
         """Hand `keep` the candidate after each verdict, so that a stop midway loses none."""
         critics, calls = candidate.critics, _CallsOnOneDraft()
-        places = places_of(critics, first_round := self.journal.first_round)
+        places = places_of(critics, self.journal.first_round)
         case = self.case(candidate.parts, critics, self.ask(calls=calls))
 
-        review = self.journal.recorded_verdict(person_place(first_round), candidate.parts.identity)
         # A new verdict on an earlier draft would lead the run away from what a person has seen.
-        may_change = review.verdict == "pass" if review else not self.journal.has_review
+        may_change = not self.journal.has_review or self.journal.is_approved(candidate.text)
 
         async def consult(index: int) -> None:
             nonlocal candidate

@@ -15,7 +15,7 @@ from redraft.core.candidates import Candidate
 from redraft.core.critic import Ask, Question
 from redraft.core.feedback import Feedback, Finding, fail
 from redraft.engine.plan import Plan
-from redraft.formats.gaps import Gap, Passage, gaps, word_count
+from redraft.formats.gaps import NOTE, Gap, Passage, gaps, word_count
 from redraft.formats.quotes import loose_places, quotations_in
 from redraft.formats.spans import Span
 from redraft.judge.asking import answers
@@ -105,23 +105,20 @@ def _loss(
     before: str, after: str, findings: Sequence[Finding], whole: Candidate, plan: Plan
 ) -> Loss | None:
     had, has, is_code = word_count(before), word_count(after), plan.form == "code"
+    claims = [c for each in whole.feedback for c in each.evidence if c.verdict == "supported"]
+    is_own = plan.draft is None and not whole.submitted_by_reviewer
+    is_replaceable = is_own and (is_code or had <= _OWN_SHORT_DRAFT)
+    if is_replaceable and not (claims or NOTE.search(after)):
+        return None
     found = gaps(before, after, by_lines=is_code)
     quoted = functools.partial(_quoted, before)
-    claims = (claim for each in whole.feedback for claim in each.evidence)
-    is_supported = _touches((c.start, c.end) for c in claims if c.verdict == "supported")
+    is_supported = _touches((each.start, each.end) for each in claims)
     supported = [[each for each in gap.passages if is_supported(each.span)] for gap in found]
     excess = max((each.excess for each in findings if not each.span), default=0)
     if any(supported) and not excess:
         return Loss(quoted(supported))
-    if (
-        plan.draft is None
-        and not whole.submitted_by_reviewer
-        and (is_code or had <= _OWN_SHORT_DRAFT)
-    ):
-        # A model may replace its own work, but a note is no replacement.
-        elided = quoted(
-            gap.passages for gap in found if gap.has_note and _is_cut(gap, gap.passages)
-        )
+    if is_replaceable:  # a model may replace its own work, but a note is no replacement
+        elided = quoted(g.passages for g in found if g.has_note and _is_cut(g, g.passages))
         return Loss(elided) if elided and not excess else None
     gone = quoted(gap.passages for gap in found)
     is_all_gone = sum(map(word_count, gone)) >= max(had, _LEAST_CUT)

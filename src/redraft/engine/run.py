@@ -187,7 +187,7 @@ class ActiveRun:
         """Run a strategy to its end. A fault in it is a StrategyError that names it."""
         try:
             reason = await strategy(self)
-            _ = self.drafts and self.best  # so that a fault in `choose` is the strategy's too
+            chosen = self.best if self.drafts else None  # `choose` may be the strategy's own
         except _CannotGoOnError as stop:
             return stop.reason
         except RedraftError:
@@ -196,11 +196,11 @@ class ActiveRun:
             self.choose = best
             problem = f"crashed: {type(error).__name__}: {error}"
             raise StrategyError(f'The strategy "{name_of(strategy)}" {problem}') from error
-        if reason not in get_args(StopReason) or not self.drafts:
+        if reason not in get_args(StopReason) or not chosen:
             problem = f"returned {reason!r:.60}, which is no stop reason"
             problem = problem if self.drafts else "wrote no draft"
             raise StrategyError(f'The strategy "{name_of(strategy)}" {problem}.')
-        if reason in ("passed", "waiting") and reason not in (self.best.status, self.latest.status):
+        if reason in ("passed", "waiting") and reason not in (chosen.status, self.latest.status):
             return self.reason_to_stop() or "stall"  # only the critics can say that
         return "waiting" if self.latest.status == "waiting" else reason
 

@@ -19,7 +19,7 @@ _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _SENTENCE = re.compile(r"\S(?:[^\n.!?。।]|[.!?](?!\s|\Z)|(?<=\d)\.|\n(?=[a-z]))*+[.!?。।]?")
 _LINE = re.compile(r"\S[^\n]*")
 # By its marks alone: words in brackets to the end of a line, or a line that opens with dots.
-_NOTE = re.compile(
+NOTE = re.compile(
     r"""(?:\[[^\[\]"'\n]{4,150}\]|<!--[^\n]{4,150}?-->)(?=[*_\ \r]*$)
       | ^[\ \t*_>]*\([^()\n]{4,150}\)[*_.\ \r]*$
       | ^[\ \t*_>\#/(-]*(?:\.\.\.|…)[^\n]{0,150}$""",
@@ -118,8 +118,8 @@ def _passages(text: str, tokens: list[re.Match[str]], by_lines: bool) -> Iterato
 
 
 def _in_notes(before: str, after: str, tokens: list[re.Match[str]]) -> set[int]:
-    known = {each[0] for each in _NOTE.finditer(before)}
-    notes = (each for each in _NOTE.finditer(after) if each[0] not in known)
+    known = {each[0] for each in NOTE.finditer(before)}
+    notes = (each for each in NOTE.finditer(after) if each[0] not in known)
     marked = {at for each in notes for at in range(*each.span())}
     return {index for index, token in enumerate(tokens) if token.start() in marked}
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from redraft.core.candidates import Candidate
+from redraft.core.candidates import Candidate, best
 from redraft.core.results import StopReason
 from redraft.engine.run import ActiveRun
 
@@ -50,6 +50,8 @@ def best_supported(drafts: Sequence[Candidate]) -> int:
     Where a trained critic scores them, the result with the highest sum of scores comes first.
     """
     compared = [each for each in drafts if each.result_key or each.answer != each.text]
+    if not compared:
+        return best(drafts)
     votes = Counter(each.normalised_answer for each in compared)
     weights = dict.fromkeys(votes, 0.0)
     for draft in compared:
@@ -57,8 +59,6 @@ def best_supported(drafts: Sequence[Candidate]) -> int:
 
     def standing(index: int) -> tuple[object, ...]:
         draft = drafts[index]
-        if not compared:
-            return draft.rank
         weight = weights.get(draft.normalised_answer, 0) if _weight(draft) else 0
         return weight, draft.quality, max(votes[draft.normalised_answer], 1), draft.rank
 
