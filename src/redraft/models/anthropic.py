@@ -1,25 +1,20 @@
 """Claude, through Anthropic's SDK."""
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import functools
 from collections.abc import AsyncIterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from redraft.core.calls import Message, Reply, Request, StreamListener, text_of
 from redraft.core.model import Endpoint, Profile
 from redraft.models import translation
 from redraft.models.chat_format import finished, reported_usage
-from redraft.models.connections import HOOKS, HostedModel, posted, shared_connection
+from redraft.models.connections import HostedModel, Route
 from redraft.models.failures import error_in_reply, unreadable
 from redraft.models.profiles import profile_for
 from redraft.models.schemas import names_all_its_keys, wanted_schema
 from redraft.models.translation import Media, ToolCall
-
-if TYPE_CHECKING:
-    import anthropic
 
 _KEY = "ANTHROPIC_API_KEY"
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -38,29 +33,17 @@ class AnthropicModel(HostedModel):
         self.profile = profile_for(name, Profile(needs_output_cap=True))
 
     @functools.cached_property
-    def _client(self) -> anthropic.AsyncAnthropic:
-        import anthropic
-
-        return anthropic.AsyncAnthropic(
-            api_key=self.key or "none",
-            base_url=self._endpoint.root,
-            default_headers=self._endpoint.headers,
-            max_retries=0,
-            timeout=anthropic.Timeout(None, connect=10),
-            http_client=shared_connection(anthropic.DefaultAioHttpClient, event_hooks=HOOKS),
-        )
+    def _route(self) -> Route:
+        key, headers = self.key or "none", self._endpoint.headers
+        return Route(self.sdk, "v1/messages", headers, api_key=key, base_url=self._endpoint.root)
 
     async def complete(self, request: Request) -> Reply:
-        import anthropic
-
         listener = request.listener
         streamed = listener.on_text is not None and "tools" not in request.params
         body = {**_body(request), "model": self._name}
         if streamed:
             body["stream"] = True
-        async with posted(
-            anthropic, self._client, "/v1/messages", _KEY, body=body, stream=streamed
-        ) as events:
+        async with self._route.post(body, _KEY) as events:
             return _reply(await _collect(events, listener))
 
 

@@ -8,7 +8,6 @@ import json
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextvars import ContextVar
-from types import ModuleType
 from typing import Any, TypeVar
 
 from redraft.core import limits
@@ -21,7 +20,7 @@ from redraft.core.errors import (
 )
 from redraft.core.model import Endpoint
 from redraft.core.threads import background_loop
-from redraft.models.failures import http_failure, transport_faults, unreachable
+from redraft.models.failures import http_failure, transport_faults
 
 T = TypeVar("T")
 
@@ -83,39 +82,50 @@ def add_fields(request: Any) -> Any:
     )
 
 
-@contextlib.asynccontextmanager
-async def posted(
-    sdk: ModuleType, client: Any, url: str, key_variable: str, **request: Any
-) -> AsyncIterator[AsyncIterator[Any]]:
-    """The events of a reply, through OpenAI's or Anthropic's SDK, which are built alike."""
-    import httpx2
+class Route:
+    """One URL of OpenAI's or Anthropic's API. Their SDKs are built alike.
 
-    with transport_faults():
-        try:
-            # The SDK's plain `post` passes every parameter on as given, with far less CPU.
-            response = await client.post(url, cast_to=httpx2.Response, **request)
-        except sdk.APIStatusError as error:
-            headers = error.response.headers
-            raise http_failure(error.status_code, error.body, headers, key_variable) from None
-        except sdk.APIConnectionError as error:
-            raise unreachable(error) from None
-        async with contextlib.aclosing(_events_in(response)) as events:
-            yield events
+    The SDK works out the address, the headers and the pool. It would do that again for each call,
+    at a quarter of the call's CPU, so calls go straight to its pool.
+    """
+
+    def __init__(self, module: str, path: str, headers: Mapping[str, Any], **access: Any) -> None:
+        sdk = importlib.import_module(module)
+        self._pool = shared_connection(sdk.DefaultAioHttpClient, event_hooks=HOOKS)
+        client = sdk.AsyncClient(**access, http_client=self._pool)
+        given = {**client.auth_headers, **client.default_headers, **headers}
+        named = {name.lower(): value for name, value in given.items()}
+        sent = {name: value for name, value in named.items() if isinstance(value, str)}
+        url = client.base_url.copy_with(path=f"{client.base_url.path.rstrip('/')}/{path}")
+        timeout = sdk.Timeout(None, connect=10)
+        self._blank = self._pool.build_request("GET", url, headers=sent, timeout=timeout)
+
+    @contextlib.asynccontextmanager
+    async def post(self, body: Any, key_variable: str) -> AsyncIterator[AsyncIterator[Any]]:
+        """The events of the reply."""
+        blank = self._blank
+        with transport_faults():
+            request = type(blank)(
+                "POST", blank.url, headers=blank.headers, json=body, extensions=blank.extensions
+            )
+            async with contextlib.aclosing(await self._pool.send(request, stream=True)) as response:
+                if not response.is_success:
+                    said = (await response.aread()).decode(errors="replace")
+                    raise http_failure(response.status_code, said, response.headers, key_variable)
+                async with contextlib.aclosing(_events_in(response)) as events:
+                    yield events
 
 
 async def _events_in(response: Any) -> AsyncGenerator[Any, None]:
     """Each JSON value in an httpx2 response, streamed or not, and None for `[DONE]`."""
     import httpx2
 
-    try:
-        if "event-stream" not in response.headers.get("content-type", ""):
-            yield json.loads(await response.aread()) or {}
-            return
-        async for event in httpx2.EventSource(response, max_event_size=None):
-            if data := event.data.strip():
-                yield None if data == "[DONE]" else json.loads(data)
-    finally:
-        await response.aclose()
+    if "event-stream" not in response.headers.get("content-type", ""):
+        yield json.loads(await response.aread()) or {}
+        return
+    async for event in httpx2.EventSource(response, max_event_size=None):
+        if data := event.data.strip():
+            yield None if data == "[DONE]" else json.loads(data)
 
 
 async def limit_reading(response: Any) -> None:

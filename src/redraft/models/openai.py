@@ -1,22 +1,15 @@
 """OpenAI, and every server that speaks its Chat Completions API."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from redraft.core.calls import Reply, Request, StreamListener
 from redraft.core.errors import ModelError
 from redraft.core.model import Endpoint
 from redraft.models.chat_format import ReplyReader, native_hints, request_body
-from redraft.models.connections import HOOKS, HostedModel, posted, shared_connection
-
-if TYPE_CHECKING:
-    import openai
+from redraft.models.connections import HostedModel, Route
 
 KEY = "OPENAI_API_KEY"
 
@@ -25,7 +18,7 @@ _RENAMED = re.compile(r"max_completion_tokens(?!. is too large)")
 
 class OpenAIModel(HostedModel):
     sdk, extra = "openai", "openai"
-    route = "chat/completions"
+    path = "chat/completions"
 
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         super().__init__(name, endpoint)
@@ -35,22 +28,10 @@ class OpenAIModel(HostedModel):
         self._limit_field = "max_tokens" if self._base_url else "max_completion_tokens"
 
     @functools.cached_property
-    def _client(self) -> openai.AsyncOpenAI:
-        import openai
-
-        return openai.AsyncOpenAI(
-            api_key=self.key or "none",
-            base_url=self._base_url,
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=10),
-            http_client=shared_connection(openai.DefaultAioHttpClient, event_hooks=HOOKS),
-        )
-
-    @functools.cached_property
-    def _url(self) -> str:
-        """In full, so that the SDK need not join it to its base for every call."""
-        base = self._client.base_url
-        return str(base.copy_with(path=f"{base.path.rstrip('/')}/{self.route}"))
+    def _route(self) -> Route:
+        headers = {**({} if self.key else {"Authorization": None}), **self._endpoint.headers}
+        key = self.key or "none"
+        return Route(self.sdk, self.path, headers, api_key=key, base_url=self._base_url)
 
     async def complete(self, request: Request) -> Reply:
         listener = request.listener
@@ -73,16 +54,8 @@ class OpenAIModel(HostedModel):
 
     async def _chat(self, body: dict[str, Any], listener: StreamListener) -> Reply:
         reader = ReplyReader(listener, KEY)
-        async with self._post(body) as events:
+        async with self._route.post(body, KEY) as events:
             async for event in events:
                 reader.is_complete |= event is None
                 reader.feed(event or {})
             return reader.reply()
-
-    def _post(self, body: dict[str, Any]) -> AbstractAsyncContextManager[AsyncIterator[Any]]:
-        import openai
-
-        no_key = {} if self.key else {"Authorization": openai.omit}
-        options = {"headers": {**no_key, **self._endpoint.headers}}
-        request = {"body": body, "options": options, "stream": "stream" in body}
-        return posted(openai, self._client, self._url, KEY, **request)

@@ -17,7 +17,7 @@ _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class ResponsesModel(OpenAIModel):
-    route = "responses"
+    path = "responses"
     openai_fields = (
         *translation.COMMON_FIELDS,
         *("verbosity", "user", "metadata", "store", "service_tier", "safety_identifier"),
@@ -41,7 +41,7 @@ class ResponsesModel(OpenAIModel):
         if on_text and "tools" not in body:
             body["stream"] = True
         items: list[Any] = []
-        async with self._post(body) as events:
+        async with self._route.post(body, KEY) as events:
             async for event in events:
                 kind = event.get("type") if event is not None else "done"
                 if kind == "error" or (kind is None and event.get("error")):
