@@ -35,7 +35,8 @@ def edited(lines, model):
     Path("notices.md").write_text("\n".join(lines))
     began = time.perf_counter()
     rules = ["glossary=terms.csv", "preserves=numbers,code,headings"]
-    run = redraft.edit("notices.md", require=rules, model=model, seed=0)
+    small = {"prompt_style": "simple"} if callable(model) else {}
+    run = redraft.edit("notices.md", require=rules, model=model, model_profile=small, seed=0)
     return run, time.perf_counter() - began
 
 

@@ -281,3 +281,13 @@ def test_one_line_of_a_code_block_is_missed():
     steps = "\n\n```sh\ncd project\ngit submodule sync\ngit submodule update --init\n```"
     run = revise(manual() + steps, manual("") + steps.replace("git submodule sync\n", ""))
     assert run.drafts[1].findings[0].kind == "lost-text"
+
+
+def test_a_small_model_drops_no_word_beside_a_glossarys_term():
+    Path("terms.csv").write_text("use,avoid\nchildren,kids\n")
+    model, small = Script("Story time for children is on Monday."), {"prompt_style": "simple"}
+    draft = "Story time for young kids is on Monday."
+    run = redraft.refine(
+        draft=draft, require="glossary=terms.csv", model=model, model_profile=small
+    )
+    assert run.text == "Story time for young children is on Monday."

@@ -155,7 +155,7 @@ class CapableReviser(Reviser):
         text = delimiters.inside("draft", reply.text)
         if objection := _objection(draft, replies, delimiters):
             return objection
-        if len(draft.parts.texts) > 1 or replies[1:]:
+        if len(draft.parts.texts) > 1:
             return refused(draft, reply, NO_EDIT)
         if draft.parts.are_files:
             new = whole_file_in(reply.text if text is None else text, name, old)

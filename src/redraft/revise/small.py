@@ -164,12 +164,14 @@ def _addition(said: str, passage: Passage, draft: Candidate) -> list[Splice]:
 
 
 def _replacement(said: str, passage: Passage, draft: Candidate) -> list[Splice]:
-    """The model's words if they fit. If they miss a critic's own fix, that is used instead."""
+    """The model's words if they fit. If they miss a critic's fix or drop a word, that is used."""
     text, old = draft.parts.texts[passage.part], passage.text_in(draft.parts)
     new = fitted(said, old)
     fixes = [Splice(*f.span, f.fix) for f in passage.findings if f.span and f.fix is not None]
     is_due = bool(fixes) and (draft.has_resisted or all(each.new for each in fixes))
-    if is_due and not (new and all(each.new and each.new in new for each in fixes)):
+    growth = sum(word_count(each.new) - word_count(text[each.start : each.end]) for each in fixes)
+    is_whole = new is not None and word_count(new) >= word_count(old) + growth
+    if is_due and not (new and is_whole and all(each.new and each.new in new for each in fixes)):
         touches_literal = literal_test(text)
         return [e for e in fixes if e.end - e.start >= len(old) or not touches_literal(e[:2])]
     return [Splice(passage.start, passage.end, new)] if new else []

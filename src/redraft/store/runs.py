@@ -117,14 +117,16 @@ class Store:
         return self.writer.submit(*stored_once, (statement, values))
 
     def save_progress(self, run_id: str, drafts: Iterable[Draft]) -> Write:
-        progress = json.dumps([draft.to_dict() for draft in drafts])
-        return self.writer.submit(("UPDATE runs SET progress = ? WHERE id = ?", (progress, run_id)))
+        progress, stored_once = contents.packed([draft.to_dict() for draft in drafts], run_id)
+        statement = "UPDATE runs SET progress = ? WHERE id = ?"
+        return self.writer.submit(*stored_once, (statement, (progress, run_id)))
 
     def finish(self, run: Run) -> Write:
-        return self.writer.submit(_ending(run))
+        return self.writer.submit(*_ending(run))
 
     def finish_now(self, run: Run) -> None:
-        self.database.execute(*_ending(run))
+        for statement in _ending(run):
+            self.database.execute(*statement)
 
     def record(self, run_id: str, entry: Entry) -> Write:
         """By the run's owner. A verdict takes the place of one that no longer holds."""
@@ -165,7 +167,7 @@ class Store:
     def result(self, run_id: str) -> Run | None:
         """How the run last ended, if it has."""
         rows = self.database.execute("SELECT result FROM runs WHERE id = ?", (run_id,))
-        return Run.from_dict(json.loads(rows[0][0])) if rows and rows[0][0] else None
+        return _result(rows[0], self.database) if rows else None
 
     def find(self, prefix: str) -> StoredRun:
         """The run whose id begins with `prefix`, or the newest one for `last`."""
@@ -198,30 +200,31 @@ class Store:
             last = rows[-1]["number"]
 
 
-def _ending(run: Run) -> Statement:
+def _ending(run: Run) -> list[Statement]:
     """A run that was stopped before it had acted on a review keeps that review due."""
     by_model = {name: usage.to_dict() for name, usage in run._usage_by_model.items()}
     private = {"_trail": run._trail, "_usage_by_model": by_model}
     is_interrupted, answer = run.stop_reason == "interrupted", _excerpt(run.answer or "")
     is_stopped = is_interrupted or run.status in ("error", "skipped")
-    return (
+    result, stored_once = contents.packed(run.to_dict() | private, run.id)
+    statement = (
         "UPDATE runs SET status = CASE WHEN ? AND review NOT NULL THEN 'interrupted' ELSE ? END,"
         " review = CASE WHEN ? OR review = 'given' THEN review END, answer = ?, result = ?,"
         " words = substr(words, 1, instr(words, char(10))) || ?, progress = NULL WHERE id = ?"
-    ), (
-        *(is_interrupted, run.status, is_stopped, answer),
-        *(json.dumps(run.to_dict() | private), folded(answer), run.id),
     )
+    values = (is_interrupted, run.status, is_stopped, answer, result, folded(answer), run.id)
+    return [*stored_once, (statement, values)]
 
 
 def _insertion(on_conflict: str, run_id: str, entry: Entry) -> list[Statement]:
     usage, (request, stored_once) = entry.usage, contents.packed(entry.request, run_id)
+    outcome, also_stored = contents.packed(entry.outcome, run_id)
     values = (
-        *(run_id, entry.key, entry.kind, entry.source, request, json.dumps(entry.outcome)),
+        *(run_id, entry.key, entry.kind, entry.source, request, outcome),
         *(usage.input_tokens, usage.output_tokens, usage.cost_usd, usage.estimated, entry.round),
     )
     statement = f"INSERT OR {on_conflict} INTO entries VALUES (NULL{', ?' * len(values)})"
-    return [*stored_once, (statement, values)]
+    return [*stored_once, *also_stored, (statement, values)]
 
 
 def _excerpt(text: str) -> str:
@@ -231,14 +234,19 @@ def _excerpt(text: str) -> str:
 
 def stored_run(row: sqlite3.Row, store: Store) -> StoredRun:
     start = contents.unpacked(row["start"], store.database)
+    progress = contents.unpacked(row["progress"] or "[]", store.database)
     messages = tuple(start["messages"]) if start["messages"] else None
     return StoredRun(
         **{key: row[key] for key in ("id", "created", "status", "title", "recipe", "job", "arm")},
         start=RunInput(start["inputs"], messages, start["draft"], tuple(start.get("sources", ()))),
-        result=Run.from_dict(json.loads(row["result"])) if row["result"] else None,
-        progress=tuple(map(Draft.from_dict, json.loads(row["progress"] or "[]"))),
+        result=_result(row, store.database),
+        progress=tuple(map(Draft.from_dict, progress)),
         has_review_due=row["review"] is not None,
     )
+
+
+def _result(row: sqlite3.Row, database: Database) -> Run | None:
+    return Run.from_dict(contents.unpacked(row["result"], database)) if row["result"] else None
 
 
 def _entry(row: sqlite3.Row, database: Database) -> Entry:
@@ -249,5 +257,5 @@ def _entry(row: sqlite3.Row, database: Database) -> Entry:
         row["cost_usd"],
         bool(row["estimated"]),
     )
-    request, outcome = contents.unpacked(row["request"], database), json.loads(row["outcome"])
+    request, outcome = (contents.unpacked(row[name], database) for name in ("request", "outcome"))
     return Entry(row["key"], row["kind"], row["source"], request, outcome, usage, row["round"])
