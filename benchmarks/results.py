@@ -1,4 +1,4 @@
-"""Measures what docs/results.md says of the strategies, on any model. Running it again resumes.
+"""Runs the strategies on the test rows of each task, on any model. Running it again resumes.
 
 python benchmarks/results.py DATA [--model M] [--out FOLDER] [--only NAME ...] [--arms A,B]
 """
