@@ -134,13 +134,9 @@ class CapableReviser(Reviser):
             return shown_file(label, passage.text_in(draft.parts))
 
         said = _feedback(draft, [finding for each in group for finding in each.findings])
-        order = self._order(delimiters)
-        if not group[1:]:
-            whole = f"give the whole new passage {delimiters.within('draft')}"
-            order += f" Only if most of it must change, {whole}."
         return self.task_with(
             "\n\n".join(["Only the passages at fault are shown.", *map(shown, group)]),
-            f"{said}\n\n{order} {_or_object(delimiters)}",
+            f"{said}\n\n{self._order(delimiters)} {_or_object(delimiters)}",
         )
 
     def _order(self, delimiters: Delimiters) -> str:
