@@ -20,10 +20,11 @@ from redraft.jobs.caps import run_under_its_cap
 from redraft.jobs.mapping import MapOptions, map_rows
 from redraft.jobs.rows import shared_inputs
 from redraft.recipe.recipe import Recipe, new_run_id
-from redraft.recipe.review import Review, record_review
+from redraft.recipe.review import Review, edit_of, record_review
 from redraft.store.records import RunInput, StoredRun
 from redraft.store.runs import Store
 from redraft.store.upgrades import with_local_model
+from redraft.tasks.files import Snapshot
 
 Prompt = str | Sequence[Message]
 
@@ -48,8 +49,8 @@ class Refiner(Generic[Output]):
     ) -> None:
         # A model that only $REDRAFT_MODEL names may never be needed.
         may_lack_models = self._only_checks or not options.get("model")
-        settings = Settings.of(options)
-        self._recipe = Recipe(settings, may_lack_models=may_lack_models)
+        self._settings = Settings.of(options)
+        self._recipe = Recipe(self._settings, may_lack_models=may_lack_models)
         if not isinstance(store, str | os.PathLike | None):
             raise InputError(f"store= takes a path, or None for no store, and not {store!r}.")
         self._store = None if store is None else Store(store)
@@ -208,7 +209,8 @@ class Refiner(Generic[Output]):
             raise InputError("Only a stored run can be resumed. Give the Refiner its store=.")
         stored = self._store.find(run_id)
         before = self._store.recipe(stored.recipe)
-        recipe, since = self._recipe.as_begun(before), "that run began. Change it back."
+        recipe = edit_of(before, self._settings, Snapshot()) or self._recipe.as_begun(before)
+        since = "that run began. Change it back."
         require_unchanged(recipe.answer_settings, with_local_model(before), since)
         return self._store, stored, recipe
 

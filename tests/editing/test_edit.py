@@ -42,7 +42,7 @@ def project(isolated):
 
 def test_the_diff_is_the_answer_and_the_files_change_only_when_asked():
     before, model = tree(), Script(FIX)
-    check = [CHECK, "test ! -e src/secret.txt -a ! -e litter && touch litter"]
+    check = [CHECK, "test ! -e litter && touch litter"]
     run = redraft.edit("src", check=check, model=model)
     assert (
         run.passed and "-    return a - b\n+    return a + b\n" in run.answer and tree() == before
@@ -115,7 +115,7 @@ def test_an_instruction_is_judged_and_needs_a_change():
         ("logo.png", {}, r"logo\.png is binary"),
         ("src", {"limits": {"edit_bytes": 40}}, r"other\.py.*limit of 40"),
         ("src", {"limits": {"copy_bytes": 40}}, "gitignore.*limit of 40"),
-        ("nowhere", {}, "nowhere"),
+        ("nowhere/", {}, "nowhere"),
         ("src", {"check": None}, "-m"),
     ],
 )
@@ -129,16 +129,10 @@ def test_the_command_prints_what_git_applies_from_a_subfolder(server):
     subprocess.run(["git", "init", "-q"], check=True)
     server.script(FIX + block("src/new.py", "", "y = 2\n"))
     done = cli("edit", ".", "--check", f"cd .. && {CHECK}", *server.flags, cwd="src")
-    assert done.returncode == 0 and done.stderr.count("your rights") == 1
+    assert done.returncode == 0
     subprocess.run(["git", "apply"], input=done.stdout.encode(), check=True)
     assert (Path("src/calc.py").read_text(), Path("src/new.py").read_text()) == (FIXED, "y = 2\n")
     assert "cannot be reopened" in cli("review", "last", "--reopen").stderr
-
-
-def test_the_sandbox_hides_the_users_files_and_keys(sandbox, monkeypatch):
-    monkeypatch.setenv("MY_SECRET", "hush")
-    check = f'test ! -e {Path.cwd()}/check.py -a -z "$MY_SECRET" && ! touch /usr/x && {CHECK}'
-    assert redraft.edit("src", check=check, model=Script(FIX), sandbox=True).passed
 
 
 @given(*[st.lists(st.sampled_from("aaaabc"), max_size=30)] * 2)

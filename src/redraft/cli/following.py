@@ -16,6 +16,8 @@ from redraft.core.events import Event
 from redraft.core.results import Run
 from redraft.core.summary import summary_line
 from redraft.core.threads import wait_for
+from redraft.editing.entry import Edit
+from redraft.editing.patch import unified_diff
 from redraft.engine.execution import Context
 from redraft.jobs.caps import run_under_its_cap
 from redraft.recipe.recipe import Recipe
@@ -49,19 +51,33 @@ def follow(
         context = Context(run_id, journal, stream=watched)
         run = play(recipe, start, context, seen)
         while run.status == "waiting" and journal and may_ask and can_ask():
+            if isinstance(recipe, Edit):
+                terminal.note(run.answer or "")
             if (review := ask_person(run.text or "")) is None:
                 break
             record_typed(journal, run, review)
             run = play(recipe, start, context, len(run.drafts))
+    data = given.data if given and run.answer == given.text else None
+    if isinstance(recipe, Edit):
+        data = unified_diff(recipe.changes(run))
     if as_json:
         terminal.say_json(run.to_dict())
-    elif given and run.answer == given.text and not sys.stdout.isatty():
-        sys.stdout.buffer.write(given.data)
+    elif data is not None and not sys.stdout.isatty():
+        sys.stdout.buffer.write(data)
         sys.stdout.flush()
     elif run.answer is not None:
         terminal.say(run.answer.removesuffix("\n"))
-    _report(run, time.monotonic() - began, as_json=as_json, watched=watched, stored=bool(store))
-    if run.passed and all(
+    if isinstance(recipe, Edit):
+        for finding in run.findings * watched:
+            terminal.note(f"- {finding}")
+    elif run.text and run.answer != run.text and not (as_json or watched):
+        terminal.note(run.text)  # the reasoning behind the answer
+    _report(run, time.monotonic() - began, watched=watched, stored=bool(store))
+    if isinstance(recipe, Edit):
+        if recipe.order.write and data and not run.error:
+            is_written = run.passed and run.stop_reason != "interrupted"
+            terminal.note("The files are changed." if is_written else "No file is changed.")
+    elif run.passed and all(
         caveats := [critic.traits.caveat for critic in recipe.plan(start).critics]
     ):
         terminal.note(" ".join(dict.fromkeys(map(str, caveats))))
@@ -84,14 +100,15 @@ def play(recipe: Recipe, start: RunInput, context: Context, seen: int = 0) -> Ru
                 show(event)
 
         try:
-            wait_for(run_under_its_cap(recipe, start, replace(context, on_event=on_event)))
-        except (KeyboardInterrupt, RedraftError):
+            return wait_for(run_under_its_cap(recipe, start, replace(context, on_event=on_event)))
+        except (KeyboardInterrupt, RedraftError) as error:
             if not finished:
                 raise
-    return finished[0]
+            run = getattr(error, "run", None) or finished[0]
+    return recipe.for_its_user(run) if isinstance(recipe, Edit) else run
 
 
-def _report(run: Run, seconds: float, *, as_json: bool, watched: bool, stored: bool) -> None:
+def _report(run: Run, seconds: float, *, watched: bool, stored: bool) -> None:
     if run.error:
         terminal.complain(run.error)
     if run.status == "interrupted":
@@ -102,8 +119,6 @@ def _report(run: Run, seconds: float, *, as_json: bool, watched: bool, stored: b
 
         terminal.console().print(f"\n{line}", style=STATUS_STYLES[run.status], soft_wrap=True)
     else:
-        if run.text and run.answer != run.text and not as_json:
-            terminal.note(run.text)  # the reasoning behind the answer
         for finding in run.findings:
             terminal.note(f"- {finding}")
         terminal.note(line)

@@ -60,15 +60,17 @@ def review(run_id: str | None, **options: Any) -> None:
         run_id = waiting[0].id
 
     run = store.find(run_id)
+    settings, headers = store.recipe(run.recipe), shared.pairs("--header", options["header"])
+    with contextlib.suppress(OSError):  # its commands and paths are relative to where it began
+        os.chdir(settings["folder"])
     if options["reopen"] and run.result and run.result.drafts:  # with none, it simply goes on
+        if "edited" in settings:  # it is refused if its files have changed
+            stored_recipe(settings, headers)
         reopen(store, run.id)
         run = store.find(run.id)
         if not answer:
             _say_waiting(run, as_json=options["as_json"])
-    settings = store.recipe(run.recipe)
-    with contextlib.suppress(OSError):  # its commands and paths are relative to where it began
-        os.chdir(settings["folder"])
-    recipe = stored_recipe(settings, shared.pairs("--header", options["header"]))
+    recipe = stored_recipe(settings, headers)
     if answer:
         record_review(store, run.result, run.id, answer)
     elif run.result and is_open(store, run):

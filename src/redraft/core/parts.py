@@ -1,12 +1,14 @@
 """What a draft holds: a text, files by name, or tool calls."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from redraft.core.calls import with_calls_shown
+from redraft.core.errors import InputError
 
 TEXT = ""
 """The name of the only part of a draft that is no file."""
@@ -29,7 +31,7 @@ class Parts:
 
     @cached_property
     def text(self) -> str:
-        """All the parts as a person reads them. Nothing parses this."""
+        """All the parts as a person reads them. Only a person's own edit of it is parsed."""
         joined = "".join(self._heading(name) + text for name, text in self.texts.items())
         return with_calls_shown(joined, self.tool_calls) if self.tool_calls else joined
 
@@ -49,6 +51,15 @@ class Parts:
 
     def with_texts(self, changed: Mapping[str, str]) -> "Parts":
         return replace(self, texts={**self.texts, **changed})
+
+    def as_edited(self, text: str) -> "Parts":
+        """A reviewer's version of `text`. A file that it leaves out stays as it was."""
+        opening, *pieces = re.split(r"(?:\A\s*|\n)━━━ (.+) ━━━\n", text)
+        if self.are_files and pieces and not opening:
+            return self.with_texts(dict(zip(pieces[::2], pieces[1::2], strict=True)))
+        if len(self.texts) > 1:
+            raise InputError("An edit of several files needs the line ━━━ NAME ━━━ above each.")
+        return Parts(dict.fromkeys(self.texts, text))
 
     def _heading(self, name: str) -> str:
         return f"\n━━━ {name} ━━━\n" if len(self.texts) > 1 else ""

@@ -1,25 +1,30 @@
-"""A run's critics, made to judge files: commands in a clean copy, and the others file by file."""
+"""A run's critics, made to judge files: commands on the stage, and the others file by file."""
 
-import os
 import re
-import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from pathlib import Path
 from statistics import fmean
 
 from redraft.core.critic import Case, Critic
-from redraft.core.feedback import Feedback, Finding, fail, worst_verdict
+from redraft.core.feedback import Feedback, Finding, abstain, fail, worst_verdict
+from redraft.core.results import Run
 from redraft.core.threads import in_thread
 from redraft.critics.aspects import panel
-from redraft.critics.command import run_check, verdict_on
+from redraft.critics.command import verdict_on
 from redraft.critics.reports import Place
 from redraft.editing.patch import unified_diff
+from redraft.editing.stage import Stage
 from redraft.editing.workspace import File, Workspace
+from redraft.engine import lost_text
+from redraft.engine.drafts import EDITS
 from redraft.formats.spans import line_and_column, located, span_of_line
-from redraft.sandbox.shell import confined
 
 _DURATION = re.compile(r" in \d+\.\d+s\b")  # it would make the same fault look new
+_DISCARDED = "What a check writes is discarded, so make that change in the files themselves."
+_CONFINED = (
+    "Checks ran in a sandbox, with no network, secrets or home folder. If one needs those, add "
+    "--no-sandbox (sandbox=False)."
+)
 
 
 def diff_of(workspace: Workspace, case: Case) -> str:
@@ -28,9 +33,12 @@ def diff_of(workspace: Workspace, case: Case) -> str:
 
 def changed(workspace: Workspace, instruction: str | None) -> Critic:
     """Works out the answer. An instruction is not carried out by changing nothing."""
+    to_create = [name for name, file in workspace.files.items() if file.data is None]
 
     async def judge(case: Case) -> Feedback:
         diff = await in_thread(lambda: diff_of(workspace, case))
+        if empty := [name for name in to_create if not case.files[name]]:
+            return fail("unchanged", f"Yet to be written: {', '.join(empty)}")
         if instruction and not diff:
             return fail("unchanged", f"This is yet to be done: {instruction}")
         return Feedback("pass", answer=diff)
@@ -39,7 +47,7 @@ def changed(workspace: Workspace, instruction: str | None) -> Critic:
 
 
 def follows(workspace: Workspace, instruction: str) -> Critic:
-    """For when no critic is named. The judge reads the diff."""
+    """The judge reads the diff."""
     critic = panel("instruction", {"criterion": f"is a diff that does this: {instruction}"}, None)
 
     async def judge(case: Case) -> Feedback:
@@ -49,43 +57,52 @@ def follows(workspace: Workspace, instruction: str) -> Critic:
     return replace(critic, judge=judge)
 
 
-def in_a_copy(workspace: Workspace, critic: Critic, *, sandbox: bool) -> Critic:
-    def prepare(copy: Path, texts: Mapping[str, str]) -> None:
-        workspace.tree.copy_to(copy)
-        for name, new in texts.items():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            (copy / name).write_bytes(workspace.files.get(name, File()).encoded(new))
+def on_stage(workspace: Workspace, stage: Stage, critic: Critic) -> Critic:
+    is_slow_already = False
 
     async def judge(case: Case) -> Feedback:
+        nonlocal is_slow_already
+
         def locate(file: str, line: int, column: int | None) -> Place | None:
             name = workspace.name_of(file, case.files)
             span = span_of_line(case.files[name], line, column) if name else None
             return (name, span) if name and span else None
 
-        with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as scratch:
-            folder = Path(scratch).resolve()
-            copy = folder / "copy"
-            await in_thread(lambda: prepare(copy, case.files))
-            here = copy / workspace.tree.here
-            command, variables = (
-                confined(critic.name, folder, here) if sandbox else (critic.name, os.environ)
-            )
-            ended = await run_check(
-                command, case, folder, cwd=here, env={**variables, "PWD": str(here)}
-            )
-        output = _DURATION.sub("", re.sub(r"(?<![\w/.-])copy/", "", ended.stdout))
-        said = verdict_on(critic.name, replace(ended, stdout=output), locate)
-        return replace(said, findings=tuple(_named(each, case.files) for each in said.findings))
+        ended, altered = await stage.run(critic.name, case)
+        output = _DURATION.sub("", ended.stdout)
+        if altered:
+            said = f"The check passed only after changing {', '.join(altered)}. {_DISCARDED}"
+            return fail("check", f"{said}\n{output}".strip())
+        verdict = verdict_on(critic.name, replace(ended, stdout=output), locate)
+        if ended.code is None and is_slow_already:  # then no loop in the draft explains it
+            return replace(verdict, verdict="abstain")
+        is_slow_already |= ended.code is None and case.files == workspace.parts.texts
+        return replace(verdict, findings=tuple(_named(f, case.files) for f in verdict.findings))
 
     return replace(critic, judge=judge, requirement=f"This command must pass: {critic.name}")
 
 
+def explained(run: Run, confined: Collection[str]) -> Run:
+    """With why the model's last reply was refused, and a word on the sandbox if a check failed."""
+    assert run.best is not None
+    best, last = run.drafts[run.best], run.drafts[-1]
+    refusals = [each for each in last.feedback if each.critic in (EDITS, lost_text.NAME)]
+    added = [each for each in refusals if each not in best.feedback]
+    unmet = {each.critic for each in best.feedback if each.verdict != "pass"}
+    if unmet & set(confined) and "sandbox" not in unmet:
+        added.append(replace(abstain("sandbox", _CONFINED), critic="sandbox"))
+    best = replace(best, feedback=(*best.feedback, *added))
+    return replace(run, drafts=(*run.drafts[: run.best], best, *run.drafts[run.best + 1 :]))
+
+
 def file_by_file(workspace: Workspace, critic: Critic) -> Critic:
+    if critic.basis == "person":
+        return critic
+
     async def judge(case: Case) -> Feedback:
         verdicts, findings = [], []
+        is_own = case.original in (None, workspace.parts.text)  # --original may name another text
         for name, text in case.files.items():
-            # --original may name another text.
-            is_own = case.original in (None, workspace.parts.text)
             original = workspace.files.get(name, File()).text if is_own else case.original
             said = await critic.check(replace(case, text=text, original=original))
             verdicts.append(said)

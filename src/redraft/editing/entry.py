@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import PurePath
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path, PurePath
 from typing import Any
 
 from redraft.core import limits
@@ -11,23 +11,38 @@ from redraft.core.errors import InputError, RedraftError
 from redraft.core.events import Listener
 from redraft.core.results import Run
 from redraft.core.settings import Settings
-from redraft.core.threads import wait_for
+from redraft.core.threads import in_thread, wait_for
 from redraft.editing import critics, writing
 from redraft.editing.patch import unified_diff
+from redraft.editing.stage import Stage
 from redraft.editing.workspace import Workspace
 from redraft.engine.execution import Context
 from redraft.engine.plan import Plan
 from redraft.recipe.recipe import Recipe, new_run_id
+from redraft.recipe.sources import with_sources
 from redraft.revise.brief import FileRules
-from redraft.sandbox.shell import require_confinement
+from redraft.revise.whole_files import shown_file
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
+from redraft.tasks.files import Snapshot
 from redraft.tasks.task import Answer
 
 File = str | os.PathLike[str]
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".tex")
 _TO_PASS = "Change the files so that the checks pass."
 _TO_MAKE_A_FILE = "To make a new file, leave the old text empty. Change no file outside: {}."
+_ONLY_TO_READ = "These files are only to be read. They cannot be changed."
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the user asked for. It is stored with the run, which can then go on."""
+
+    paths: Sequence[str]
+    instruction: str | None
+    read: Sequence[str] = ()
+    sandbox: bool = True
+    write: bool = False
 
 
 class Edit(Recipe):
@@ -35,51 +50,66 @@ class Edit(Recipe):
 
     def __init__(
         self,
-        paths: Sequence[File],
-        instruction: str | None,
+        order: Order,
         settings: Settings,
-        inputs: Mapping[str, Any],
-        *,
-        sandbox: bool,
+        snapshot: Snapshot | None = None,
+        here: str | None = None,
     ) -> None:
-        super().__init__(settings)
-        self._instruction, self._sandbox = (instruction or "").strip() or None, sandbox
+        super().__init__(settings, snapshot)
+        self.order = order = replace(order, instruction=(order.instruction or "").strip() or None)
         self.commands = (*self.task.check, *settings.check)
-        if self.asks_person:
-            raise InputError("An edit cannot wait for the human critic. Review its diff instead.")
-        if not self._instruction and self.panel.is_default and not settings.grounded_in:
+        if not order.instruction and self.panel.is_default and not settings.grounded_in:
             raise InputError("Say what to change with -m, or give a --check or rule to satisfy.")
-        if sandbox:
-            require_confinement()
+        self._here = Path(here or Path.cwd()).resolve()
         with limits.applied(settings.limits):
-            self.workspace = Workspace(paths, settings.encoding)
+            self.workspace = Workspace(order.paths, order.read, self._here, settings.encoding)
+            self._stage = None
             if self.commands:
-                self.workspace.tree.require_small()
-        asked = {self.main_input: self._instruction or _TO_PASS}
-        self.start = RunInput({**inputs, **asked}, draft=self.workspace.parts.text)
-        self.plan(self.start)
+                self._stage = Stage(self.workspace, self.commands, sandbox=order.sandbox)
+
+    @classmethod
+    def resumed(cls, stored: Mapping[str, Any], settings: Settings, files: Snapshot) -> "Edit":
+        if "order" not in stored:
+            raise InputError("That run of `redraft edit` cannot go on. Run the command again.")
+        work = cls(Order(**stored["order"]), settings, files, stored["folder"])
+        if work.workspace.state != stored["state"]:
+            raise InputError(
+                "Its files have changed since that run began, so it cannot be reopened or go on. "
+                "Run `redraft edit` again."
+            )
+        return work
 
     @property
     def portable(self) -> dict[str, Any]:
-        return {**super().portable, "edited": list(self.workspace.files)}
+        files = {"edited": list(self.workspace.files), "state": self.workspace.state}
+        return {**super().portable, **files, "order": asdict(self.order)}
+
+    def start(self, inputs: Mapping[str, Any]) -> RunInput:
+        asked = {self.main_input: self.order.instruction or _TO_PASS}
+        self.plan(start := RunInput({**inputs, **asked}, draft=self.workspace.parts.text))
+        return start
 
     def plan(self, start: RunInput) -> Plan:
-        plan, workspace = super().plan(start), self.workspace
-        if self.panel.is_default and not plan.sources:
-            own = [critics.follows(workspace, self._instruction or "")]
-        else:
-            own = [
-                critics.in_a_copy(workspace, each, sandbox=self._sandbox)
-                if each.name in self.commands
-                else critics.file_by_file(workspace, each)
-                for each in plan.critics
-            ]
+        plan, workspace, instruction = super().plan(start), self.workspace, self.order.instruction
+        own = [
+            critics.on_stage(workspace, self._stage, each)
+            if self._stage and each.name in self.commands
+            else critics.file_by_file(workspace, each)
+            for each in (() if self.panel.is_default and not plan.sources else plan.critics)
+        ]
         stated = [each.requirement for each in own if each.requirement]
+        if instruction:
+            self.roles.require_judge()
+            own.append(critics.follows(workspace, instruction))
         named = (each.relative_to(workspace.tree.root).as_posix() for each in workspace.named)
         is_prose = all(PurePath(name).suffix.lower() in _PROSE for name in workspace.files)
+        read = [shown_file(name, text) for name, text in workspace.read_only.items()]
+        shown = "\n\n".join([_ONLY_TO_READ, *read]) if read else ""
         return replace(
             plan,
-            critics=(critics.changed(workspace, self._instruction), *own),
+            messages=with_sources(plan.messages, shown),
+            shown_sources="\n\n".join(filter(None, [shown, plan.shown_sources])),
+            critics=(critics.changed(workspace, instruction), *own),
             requirements=tuple(dict.fromkeys([*plan.requirements, *stated])),
             draft=workspace.parts,
             may_be_empty=True,
@@ -89,43 +119,50 @@ class Edit(Recipe):
             notices=(*plan.notices, *workspace.notices),
         )
 
+    async def run(self, start: RunInput, context: Context, plan: Plan | None = None) -> Run:
+        """A pass is written, if that was asked for. Raises RedraftError if it cannot be."""
+        run = self.for_its_user(await super().run(start, context, plan))
+        changes, root = self.changes(run), self.workspace.tree.root
+        is_due = self.order.write and run.passed and changes
+        if is_due and (refusal := await in_thread(lambda: writing.write(root, changes))):
+            error = RedraftError(f"Nothing was written: {refusal}.")
+            error.run = replace(run, status="error", stop_reason="error", error=str(error))
+            if context.store:
+                context.store.finish_now(error.run)
+            raise error
+        return run
+
     def changes(self, run: Run) -> writing.Changes:
         files = None if run.best is None else run.drafts[run.best].files
         return self.workspace.changes(files) if files else {}
 
-    def finished(self, run: Run, *, write: bool) -> Run:
-        """With its diff for an answer, which is empty if nothing changed."""
-        changes = self.changes(run)
-        run = replace(run, answer=unified_diff(changes).decode(errors="replace"))
-        if (
-            write
-            and run.passed
-            and changes
-            and (refusal := writing.write(self.workspace.tree.root, changes))
-        ):
-            message = f"Nothing was written: {refusal}."
-            return replace(run, status="error", stop_reason="error", error=message)
-        return run
+    def for_its_user(self, run: Run) -> Run:
+        """With its diff for an answer, and beside a failure, what may explain it."""
+        run = replace(run, answer=unified_diff(self.changes(run)).decode(errors="replace"))
+        confined = self.commands if self.order.sandbox else ()
+        return run if run.passed or run.best is None else critics.explained(run, confined)
 
 
 def edit(
     paths: File | Sequence[File],
     instruction: str | None = None,
     *,
+    read: File | Sequence[File] = (),
     write: bool = False,
-    sandbox: bool = False,
+    sandbox: bool = True,
     inputs: Mapping[str, Any] | None = None,
     store: File | None = None,
     on_event: Listener | None = None,
     **options: Any,
 ) -> Run:
-    """Revise files in a scratch copy. The run's `answer` is the diff; `write` applies a pass."""
-    named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    work = Edit(named, instruction, Settings.of(options), inputs or {}, sandbox=sandbox)
+    """Revise files. The run's `answer` is the diff; `write` applies a pass."""
+    order = Order(_names(paths), instruction, _names(read), sandbox, write)
+    work = Edit(order, Settings.of(options))
+    start = work.start(inputs or {})
     context = Context(new_run_id(), None if store is None else Store(store), on_event)
-    run = work.finished(wait_for(work.run(work.start, context)), write=write)
-    if run.error and run.stop_reason == "error":
-        error = RedraftError(run.error)
-        error.run = run
-        raise error
-    return run
+    return wait_for(work.run(start, context))
+
+
+def _names(given: File | Sequence[File]) -> list[str]:
+    several = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(each) for each in several]

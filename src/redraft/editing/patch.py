@@ -13,7 +13,7 @@ _BYTES = "latin-1"  # one character for each byte
 def unified_diff(changes: Mapping[str, tuple[bytes | None, bytes]]) -> bytes:
     parts: list[bytes] = []
     for name, (old, new) in changes.items():
-        a, b = (f"{side}/{name}" for side in "ab")
+        a, b = (_quoted(f"{side}/{name}") for side in "ab")
         created = "new file mode 100644\n" * (old is None)
         tab = "\t" * (" " in name)
         before = "/dev/null" if old is None else a + tab
@@ -21,6 +21,12 @@ def unified_diff(changes: Mapping[str, tuple[bytes | None, bytes]]) -> bytes:
         lines = (_LINE.findall(each.decode(_BYTES)) for each in (old or b"", new))
         parts += [each.encode(_BYTES) for each in _hunks(*lines)]
     return b"".join(parts)
+
+
+def _quoted(path: str) -> str:
+    """As git writes a name with a tab, a quotation mark or the like."""
+    escaped = re.sub(r'[\0-\x1f"\\\x7f]', lambda found: f"\\{ord(found[0]):03o}", path)
+    return path if escaped == path else f'"{escaped}"'
 
 
 class _Matcher(difflib.SequenceMatcher[str]):

@@ -1,69 +1,89 @@
-"""The project around the named files, as far as .gitignore shows it."""
+"""The project around the named files. Git says which files belong to it."""
 
+import contextlib
 import os
-import shutil
+import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
+from redraft.core.errors import InputError
 
-from redraft.core import limits
+NOT_ITS_OWN = ("node_modules", "site-packages", ".venv", "__pycache__")
+"""Folders that hold what was installed, in a project that has no repository to say so."""
 
-_NEVER = (".git", "__pycache__")
+# A hook sets these, and they would point git away from the folder that it is asked about.
+_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
 class Tree:
-    def __init__(self, named: Sequence[Path]) -> None:
-        """Its root is the repository's; or else the current folder, if that holds them all."""
-        common = Path(
-            os.path.commonpath([each if each.is_dir() else each.parent for each in named])
-        )
-        here = Path.cwd().resolve()
-        repository = next(
-            (each for each in (common, *common.parents) if (each / ".git").exists()), None
-        )
-        self.root = repository or (here if common.is_relative_to(here) else common)
+    def __init__(self, named: Sequence[Path], here: Path) -> None:
+        """Its root is the repository's; or else `here`, if that holds them all and is no home."""
+        common = Path(os.path.commonpath(named))
+        common = next(each for each in (common, *common.parents) if each.is_dir())
+        is_around = common.is_relative_to(here) and not Path.home().is_relative_to(here)
+        self.root = _repository_of(common) or (here if is_around else common)
         self.here = here.relative_to(self.root) if here.is_relative_to(self.root) else Path()
-        self._rules: dict[Path, GitIgnoreSpec] = {}
-
-    def is_ignored(self, path: Path, *, is_folder: bool = False) -> bool:
-        if path.name in _NEVER:
-            return True
-        for folder in path.relative_to(self.root).parents:  # the nearest rule wins
-            name = path.relative_to(self.root / folder).as_posix() + "/" * is_folder
-            if (ignored := self._rules_in(self.root / folder).check_file(name).include) is not None:
-                return ignored
-        return False
 
     def files_in(self, top: Path) -> Iterator[Path]:
-        """Links are listed, and never followed."""
-        for path in sorted(top.iterdir()):
-            is_folder = path.is_dir() and not path.is_symlink()
-            if self.is_ignored(path, is_folder=is_folder):
-                continue
-            if is_folder:
-                yield from self.files_in(path)
-            elif path.is_file() or path.is_symlink():
+        """Those that git tracks, or would offer to. Links are listed, and never followed."""
+        for path in self._listed(top, "--cached", "--others", "--exclude-standard"):
+            if path.is_symlink() or path.is_file():
                 yield path
+            elif (path / ".git").exists():
+                yield from self.files_in(path)
 
-    def require_small(self) -> None:
-        size = 0
-        for path in self.files_in(self.root):
-            size += max(path.lstat().st_size, 4096)
-            limits.COPY_BYTES.enforce(size, f"What .gitignore leaves of {self.root}")
+    def tracked(self) -> set[Path]:
+        is_repository = (self.root / ".git").exists()
+        return set(self._listed(self.root, "--recurse-submodules")) if is_repository else set()
 
-    def copy_to(self, copy: Path) -> None:
-        for path in self.files_in(self.root):
-            (target := copy / path.relative_to(self.root)).parent.mkdir(parents=True, exist_ok=True)
-            if path.is_symlink() and path.resolve().is_relative_to(self.root):
-                target.symlink_to(copy / path.resolve().relative_to(self.root))  # not the user's
-            else:
-                shutil.copy2(path, target, follow_symlinks=False)
-        (copy / self.here).mkdir(parents=True, exist_ok=True)
+    def is_ignored(self, path: Path) -> bool:
+        folder = next(each for each in path.parents if each.is_dir())
+        name = os.fsencode(path.relative_to(folder))
+        is_gits = ".git" in map(str.lower, path.relative_to(self.root).parts)
+        return is_gits or bool(self._git(folder, "check-ignore", "--stdin", "-z", given=name))
 
-    def _rules_in(self, folder: Path) -> GitIgnoreSpec:
-        if folder not in self._rules:
-            file = folder / ".gitignore"
-            text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
-            self._rules[folder] = GitIgnoreSpec.from_lines(text.splitlines())
-        return self._rules[folder]
+    def _listed(self, folder: Path, *kinds: str) -> list[Path]:
+        names = self._git(folder, "ls-files", "-z", *kinds).split(b"\0")
+        return [folder / os.fsdecode(name) for name in sorted(set(names)) if name]
+
+    def _git(self, folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+        with contextlib.ExitStack() as stack:
+            place: list[str] = []
+            if not _repository_of(folder):  # an empty one lets git read the folder's own rules
+                empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="redraft-"))
+                _run_git(folder, "init", "--quiet", "--bare", "--template=", empty)
+                Path(empty, "info").mkdir()
+                Path(empty, "info", "exclude").write_text("\n".join(NOT_ITS_OWN))
+                place = ["--git-dir", empty, "--work-tree", str(self.root)]
+            return _run_git(folder, *place, *arguments, given=given)
+
+
+def _run_git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+    variables = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, env=variables, input=given, capture_output=True
+        )
+    except FileNotFoundError:
+        raise InputError("Git says which files belong to a folder. Install it.") from None
+    if done.returncode > 1:
+        said = " ".join(done.stderr.decode(errors="replace").split())
+        raise InputError(f"Git cannot list the files of {folder}: {said}")
+    return done.stdout
+
+
+def _repository_of(folder: Path) -> Path | None:
+    """The nearest, or if that is a submodule, the one that it is part of."""
+    found = None
+    for each in (folder, *folder.parents):
+        if (each / ".git").exists() and (found is None or _is_submodule(found, each)):
+            found = each
+    return found
+
+
+def _is_submodule(inner: Path, outer: Path) -> bool:
+    modules = outer / ".gitmodules"
+    path = f"= {inner.relative_to(outer).as_posix()}"
+    lines = modules.read_text(errors="replace").splitlines() if modules.is_file() else []
+    return any(line.rstrip().endswith(path) for line in lines)

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from redraft.core import limits
+from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.parts import Parts
+from redraft.editing.private import is_private
 from redraft.editing.tree import Tree
 from redraft.revise.brief import EditError
 from redraft.tasks.files import decoded
 
+_LEFT_OUT = "is binary or a link, and is left out."
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -32,54 +35,74 @@ class File:
     notice: str | None = None
 
     def encoded(self, text: str) -> bytes:
-        return self.mark + text.encode(self.encoding)
+        """A model may repeat the byte order mark."""
+        is_repeated = text.startswith("\ufeff") and not self.text.startswith("\ufeff")
+        return self.mark + text[is_repeated:].encode(self.encoding)
 
 
 class Workspace:
     """A file's name is its path from the tree's root."""
 
-    def __init__(self, paths: Sequence[str | os.PathLike[str]], encoding: str | None) -> None:
+    def __init__(
+        self, paths: Sequence[str], read: Sequence[str], here: Path, encoding: str | None
+    ) -> None:
         if not paths:
             raise InputError("Name at least one file or folder.")
         self.notices: list[str] = []
-        self.files: dict[str, File] = {}
+        self.shown: list[Path] = []
+        """Every file that the model may see."""
+        self._encoding, self._size = encoding, 0
+        self._creatable: set[str] = set()
         try:
-            self.named = list(
-                dict.fromkeys(Path(each).expanduser().resolve(True) for each in paths)
-            )
-            self.tree = Tree(self.named)
-            self._read(encoding)
+            self.named = list(dict.fromkeys(_place(each, here, may_be_new=True) for each in paths))
+            self.tree = Tree(self.named, here)
+            only_read = self._read([_place(each, here) for each in read], {})
+            self.files = self._read(self.named, only_read)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
         if not self.files:
             raise InputError(f"There is no text file to edit in {paths[0]}.")
+        self.read_only = {name: file.text for name, file in only_read.items()}
         self.parts = Parts({name: file.text for name, file in self.files.items()})
+        self.state = fingerprint([self.parts.identity, self.read_only])
 
-    def _read(self, encoding: str | None) -> None:
-        size = 0
-        for top in self.named:
+    def _read(self, tops: Sequence[Path], taken: Mapping[str, File]) -> dict[str, File]:
+        files, root = dict[str, File](), f"{self.tree.root.as_posix().rstrip('/')}/"
+        for top in sorted(tops, key=Path.is_dir):  # a file that is named is read, wherever it is
             for path in self.tree.files_in(top) if top.is_dir() else [top]:
-                name = path.relative_to(self.tree.root).as_posix()
-                is_plain = path.is_file() and not path.is_symlink()
-                if is_plain and (file := _text_file(path, encoding)):
-                    size += len(file.data or b"") * (name not in self.files)
-                    limits.EDIT_BYTES.enforce(size, f"With {name}, the text to edit")
-                    self.files[name] = file
-                    self.notices += filter(None, [file.notice])
-                elif path == top:
-                    raise InputError(
-                        f"{name} is binary, or no text that can be written back as it is."
-                    )
-                else:
-                    self.notices.append(f"{name} is binary or a link, and is not edited.")
+                name = path.as_posix().removeprefix(root)
+                if name not in files and name not in taken:
+                    files |= self._file(path, name, is_named=path == top)
+        return files
+
+    def _file(self, path: Path, name: str, *, is_named: bool) -> dict[str, File]:
+        if is_named and not path.exists():
+            self.notices.append(f"{name} is not there, so it is to be created.")
+            return {name: File()}
+        is_plain = path.is_file() and not path.is_symlink() and _is_unicode(name)
+        if is_plain and not is_named and is_private(path):
+            self.notices.append(f"{name} may hold a secret, and is left out unless you name it.")
+        elif is_plain and (file := _text_file(path, self._encoding)):
+            self._size += len(file.data or b"")
+            limits.EDIT_BYTES.enforce(self._size, f"With {name}, the text to edit")
+            self.notices += filter(None, [file.notice])
+            self.shown.append(path)
+            return {name: file}
+        elif is_named:
+            raise InputError(f"{name} is binary, or no text that can be written back as it is.")
+        else:
+            self.notices.append(f"{name.encode(errors='replace').decode()} {_LEFT_OUT}")
+        return {}
 
     def changes(self, texts: Mapping[str, str]) -> dict[str, tuple[bytes | None, bytes]]:
         """The bytes before and after, of each file that a draft changes. Raises EditError."""
         found = {}
         for name, new in texts.items():
-            if name not in self.files:
+            if name not in self.files and name not in self._creatable:
                 self._require_creatable(name)
-            file = self.files.get(name, File())
+                self._creatable.add(name)
+            if new == (file := self.files.get(name, File())).text and name in self.files:
+                continue
             try:
                 if (data := file.encoded(new)) != file.data:
                     found[name] = file.data, data
@@ -91,11 +114,13 @@ class Workspace:
 
     def name_of(self, label: str, known: Mapping[str, object]) -> str | None:
         """The known file that a model or a linter means."""
+        if label in known and not self.tree.here.parts:
+            return label
         tried = (
             os.path.normpath(base / label).replace(os.sep, "/") for base in (self.tree.here, Path())
         )
         names = [each for each in tried if each in known]
-        return label if label in known else names[0] if names else None
+        return next(iter(names), None)
 
     def _require_creatable(self, name: str) -> None:
         root, parts = self.tree.root, PurePosixPath(name).parts
@@ -111,12 +136,21 @@ class Workspace:
             and any(path.is_relative_to(each) and each.is_dir() for each in self.named)
             and not os.path.lexists(path)
             and not any(each.is_file() for each in path.parents)
-            and not any(
-                self.tree.is_ignored(each, is_folder=each != path)
-                for each in (path, *path.parents[: len(parts) - 1])
-            )
+            and not self.tree.is_ignored(path)
         ):
             raise EditError(f"{name} is not among the files that may be changed.")
+
+
+def _place(typed: str, here: Path, *, may_be_new: bool = False) -> Path:
+    path = here / Path(typed).expanduser()
+    is_new = may_be_new and not (os.path.lexists(path) or typed.endswith(("/", os.sep)))
+    if is_new and any(each.is_file() for each in path.parents):
+        raise InputError(f"Cannot create {typed}: a file is where its folder would be.")
+    return path.resolve(strict=not is_new)
+
+
+def _is_unicode(name: str) -> bool:
+    return name == name.encode(errors="replace").decode()
 
 
 def _text_file(path: Path, encoding: str | None) -> File | None:

@@ -64,7 +64,9 @@ class DraftLog:
     async def add_reviewers_text(self, text: str) -> Candidate:
         """One that a person edited or reopened. No model's opinion is asked."""
         critics = tuple(each for each in self._plan.critics if each.basis != "opinion")
-        draft = self._unjudged(Revision(Parts.of(text)), critics)
+        draft = self._unjudged(
+            Revision((self._plan.draft or Parts.of("")).as_edited(text)), critics
+        )
         self._next_round()
         self.drafts.append(replace(draft, submitted_by_reviewer=True))
         self.emit(Event("draft", text=text))
@@ -93,7 +95,9 @@ class DraftLog:
         for_words = (*plan.critics, *plan.after_calls) if follows_call else plan.critics
         critics = plan.call_critics if revision.parts.tool_calls else for_words
         draft = replace(self._unjudged(revision, critics), parent=parent)
-        loss = None if draft.defect or draft.calls_tools else lost_text.loss_in(draft, plan)
+        if draft.defect or draft.calls_tools:
+            return draft, None
+        loss = lost_text.loss_in(draft, plan, is_whole_file=revision.is_whole_file)
         # It has lost text until a judge says otherwise, since the budget may end before that.
         is_lost = loss and (loss.is_certain or plan.judge.profile.is_capable)
         return (replace(draft, defect=loss.verdict()), loss) if loss and is_lost else (draft, None)

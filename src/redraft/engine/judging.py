@@ -135,7 +135,8 @@ class Judges:
         self, critic: Critic, place: str, parts: Parts, case: Case, may_change: bool
     ) -> Feedback:
         """The recorded one, unless it is a function's and the function now says otherwise."""
-        recorded = self.journal.recorded_verdict(place, parts.identity)
+        identity = parts.text if critic.basis == "person" else parts.identity  # as a review has it
+        recorded = self.journal.recorded_verdict(place, identity)
         if recorded and not (critic.traits.is_function and may_change):
             return recorded
         with tracing.critic_span(critic) as report:
@@ -143,7 +144,7 @@ class Judges:
         if recorded and (recorded.verdict, recorded.score) == (feedback.verdict, feedback.score):
             return recorded  # in its old words, so that the run retraces its steps
         if feedback.verdict != "pending":
-            self.journal.record_verdict(place, parts.identity, feedback)
+            self.journal.record_verdict(place, identity, feedback)
         return feedback
 
     async def fresh_verdict(self, critic: Critic, parts: Parts, case: Case) -> Feedback:

@@ -15,7 +15,7 @@ from redraft.core.candidates import Candidate
 from redraft.core.critic import Ask, Question
 from redraft.core.feedback import Feedback, Finding, fail
 from redraft.engine.plan import Plan
-from redraft.formats.gaps import NOTE, Gap, Passage, gaps, word_count
+from redraft.formats.gaps import NOTE, Gap, Passage, dropped_lines, gaps, word_count
 from redraft.formats.quotes import loose_places, quotations_in
 from redraft.formats.spans import Span
 from redraft.judge.asking import answers
@@ -57,7 +57,7 @@ class Loss:
         return replace(fail(NAME, " ".join(filter(None, said))), critic=NAME)
 
 
-def loss_in(draft: Candidate, plan: Plan) -> Loss | None:
+def loss_in(draft: Candidate, plan: Plan, *, is_whole_file: bool) -> Loss | None:
     """What the draft lacks, that nothing excuses."""
     whole = draft.parent and draft.parent.last_whole
     if not whole or plan.settings.allow_cuts or whole.is_rejected or whole.calls_tools:
@@ -66,7 +66,10 @@ def loss_in(draft: Candidate, plan: Plan) -> Loss | None:
     for name, before in whole.parts.texts.items():
         if (after := draft.parts.texts.get(name, "")) != before:
             findings = [each for each in whole.findings if each.part in ("", name)]
-            losses += filter(None, [_loss(before, after, findings, whole, plan)])
+            loss = _loss(before, after, findings, whole, plan)
+            if is_whole_file and not (loss and loss.is_certain):
+                loss = _lines_left_out(before, after, findings) or loss
+            losses += filter(None, [loss])
     if losses:
         passages = [text for each in losses for text in each.passages]
         return Loss(passages, any(each.is_certain for each in losses))
@@ -146,6 +149,14 @@ def _loss(
     in_doubt = [[p for p in g.passages if not all(map(at_fault, _thirds(p.span)))] for g in found]
     is_much = is_all_gone or sum(p.words for own in in_doubt for p in own) >= _LEAST_REPLACED
     return Loss(quoted(in_doubt), is_certain=False) if is_much and any(in_doubt) else None
+
+
+def _lines_left_out(before: str, after: str, findings: Sequence[Finding]) -> Loss | None:
+    if any(each.excess for each in findings):
+        return None
+    is_meant = _touches(each.span for each in findings if each.span)
+    lines = [before[a:b] for a, b in dropped_lines(before, after) if not is_meant((a, b))]
+    return Loss(lines) if lines else None
 
 
 def _quoted(text: str, runs: Iterable[Sequence[Passage]]) -> list[str]:

@@ -13,6 +13,9 @@ from redraft.formats.spans import Span
 
 _ANCHOR_WORDS = 3  # a shorter run of shared words may be chance
 _PASSAGE_WORDS = 20
+_MOST_PAIRED_LINES = 20
+_ALIKE_PERCENT = 50
+_JOINED_PERCENT = 85
 # A script without spaces is counted by pairs of characters, which is about a word's worth.
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+")
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
@@ -96,6 +99,31 @@ def gaps(before: str, after: str, *, by_lines: bool) -> list[Gap]:
             per_token = sum(each.words for each in passages) / (last - first)
             found_gaps.append(Gap(passages, round(written * per_token), not new_words, noted > 0))
     return found_gaps
+
+
+def dropped_lines(before: str, after: str) -> list[Span]:
+    """Those that are gone, however short, with no new line in their place."""
+    from rapidfuzz import fuzz
+
+    lines = list(_LINE.finditer(before))
+    old, new = [each[0].rstrip() for each in lines], list(map(str.rstrip, _LINE.findall(after)))
+    lacking = Counter(old) - Counter(new)  # so that a line which was moved is not gone
+    found, i, j = list[Span](), 0, 0
+    for a, b, size in [*matches(old, new), (len(old), len(new), 0)]:
+        gone, added = [at for at in range(i, a) if lacking[old[at]]], new[j:b]
+        i, j = a + size, b + size
+        if not len(added) < len(gone) or len(added) > _MOST_PAIRED_LINES:
+            continue
+        for line in added:
+            likeness = {at: fuzz.ratio(old[at], line) for at in gone}
+            if likeness[nearest := max(gone, key=likeness.__getitem__)] < _ALIKE_PERCENT:
+                break  # the stretch was written anew, and may need fewer lines
+            gone.remove(nearest)
+        else:
+            joined = " ".join(added)
+            kept = (at for at in gone if fuzz.partial_ratio(old[at], joined) >= _JOINED_PERCENT)
+            found += [lines[at].span() for at in sorted(set(gone) - set(kept))]
+    return found
 
 
 def _letters(words: Counter[str]) -> int:

@@ -7,7 +7,10 @@ from redraft.formats.spans import Span
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 """Thai, Japanese and Chinese, which put no space between words."""
 
-_SPACED_LETTER = re.compile(rf"[^\W{UNSPACED}]")
+_LETTER = rf"[^\W{UNSPACED}]"
+_INSIDE_A_WORD = re.compile(
+    rf"(?<={_LETTER})-?{_LETTER}|(?<={_LETTER}-){_LETTER}|(?<=\d)\.\d|(?<=\d\.)\d"
+)
 _ALIKE = {mark: f"[{marks}]" for marks in ("'‘’", '"“”') for mark in marks}
 
 
@@ -26,7 +29,7 @@ def loose_places(quote: str, text: str, within: Span | None = None) -> list[Span
 
 def _places(pattern: str, text: str, within: Span | None) -> list[Span]:
     def splits_word(at: int) -> bool:
-        return at > 0 and all(_SPACED_LETTER.match(text, side) for side in (at - 1, at))
+        return bool(_INSIDE_A_WORD.match(text, at))
 
     found, (start, end), search = [], within or (0, len(text)), re.compile(pattern).search
     while pattern and (match := search(text, start, end)):

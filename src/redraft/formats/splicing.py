@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from redraft.formats.diffs import matches
 from redraft.formats.markdown import MARKER
 
 _REST_OF_LINE = re.compile(r"[ \t]*(\r?\n|\Z)?")
@@ -39,6 +40,12 @@ def laid_out_like(old: str, new: str) -> str:
     """A text that was written anew, with the line ends and the final line break of the old."""
     ending = old[len(old.rstrip("\r\n")) :]
     body = re.sub(r"\r?\n", line_end_of(old), new)
+    if 0 < old.count("\r\n") < old.count("\n"):  # each line that stays keeps its own
+        lines, kept = (re.findall(r".*\n|.+", text) for text in (body, old))
+        for a, b, size in matches(*([e.rstrip("\r\n") for e in each] for each in (kept, lines))):
+            ended = [each for each in kept[a : a + size] if each.endswith("\n")]
+            lines[b : b + len(ended)] = ended
+        body = "".join(lines)
     return body.rstrip("\r\n") + ending if ending and new else body
 
 

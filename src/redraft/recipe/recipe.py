@@ -254,12 +254,10 @@ class Recipe:
         critics = self.panel.critics_for(inputs, has_sources=bool(sources))
         tools = settings.tools or (are_tools(own := settings.param.get("tools")) and own)
         needs_judge = any(c.basis == "opinion" and not c.traits.model for c in critics)
-        if needs_judge and not roles.critic.profile.is_chat:
-            raise InputError("A trained generator cannot give opinions. Add a --critic-model.")
+        if needs_judge:
+            roles.require_judge()
         if self._drafts:
             roles.require(*roles.all)
-        elif needs_judge:
-            roles.require(roles.critic)
         if self._sent_out:
             critics = tuple(itertools.starmap(self._sent_out, enumerate(critics)))
         requirements = tuple(

@@ -1,5 +1,6 @@
 """A person's answer to a waiting run, and the recipe that lets the run go on."""
 
+import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,7 @@ from redraft.core import limits
 from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, fail
+from redraft.core.parts import Parts
 from redraft.core.results import Draft, Run
 from redraft.core.settings import OPTIONS, Settings
 from redraft.core.stored_settings import has_python_objects
@@ -59,6 +61,8 @@ def record_review(store: Store, seen: Run | None, run_id: str, review: Review) -
                 f"Run {run.id[:8]} is not waiting for a review: it is {run.status}. "
                 "--reopen puts it back in the queue."
             )
+        if review.edit and (names := store.recipe(run.recipe).get("edited")):
+            Parts(dict.fromkeys(names, "")).as_edited(review.edit)  # refused before it is kept
         entries = _entries(seen, review, _first_round(recorded))
         if all(any(_is_same(new, old) for old in recorded) for new in entries):
             return
@@ -95,7 +99,9 @@ def why_not_reopened(store: Store, run: StoredRun) -> str | None:
     job = find_job(store, run.job)
     if job and job.kind in ("eval", "audit", "learn"):
         return f"that would change the figures of its {job.kind}"
-    if "edited" in store.recipe(run.recipe):
+    settings = store.recipe(run.recipe)
+    is_written = run.status == "passed" and settings.get("order", {}).get("write")
+    if is_written or ("edited" in settings and "order" not in settings):
         return "its files may have changed since"
     if run.status == "running":
         return "it is running"
@@ -135,12 +141,17 @@ def _with_review(draft: Draft, verdict: Feedback) -> Draft:
 
 def stored_recipe(settings: Mapping[str, Any], headers: Mapping[str, str]) -> Recipe | None:
     """None if the run uses Python objects, which only its own `Refiner` has."""
-    if "edited" in settings:
-        raise InputError("A run of `redraft edit` cannot go on. Run that command again.")
     if has_python_objects(settings):
         return None
     if missing := [name for name in settings["header"] if name not in headers]:
         raise InputError(f"Header values are never stored. Add --header {missing[0]}=VALUE.")
     options = {name: value for name, value in settings.items() if name in OPTIONS and value != []}
     snapshot = Snapshot(settings["files"], with_local_model(settings)["local_model"])
-    return Recipe(Settings.of({**options, "header": headers}), snapshot)
+    given = Settings.of({**options, "header": headers})
+    return edit_of(settings, given, snapshot) or Recipe(given, snapshot)
+
+
+def edit_of(stored: Mapping[str, Any], settings: Settings, files: Snapshot) -> Recipe | None:
+    """The recipe of a stored run of `edit`. It is built on this layer, and so is found by name."""
+    resumed = "edited" in stored and pkgutil.resolve_name("redraft.editing.entry:Edit.resumed")
+    return resumed(stored, settings, files) if resumed else None

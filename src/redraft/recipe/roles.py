@@ -59,6 +59,11 @@ class Roles:
             if isinstance(client.model, Unavailable):
                 raise client.model.error
 
+    def require_judge(self) -> None:
+        if not self.critic.profile.is_chat:
+            raise InputError("A trained generator cannot give opinions. Add a --critic-model.")
+        self.require(self.critic)
+
     def judge(self, model: ModelChoice, base_url: str | None) -> Client:
         self.require(client := self._judge(model, base_url))
         return client

@@ -62,6 +62,8 @@ class Revision:
     """Why edits were not made."""
     objection: str | None = None
     """Why the model will not revise."""
+    is_whole_file: bool = False
+    """Whether a file was written out again, so that a line may be gone by oversight."""
 
 
 class Call(Protocol):

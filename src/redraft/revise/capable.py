@@ -9,6 +9,7 @@ from redraft.core.candidates import Candidate
 from redraft.core.feedback import Finding
 from redraft.core.threads import SLOW_CHARACTERS, gather, off_loop_if
 from redraft.formats.diffs import are_alike
+from redraft.formats.logs import shortened
 from redraft.formats.sections import is_long
 from redraft.formats.spans import line_and_column
 from redraft.revise import passages
@@ -16,8 +17,8 @@ from redraft.revise.brief import Call, Revision
 from redraft.revise.delimiters import Delimiters
 from redraft.revise.edits import edit_form, edited, edits_in
 from redraft.revise.passages import Passage
-from redraft.revise.reviser import NO_EDIT, Reviser, refused, scores_of, shortened
-from redraft.revise.whole_files import as_file, shown_file, whole_file_in
+from redraft.revise.reviser import Reviser, refused, scores_of, without_an_edit
+from redraft.revise.whole_files import as_file, is_a_patch, shown_file, whole_file_in
 
 _FIX = "Fix this, and keep what is right."
 _FIX_BY_EDITS = "Fix every fault, with the smallest edits that do it, and change nothing else."
@@ -25,6 +26,7 @@ _EXCERPT_FROM_TOKENS = 2000
 _PASSAGES_A_CALL = 60  # so that the reply stays within any model's output limit
 _QUOTED_CHARACTERS = 80
 _FIX_CHARACTERS = 400
+_FINDING_CHARACTERS = 20_000
 
 
 class CapableReviser(Reviser):
@@ -152,13 +154,16 @@ class CapableReviser(Reviser):
         if objection := _objection(draft, replies, delimiters):
             return objection
         if len(draft.parts.texts) > 1:
-            return refused(draft, reply, NO_EDIT)
+            return without_an_edit(draft, reply)
         if draft.parts.are_files:
             new = whole_file_in(reply.text if text is None else text, name, old)
-            return self.whole_file(draft, reply, new if new or not text else as_file(old, text))
+            is_marked = text and not is_a_patch(text, old)
+            new = as_file(old, text or "") if is_marked and new is None else new
+            is_whole = reply.finish_reason != "stop" or delimiters.enclose_a_draft(reply.text)
+            return self.whole_file(draft, reply, new if is_whole else None)
         if saw_all or not self.profile.is_remote or are_alike(old, reply.text):
             return await self._whole_text(reply, draft, delimiters)
-        return refused(draft, reply, NO_EDIT)
+        return without_an_edit(draft, reply)
 
 
 def _or_object(delimiters: Delimiters) -> str:
@@ -185,9 +190,9 @@ def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
         message = f'{each.message} It could read: "{each.fix}"' if is_news else each.message
         places.setdefault(message, {}).update({place: None} if place else {})
     lines = (
-        f"- {shortened(message)} At: {'; '.join(own)}"
+        f"- {shortened(message, _FINDING_CHARACTERS)} At: {'; '.join(own)}"
         if len(own) > 1
-        else f"- {': '.join([*own, shortened(message)])}"
+        else f"- {': '.join([*own, shortened(message, _FINDING_CHARACTERS)])}"
         for message, own in places.items()
     )
     return "\n".join(["A check of that text found:", *lines, *filter(None, [scores_of(draft)])])

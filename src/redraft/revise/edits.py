@@ -1,5 +1,6 @@
 """Reads a model's edits. Each lands on the one place that it quotes, or is refused."""
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -119,4 +120,21 @@ def _splice(edit: Edit, name: str, parts: Parts, shown: Sequence[Passage]) -> Sp
     if len(meant) != 1:
         fault = f'"{quoted}" is in {len(places)} places, so it was not changed.'
         raise EditError(f"{fault} Quote more of it, or give its line.")
-    return Splice(*meant[0], edit.new)
+    start, end = meant[0]
+    _require_its_indent(edit, text, start)
+    is_joining = edit.old.endswith("\n") and edit.new and not edit.new.endswith("\n")
+    return Splice(start, end, edit.new + "\n" * bool(is_joining))
+
+
+def _require_its_indent(edit: Edit, text: str, start: int) -> None:
+    """Lines that are written as if at the margin would land there, outside their block."""
+    line = text[text.rfind("\n", 0, start) + 1 : start]
+    depth = len(indent[0]) if (indent := re.match(r"[ \t]*", line + edit.old)) else 0
+    if line and _least_indent(edit.new) < min(depth, _least_indent(edit.old)):
+        fault = f'The edit of "{edit.old[:_SHOWN_CHARACTERS].strip()}" was not made.'
+        raise EditError(f"{fault} Give both texts as whole lines, each with its indent.")
+
+
+def _least_indent(text: str) -> float:
+    """Of its lines after the first."""
+    return min(map(len, re.findall(r"\n([ \t]*)\S", text)), default=math.inf)

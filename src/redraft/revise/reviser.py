@@ -4,6 +4,7 @@ A revision begins as the first request did, so that a server can cache their sha
 """
 
 import itertools
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,15 +15,16 @@ from redraft.core.feedback import Finding
 from redraft.core.model import Profile
 from redraft.core.parts import TEXT, Parts
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
+from redraft.formats.logs import shortened
 from redraft.formats.replies import draft_in
 from redraft.formats.splicing import laid_out_like
 from redraft.revise.brief import Brief, Call, EditError, Revision
 from redraft.revise.tool_calls import repair_turns
 
 SYSTEM_ROLES = ("system", "developer")
-NO_EDIT = "The reply holds no edit in the form that was asked for."
 
 _FINDING_CHARACTERS = 8000
+_QUOTED_CHARACTERS = 400
 
 
 class Reviser(ABC):
@@ -112,9 +114,10 @@ class Reviser(ABC):
 
     def whole_file(self, draft: Candidate, reply: Reply, text: str | None) -> Revision:
         if text is None:
-            return refused(draft, reply, NO_EDIT)
+            return without_an_edit(draft, reply)
         parts = Parts(dict.fromkeys(draft.parts.texts, text))
-        return self.if_allowed(Revision(parts, reply.model, reply.finish_reason), draft)
+        revision = Revision(parts, reply.model, reply.finish_reason, is_whole_file=True)
+        return self.if_allowed(revision, draft)
 
     def if_allowed(self, revision: Revision, draft: Candidate) -> Revision:
         try:
@@ -137,6 +140,13 @@ def refused(draft: Candidate, reply: Reply | None, reason: str) -> Revision:
     return Revision(draft.parts, reply.model if reply else None, refusals=(reason,))
 
 
+def without_an_edit(draft: Candidate, reply: Reply) -> Revision:
+    """The user sees how it began, since it may say why the model could not help."""
+    said = textwrap.shorten(reply.text[:2000], _QUOTED_CHARACTERS, placeholder=" …")
+    fault = "The reply holds no edit in the form that was asked for."
+    return refused(draft, reply, f'{fault} It says: "{said}"' if said else fault)
+
+
 def scores_of(draft: Candidate) -> str:
     """Each aspect's score, on its rubric's scale."""
     scored = [
@@ -149,12 +159,7 @@ def scores_of(draft: Candidate) -> str:
 
 
 def stated(findings: Iterable[Finding]) -> list[str]:
-    return list(dict.fromkeys(shortened(str(each)) for each in findings))
-
-
-def shortened(text: str) -> str:
-    half = _FINDING_CHARACTERS // 2
-    return text if len(text) <= _FINDING_CHARACTERS else f"{text[:half]}\n[…]\n{text[-half:]}"
+    return list(dict.fromkeys(shortened(str(each), _FINDING_CHARACTERS) for each in findings))
 
 
 def with_text(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:

@@ -65,10 +65,6 @@ def sandbox_command(memory: int) -> list[str]:
     )
 
 
-def has_bubblewrap() -> bool:
-    return _bubblewrap(shutil.which("bwrap")) is not None
-
-
 @functools.cache
 def _bubblewrap(program: str | None) -> list[str] | None:
     if program is None:

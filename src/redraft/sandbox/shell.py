@@ -1,43 +1,88 @@
-"""Confines a user's shell command to one folder, with the system's programs and no network."""
+"""What a user's confined command sees of the machine: the system, and the toolchains in use."""
 
+import contextlib
 import os
-import shutil
+import re
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from redraft.core.errors import InputError
-from redraft.sandbox.backends import has_bubblewrap
+from redraft.core.secrets import is_secret
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
-_VARIABLES = ("PATH", "LANG", "LC_ALL", "TZ")
-
-
-def require_confinement() -> None:
-    if not has_bubblewrap():
-        raise InputError(
-            "--sandbox needs bubblewrap 0.7 or newer, and user namespaces: apt install bubblewrap"
-        )
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/sys")
+_PRIVATE_FOLDERS = ("/etc/ssh", "/etc/ssl/private")
+_PRIVATE_FILES = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-")
+_NEEDS_BESIDE_IT = {".cargo": ".rustup"}
 
 
-def confined(command: str, folder: Path, here: Path) -> tuple[list[str], dict[str, str]]:
-    """The arguments that run it from `here`, and its environment."""
-    programs = [Path(each) for each in os.get_exec_path() if Path(each).is_absolute()]
-    environments = [
-        each.parent
-        for each in programs
-        if any((each.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-    ]
-    words = [
-        shutil.which("bwrap") or "bwrap",
-        "--unshare-all",
-        "--die-with-parent",
-        "--new-session",
-    ]
-    words += ["--cap-drop", "ALL", "--tmpfs", "/tmp", "--dev", "/dev", "--proc", "/proc"]
-    words += ["--remount-ro", "/proc"]
-    for path in dict.fromkeys(map(str, (*_SYSTEM, sys.base_prefix, sys.prefix, *environments))):
+def confinement(project: Path, commands: Iterable[str]) -> tuple[list[str], list[Path]]:
+    """Bubblewrap's arguments, and the files that they would show but must not."""
+    words = ["--unshare-all", "--new-session", "--cap-drop", "ALL"]
+    words += ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc"]
+    for path in _SYSTEM:
         words += ["--ro-bind-try", path, path]
-    for path in dict.fromkeys(str(each.resolve()) for each in programs):
-        words += ["--ro-bind-try", path, path]
-    words += ["--bind", str(folder), str(folder), "--chdir", str(here), "/bin/sh", "-c", command]
-    return words, {"HOME": "/tmp", **{k: os.environ[k] for k in _VARIABLES if k in os.environ}}
+    for path in ("/tmp", str(Path.home()), *filter(os.path.isdir, _PRIVATE_FOLDERS)):
+        words += ["--tmpfs", path] * (path != "/")
+    shown = _outermost(_toolchains(project, commands))
+    for each in shown:
+        words += ["--ro-bind-try", str(each), str(each)]
+    credentials = (file for each in shown if each.is_dir() for file in each.glob("credentials*"))
+    return words, [each for each in (*credentials, *map(Path, _PRIVATE_FILES)) if each.is_file()]
+
+
+def confined_variables() -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not is_secret(name, value)}
+    return {**kept, "TMPDIR": "/tmp"}
+
+
+def _toolchains(project: Path, commands: Iterable[str]) -> Iterator[Path]:
+    """Those of the programs on the path, in the project's environments, or in a command."""
+    named = (Path(each).expanduser() for c in commands for each in re.findall(r"[^\s\"';|&()]+", c))
+    programs = [each for each in named if each.is_absolute() and _is_program(each)]
+    yield from programs
+    folders = [
+        *map(Path, os.get_exec_path()),
+        Path(sys.executable).parent,
+        *(each.parent / "bin" for each in project.glob("*/pyvenv.cfg")),
+        *(each.parent for each in programs if each.parent.name == "bin"),
+    ]
+    for folder in folders:  # it grows, as links lead to further toolchains
+        if not folder.is_absolute() or _is_within(folder, *_SYSTEM[:3]):
+            continue
+        yield from _toolchain_of(folder, project)
+        with contextlib.suppress(OSError):
+            for link in filter(Path.is_symlink, folder.iterdir()):
+                target = Path(os.path.normpath(folder / link.readlink()))
+                for each in (target, link.resolve()):
+                    if each.parent.name != "bin":
+                        yield from [each] * _is_program(each)
+                    elif each.parent not in folders:
+                        folders.append(each.parent)
+
+
+def _toolchain_of(folder: Path, project: Path) -> list[Path]:
+    """A folder of programs has its libraries beside it, unless that place holds a user's own."""
+    home, around = Path.home(), folder.parent
+    if _is_within(home, folder) or _is_within(project, folder):
+        return []
+    is_the_users = _is_within(home, around) or _is_within(project, around)
+    if is_the_users or around == home / ".local" or folder.name not in ("bin", "shims"):
+        return [folder, around / "lib"]
+    return [around, around.with_name(_NEEDS_BESIDE_IT.get(around.name, around.name))]
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    found: list[Path] = []
+    for path in sorted(set(paths)):
+        is_shown = _is_within(path, *_SYSTEM) and not _is_within(path, Path.home())
+        if not (is_shown or _is_within(path, *found)):
+            found.append(path)
+    return found
+
+
+def _is_program(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)  # noqa: PTH113 (it never raises)
+
+
+def _is_within(path: Path, *folders: Path | str) -> bool:
+    return any(map(path.is_relative_to, folders))
