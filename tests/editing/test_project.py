@@ -1,7 +1,6 @@
 """`edit` in a real project: git, a virtual environment, secrets, kills and reviews."""
 
 import json
-import os
 import signal
 import socket
 import subprocess

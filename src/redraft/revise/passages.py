@@ -2,6 +2,7 @@
 
 import bisect
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -53,18 +54,16 @@ def at_fault(
 
 def in_sections(parts: Parts, findings: Sequence[Finding], tokens: int) -> list[Passage]:
     """For a draft that is too long to show. A finding with no place goes with every section."""
+    by_part: defaultdict[str | None, list[Finding]] = defaultdict(list)
+    for each in findings:
+        by_part[each.part if each.span else each.part or None].append(each)
     return [
         Passage(name, start, end, own)
         for name, text in parts.texts.items()
+        if (about := [*by_part[None], *by_part[name]])
         for start, end in sections(text, tokens)
-        if (own := [each for each in findings if _concerns(each, name, start, end)])
+        if (own := [each for each in about if not each.span or start <= each.span[0] <= end])
     ]
-
-
-def _concerns(finding: Finding, part: str, start: int, end: int) -> bool:
-    if not finding.span:
-        return finding.part in ("", part)
-    return finding.part == part and start <= finding.span[0] <= end
 
 
 def paragraph_around(text: str, span: Span) -> Span:
