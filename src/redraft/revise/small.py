@@ -27,6 +27,7 @@ _REWRITE = "Rewrite it. Reply with the new version only."
 # Given only the figures it trims too little, and told "much shorter" it drops the grammar.
 _SHORTER = "Make it shorter, and keep it natural."
 _REWRITE_FILE = "Reply with the whole corrected file, in one code block."
+_WRITE_FILE = "Write {} and no other file. Reply with one code block."
 _REWRITE_PASSAGE = (
     "Passage:\n{passage}\n\n{findings}\n\nWrite the passage again with only that corrected. "
     "Keep all its other words. Reply with the passage alone."
@@ -57,7 +58,8 @@ class SmallReviser(Reviser):
         [(name, text), *others] = draft.parts.texts.items()
         if others or is_long(text):
             return await CapableReviser(self.brief, self.profile).revise(history, call)
-        said = "\n".join([*stated(draft.findings), _REWRITE_FILE])
+        order = _REWRITE_FILE if text else _WRITE_FILE.format(name)
+        said = "\n".join([*stated(draft.findings), order])
         reply = await call(self.request(self.task_with(shown_file(name, text), said)))
         return self.whole_file(draft, reply, whole_file_in(reply.text, name, text))
 
