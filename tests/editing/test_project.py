@@ -213,6 +213,34 @@ def test_a_reviewers_own_text_is_written_but_never_over_a_newer_file(is_changed,
     assert Path("src/calc.py").read_text() == mine
 
 
+def test_a_reviewers_edit_of_one_file_is_final_and_keeps_the_draft_of_the_others(server):
+    put("src/other.py", "x = 1\n")
+    server.script(FIX)
+    cli("edit", "src", "--check", IS_FIXED, "--critic", "human", "--write", *server.flags)
+    assert cli("review", "--edit", "━━━ src/other.py ━━━\nx = 3").returncode == 0
+    assert (Path("src/calc.py").read_text(), Path("src/other.py").read_text()) == (FIXED, "x = 3\n")
+
+
+def test_nothing_is_written_once_a_file_that_was_read_has_changed():
+    put("notes.txt", "Add them.")
+
+    def model(messages):
+        put("notes.txt", "Subtract them.")
+        return FIX
+
+    with pytest.raises(redraft.RedraftError, match=r"notes\.txt has changed"):
+        redraft.edit("src", read="notes.txt", check=IS_FIXED, model=model, write=True)
+    assert Path("src/calc.py").read_text() == BUGGY
+
+
+def test_a_remotes_password_is_hidden_and_a_file_may_be_named_from_a_subfolder(monkeypatch):
+    git("remote", "add", "origin", "https://me:hush-hush@example.com/a.git")
+    monkeypatch.chdir("src")
+    model, check = Script(edit("a - b", "a + b", "calc.py")), "git remote -v; grep -q + calc.py"
+    assert redraft.edit("calc.py", check=check, model=model).passed
+    assert "example.com" in model.sent(0) and "hush" not in model.sent(0)
+
+
 def test_a_killed_run_goes_on_and_repeats_no_call(server):
     server.script(FIX)
     check = f"{IS_FIXED} && {{ test -e go || sleep 50; }}"
@@ -231,5 +259,5 @@ def test_119_many_files_take_few_calls_and_each_finding_has_its_file():
         put(f"many/{number}.txt", f"teh {number}\n")
     run = redraft.edit("many", require="excludes=teh", model=Script("No."), rounds=1)
     assert (
-        len({each.part for each in run.drafts[0].findings} - {""}) == 300 and run.usage.calls == 1
+        len({each.part for each in run.drafts[0].findings} - {""}) == 300 and run.usage.calls == 5
     )

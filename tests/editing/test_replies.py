@@ -62,6 +62,9 @@ REPLIES = {
     "search inside": lambda old, new, n: fenced(old.replace(LINE, SEARCH.replace("WRONG", "W"))),
     "no indent": lambda old, new, n: edit(LINE.strip(), f"{MENDED.strip()}\nreceipt(user)"),
     "part of a name": lambda old, new, n: edit("retries = 3", "retries = 5") + edit("WRON", "RIGH"),
+    "edit in a fence": lambda old, new, n: edit(LINE, fenced(MENDED, "python")),
+    "edit in CDATA": lambda old, new, n: edit(LINE, f"<![CDATA[{MENDED}]]>"),
+    "objection": lambda old, new, n: f"{edit('WRONG', 'None')}<objection>Do not.</objection>",
     "unclosed": lambda old, new, n: f"<draft>\n{new[:-2]}",
     "elided": lambda old, new, n: fenced(f"# ... the rest is unchanged ...\n{MENDED}"),
 }  # fmt: skip

@@ -145,7 +145,9 @@ def test_a_note_is_no_replacement_even_in_a_models_own_short_draft(note):
     assert (
         redraft.refine("Write.", require="excludes=just", rounds=1, model=model).status == "failed"
     )
-    assert revise("It is just so.", f"It is so.\n\n{note}").passed
+    assert not revise("It is just so.", f"It is so.\n\n{note}").passed
+    assert revise(f"It is just so.\n\n{note}", f"It is so.\n\n{note}").passed
+    assert revise("Yours,\njust", "Yours,\n[your name]").passed
 
 
 @pytest.mark.parametrize(

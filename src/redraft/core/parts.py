@@ -12,6 +12,7 @@ from redraft.core.errors import InputError
 
 TEXT = ""
 """The name of the only part of a draft that is no file."""
+_HEADING = re.compile(r"(?:\A\s*|\n)━━━ (.+) ━━━\n")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class Parts:
 
     def as_edited(self, text: str) -> "Parts":
         """A reviewer's version of `text`. A file that it leaves out stays as it was."""
-        opening, *pieces = re.split(r"(?:\A\s*|\n)━━━ (.+) ━━━\n", text)
+        opening, *pieces = _HEADING.split(text)
+        if self.are_files and any(map(_HEADING.search, self.texts.values())):
+            raise InputError("A file has a line like ━━━ NAME ━━━, so its edit cannot be read.")
         if self.are_files and pieces and not opening:
             return self.with_texts(dict(zip(pieces[::2], pieces[1::2], strict=True)))
         if len(self.texts) > 1:

@@ -18,8 +18,9 @@ _DISTINCT_LENGTH = 8  # a shorter value is hidden only as a whole word, or it wo
 
 
 def hidden(text: str, known: Iterable[str] = ()) -> str:
-    """The text without these values, the environment's secrets, and any private key."""
+    """The text without these values, secret variables, private keys and passwords in URLs."""
     text = PRIVATE_KEY.sub("[hidden]", text)
+    text = _PASSWORD_IN_URL.sub(lambda url: url[0].replace(f":{url[1]}@", ":[hidden]@"), text)
     for secret in sorted({*known, *_in_environment()}, key=len, reverse=True):
         if secret and secret in text:
             edge = len(secret) < _DISTINCT_LENGTH

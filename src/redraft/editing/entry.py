@@ -124,7 +124,11 @@ class Edit(Recipe):
         run = self.for_its_user(await super().run(start, context, plan))
         changes, root = self.changes(run), self.workspace.tree.root
         is_due = self.order.write and run.passed and changes
-        if is_due and (refusal := await in_thread(lambda: writing.write(root, changes))):
+
+        def write() -> str:
+            return self.workspace.outdated() or writing.write(root, changes)
+
+        if is_due and (refusal := await in_thread(write)):
             error = RedraftError(f"Nothing was written: {refusal}.")
             error.run = replace(run, status="error", stop_reason="error", error=str(error))
             if context.store:

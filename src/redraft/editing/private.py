@@ -10,7 +10,9 @@ from redraft.core.secrets import PRIVATE_KEY
 from redraft.editing.tree import NOT_ITS_OWN, Tree
 
 _NAME = re.compile(
-    r"\.env(?:rc|[._-].+)?|.+\.(?:env|p12|pfx|jks|ppk)|\.(?:netrc|npmrc|pypirc|git-credentials)",
+    r"\.env(?:rc|[._-].+)?|.+\.(?:env|p12|pfx|jks|ppk|tfvars|tfstate)|\.dev\.vars"
+    r"|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials)"
+    r"|\.?(?:credentials|secrets)(?:\.(?:json|ya?ml|toml|ini))?",
     re.IGNORECASE,
 )
 _SAMPLE = re.compile(r"example|sample|template|\.(?:dist|py|[jt]s|md)$", re.IGNORECASE)

@@ -63,6 +63,7 @@ class Workspace:
         if not self.files:
             raise InputError(f"There is no text file to edit in {paths[0]}.")
         self.read_only = {name: file.text for name, file in only_read.items()}
+        self._as_read = {self.tree.root / name: file.data for name, file in only_read.items()}
         self.parts = Parts({name: file.text for name, file in self.files.items()})
         self.state = fingerprint([self.parts.identity, self.read_only])
 
@@ -93,6 +94,13 @@ class Workspace:
         else:
             self.notices.append(f"{name.encode(errors='replace').decode()} {_LEFT_OUT}")
         return {}
+
+    def outdated(self) -> str:
+        """Says so, if a file that was only to be read is no longer as the run saw it."""
+        for path, data in self._as_read.items():
+            if not path.is_file() or path.read_bytes() != data:
+                return f"{path} has changed since it was read"
+        return ""
 
     def changes(self, texts: Mapping[str, str]) -> dict[str, tuple[bytes | None, bytes]]:
         """The bytes before and after, of each file that a draft changes. Raises EditError."""

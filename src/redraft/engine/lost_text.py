@@ -6,7 +6,6 @@ Whether a cut was wanted is never guessed from words: it is an option, or a ques
 import bisect
 import functools
 import itertools
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +14,7 @@ from redraft.core.candidates import Candidate
 from redraft.core.critic import Ask, Question
 from redraft.core.feedback import Feedback, Finding, fail
 from redraft.engine.plan import Plan
+from redraft.formats.counting import lines
 from redraft.formats.gaps import NOTE, Gap, Passage, dropped_lines, gaps, word_count
 from redraft.formats.quotes import loose_places, quotations_in
 from redraft.formats.spans import Span
@@ -30,7 +30,6 @@ _LEAST_REPLACED = 12  # by others altogether, which only a judge can tell from a
 _ANY_SENTENCE_FROM = 40  # in a shorter text, a fault with no place may be a whole sentence
 _SENTENCE = 25
 
-_OMISSION = re.compile(r"\[(?:\.\.\.|…)[^\]\n]{0,150}\]")
 _CALLED_FOR = Question("Did the request, or a finding, call for leaving all of that out?")
 _ALL_KEPT = Question(
     "Does the revision keep all that its reader needs from those passages, apart from what the "
@@ -136,9 +135,11 @@ def _loss(
     excused = sum(each.words for gap in found for each in gap.passages if is_excused(each))
     are_about_words = all(each.is_local or each.missing for each in findings)
     is_swapped = is_all_gone and are_about_words and has < 0.75 * had
-    rest, marks = _OMISSION.subn("", after)
-    is_elided = marks > len(_OMISSION.findall(before)) and word_count(rest) <= had and not is_code
-    if is_swapped or is_elided or had - excused > max(2 * has, has + _LEAST_CUT - 1):
+    if (
+        is_swapped
+        or (not is_code and _gains_only_a_note(before, after))
+        or had - excused > max(2 * has, has + _LEAST_CUT - 1)
+    ):
         return Loss(quoted(left) or [before])
     is_strict = is_code or had >= _ANY_SENTENCE_FROM or all(each.is_local for each in findings)
     pairs = zip(found, left, strict=True)
@@ -151,12 +152,20 @@ def _loss(
     return Loss(quoted(in_doubt), is_certain=False) if is_much and any(in_doubt) else None
 
 
+def _gains_only_a_note(before: str, after: str) -> bool:
+    """Whether all that it gains is a note on a new line, or one that marks an omission."""
+    notes = set(NOTE.findall(after)) - set(NOTE.findall(before))
+    is_extra = len(lines(after)) > len(lines(before)) or any("..." in n or "…" in n for n in notes)
+    gained = word_count(after) - word_count(before)
+    return bool(notes) and is_extra and gained <= sum(map(word_count, notes))
+
+
 def _lines_left_out(before: str, after: str, findings: Sequence[Finding]) -> Loss | None:
     if any(each.excess for each in findings):
         return None
     is_meant = _touches(each.span for each in findings if each.span)
-    lines = [before[a:b] for a, b in dropped_lines(before, after) if not is_meant((a, b))]
-    return Loss(lines) if lines else None
+    gone = [before[a:b] for a, b in dropped_lines(before, after) if not is_meant((a, b))]
+    return Loss(gone) if gone else None
 
 
 def _quoted(text: str, runs: Iterable[Sequence[Passage]]) -> list[str]:

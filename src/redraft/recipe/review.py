@@ -13,6 +13,7 @@ from redraft.core.parts import Parts
 from redraft.core.results import Draft, Run
 from redraft.core.settings import OPTIONS, Settings
 from redraft.core.stored_settings import has_python_objects
+from redraft.formats.splicing import laid_out_like
 from redraft.recipe.recipe import Recipe
 from redraft.store.jobs import find_job
 from redraft.store.records import Entry, StoredRun
@@ -62,7 +63,7 @@ def record_review(store: Store, seen: Run | None, run_id: str, review: Review) -
                 "--reopen puts it back in the queue."
             )
         if review.edit and (names := store.recipe(run.recipe).get("edited")):
-            Parts(dict.fromkeys(names, "")).as_edited(review.edit)  # refused before it is kept
+            review = Review(edit=_of_all_files(review.edit, names, seen.text or ""))
         entries = _entries(seen, review, _first_round(recorded))
         if all(any(_is_same(new, old) for old in recorded) for new in entries):
             return
@@ -108,6 +109,13 @@ def why_not_reopened(store: Store, run: StoredRun) -> str | None:
     if not run.result or run.result.best is None or run.result.tool_calls:
         return "it has no answer in words"
     return None
+
+
+def _of_all_files(edit: str, names: Sequence[str], seen: str) -> str:
+    """With the files that it leaves out, and each file's own line ends."""
+    old = Parts(dict.fromkeys(names, "")).as_edited(seen)
+    new = old.as_edited(edit).texts.items()
+    return Parts({name: laid_out_like(old.texts.get(name, "\n"), text) for name, text in new}).text
 
 
 def _first_round(entries: Sequence[Entry]) -> int:

@@ -88,6 +88,8 @@ class CapableReviser(Reviser):
         placed = [(e, own) for (edits, _), own in zip(found, shown, strict=True) for e in edits]
         parts, refusals = await off_loop_if(is_slow, lambda: edited(draft.parts, placed))
         refusals += [reason for _, reasons in found for reason in reasons]
+        if objection := _objection(draft, replies, delimiters):  # its edits stay, but cannot pass
+            refusals.append(f"Edits came with an objection: {objection.objection}")
         revision = Revision(parts, replies[0].model, refusals=tuple(dict.fromkeys(refusals)))
         return self.if_allowed(revision, draft)
 

@@ -16,6 +16,7 @@ from redraft.revise.delimiters import Delimiters
 from redraft.revise.passages import Passage
 
 _SHOWN_CHARACTERS = 200
+_WRAPPED = re.compile(r"\s*(```|~~~|<!\[CDATA\[).*(?:\1|\]\]>)\s*", re.DOTALL)
 _ATTRIBUTE = re.compile(r"""(file|line)=(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 
@@ -95,7 +96,10 @@ def _part_named(edit: Edit, parts: Parts) -> str:
     if not parts.are_files:
         return TEXT
     if edit.file:
-        return os.path.normpath(edit.file).replace(os.sep, "/")
+        name = os.path.normpath(edit.file).replace(os.sep, "/")
+        is_short = name not in parts.texts and edit.old  # as a check in a subfolder names it
+        alike = [each for each in parts.texts if each.endswith(f"/{name}")] if is_short else []
+        return alike[0] if len(alike) == 1 else name
     if len(parts.texts) > 1:
         raise EditError('An edit names no file. Add file="its path" to its first tag.')
     return next(iter(parts.texts))
@@ -103,6 +107,9 @@ def _part_named(edit: Edit, parts: Parts) -> str:
 
 def _splice(edit: Edit, name: str, parts: Parts, shown: Sequence[Passage]) -> Splice:
     text, quoted = parts.texts.get(name, ""), edit.old[:_SHOWN_CHARACTERS].strip()
+    is_code = parts.are_files and not name.lower().endswith((".md", ".markdown", ".mdx"))
+    if is_code and (wrapped := _WRAPPED.fullmatch(edit.new)) and wrapped[1] not in edit.old:
+        raise EditError(f"The new text is wrapped in {wrapped[1]}. Give it bare.")
     if not quoted:
         if text.strip():
             raise EditError("An edit's old text is empty. Quote the text to replace.")
