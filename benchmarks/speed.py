@@ -173,13 +173,13 @@ def viewer() -> None:
     if not (store := Path("100000-csv.db")).exists():
         rows = ({"draft": f"Row {number}. {'Some words. ' * 16}"} for number in range(100_000))
         redraft.Refiner(require="contains=Row", store=store).map(rows, draft_column="draft")
-    with loopback.started(*REDRAFT, "view", "--port", 0, "--store", store) as (_, url):
-        job = re.findall(
-            r'href="(/jobs/\w+)', urllib.request.urlopen(f"{url}/jobs").read().decode()
-        )
+    with loopback.started(*REDRAFT, "view", "--port", 0, "--store", store) as (_, first):
+        browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
+        url = browser.open(first).url.partition("/?")[0]
+        job = re.findall(r'href="(/jobs/\w+)', browser.open(f"{url}/jobs").read().decode())
         lists = ("/", "/?before=100", "/?status=failed", "/?q=nowhere")
         for page in (*lists, "/runs/last", "/jobs", job[0]):
-            taken = seconds(lambda page=page: urllib.request.urlopen(url + page).read(), 5)
+            taken = seconds(lambda page=page: browser.open(url + page).read(), 5)
             print(f"viewer {page}: {1000 * taken:.0f} ms")
 
 

@@ -58,7 +58,8 @@ def test_feedback_on_a_waiting_run_keeps_the_feedback_before_it(runs):
 
 
 def test_the_viewer_shows_every_run_each_jobs_rows_and_the_vote(runs):
-    with serving("view") as (_, url), httpx.Client(base_url=url, timeout=60) as viewer:
+    with serving("view") as (_, url), httpx.Client(timeout=60) as viewer:
+        viewer.base_url = viewer.get(url).url.copy_with(query=None)
         assert all(viewer.get(f"/runs/{each['id']}").status_code == 200 for each in runs.values())
         evaluation, batch = dict.fromkeys(re.findall(r'/jobs/(\w+)"', viewer.get("/jobs").text))
         for job, count in ((evaluation, 4), (batch, 2)):

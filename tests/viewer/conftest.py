@@ -29,7 +29,9 @@ def page(browser, url):
     opened.expose_function("report", hits.append)
     opened.add_init_script("Object.defineProperty(window, 'hit', {set: (value) => report(value)})")
     opened.on("pageerror", hits.append)
-    opened.on("request", lambda request: request.url.startswith(url) or hits.append(request.url))
+    site = url.partition("?")[0]
+    opened.on("request", lambda request: request.url.startswith(site) or hits.append(request.url))
+    opened.goto(url)
     yield opened
     assert hits == [] and opened.locator("main img, main script").count() == 0
     context.close()

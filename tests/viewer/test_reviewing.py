@@ -93,13 +93,13 @@ def test_a_revision_goes_on_when_the_viewer_starts_again(browser, server, stop):
     )
     run_id = waiting_run(server)
     with serving("view", start_new_session=True) as (process, url), browser.new_page() as page:
-        page.goto(f"{url}/review")
+        page.goto(url.replace("/?", "/review?"))
         send(page, "feedback", "Name the price.")
         wait_until(lambda: len(server.requests) == 2)
         os.killpg(process.pid, stop)
         process.wait()
     with serving("view") as (_, url), browser.new_page() as page:
-        page.goto(f"{url}/runs/{run_id}")
+        page.goto(url.replace("/?", f"/runs/{run_id}?"))
         expect(page.locator("#edit")).to_have_value("v3")
     assert "Name the price." in server.requests[2].text
 

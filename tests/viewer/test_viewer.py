@@ -145,7 +145,10 @@ def test_a_person_judges_an_evaluation_blind(page):
 
 def test_another_site_can_neither_read_nor_post(url, server):
     run_id = waiting_run(server)
-    review, form = f"{url}/runs/{run_id}/review", {"answer": "approve", "drafts": "1"}
+    review, form = (
+        url.replace("/?", f"/runs/{run_id}/review?"),
+        {"answer": "approve", "drafts": "1"},
+    )
     for headers in (
         {"host": "site.example"},
         {"origin": "http://site.example"},
@@ -291,3 +294,28 @@ def test_a_refused_call_shows_what_was_sent(page, server):
     page.goto("/runs/last")
     expect(page.locator("#call-1 .text").first).to_have_text(server.requests[0].text)
     expect(page.locator("#call-1 .text").first).to_be_visible()
+
+
+def test_115_no_page_is_served_without_the_token(browser, url):
+    site = url.partition("?")[0]
+    with browser.new_page() as page:
+        for path in ("", "jobs", "static/viewer.css", "?token=guess"):
+            assert page.goto(site + path).status == 403
+        assert page.goto(url).status == page.goto(f"{site}jobs").status == 200
+
+
+def test_a_running_or_killed_job_shows_what_it_has_cost(page, server):
+    release = threading.Event()
+    server.respond = lambda seen: "a b" if len(server.requests) == 1 else release.wait(60) and "a"
+    Path("rows.csv").write_text("prompt\nHello\n")
+    arguments = ["batch", "rows.csv", "-o", "o.csv", "--require", "max-words=1", *server.flags]
+    with subprocess.Popen(command(*arguments)) as process:
+        wait_until(lambda: len(server.requests) == 2)
+        for state in ("running", "stopped"):
+            page.goto("/jobs")
+            expect(page.locator(".list a")).to_contain_text(re.compile(f"{state}.*15 tokens", re.S))
+            page.locator(".list a").click()
+            expect(page.locator("#live > p").first).to_contain_text("15 tokens")
+            process.kill()
+            process.wait()
+    release.set()

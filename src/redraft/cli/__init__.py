@@ -1,6 +1,8 @@
 """The command line: parsing and printing only. A command imports the rest when it runs."""
 
+import contextlib
 import io
+import os
 import signal
 import sys
 from typing import Any
@@ -11,6 +13,8 @@ import redraft
 from redraft.cli.audit import audit
 from redraft.cli.batch import batch
 from redraft.cli.check import check
+from redraft.cli.compare import compare
+from redraft.cli.delete import delete
 from redraft.cli.edit import edit
 from redraft.cli.evaluate import evaluate
 from redraft.cli.export import export
@@ -54,6 +58,7 @@ class _Commands(Group):
         edit,
         batch,
         evaluate,
+        compare,
         audit,
         learn,
         train,
@@ -63,6 +68,7 @@ class _Commands(Group):
         show,
         export,
         review,
+        delete,
         tasks,
         setup,
     ],
@@ -89,4 +95,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # whatever the locale, a pipe gets UTF-8
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that work is saved first
-    cli(prog_name="redraft")
+    try:
+        cli(prog_name="redraft")
+    except OSError as error:  # most often, standard output is on a disk that is full
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or leaving tries again
+        failure = f"Cannot use {error.filename}" if error.filename else "Cannot write the output"
+        with contextlib.suppress(OSError):
+            complain(f"{failure}: {error.strerror or error}.")
+        sys.exit(EXIT_ERROR)

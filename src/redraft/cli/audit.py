@@ -45,6 +45,8 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
         print_table(terminal.console(stderr=False), header, rows)
     terminal.note("Brackets hold 95% intervals. An AUC of 0.5 is chance, and 1 is perfect.")
     terminal.note(f"{plural(result.rows, 'row')} · {spending(result.usage)}")
+    for notice in result.notices:
+        terminal.note(notice)
     for row, error in result.errors[:5]:
         terminal.note(f"Row {row}: {error}")
     if result.errors or result.skipped:

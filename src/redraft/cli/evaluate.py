@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from collections.abc import Iterator
@@ -23,10 +24,12 @@ _LISTED_ERRORS = 5
 @shared.option(
     "--arms",
     value="A,B,…",
-    help="Any of direct, resample, refine, auto, vote, bare, self, oracle or a plug-in. "
+    help="Any of direct, resample, refine, auto, vote, bare, self, oracle, FILE.py:FUNCTION or a "
+    "plug-in. "
     "[default: the first four]",
 )
 @shared.option("--baseline", value="ARM", help="The arm that gains are against. [default: direct]")
+@shared.option("--seeds", value="N", help="Run each row this often, and pool them. [default: 1]")
 @shared.option("--gold", value="COLUMN", help="The right answers. No model or critic sees them.")
 @shared.option(
     "--grader", value="NAME", help="In place of the task's: a name, or FILE.py:FUNCTION."
@@ -39,7 +42,7 @@ _LISTED_ERRORS = 5
     "--min-score",
     value="X",
     type=click.FloatRange(0, 1),
-    help="Exit 1 if the last arm scores lower than this, from 0 to 1.",
+    help="Exit 1 if the last arm scores lower than this, from 0 to 1. It measures anew.",
 )
 @shared.junit_option
 @shared.table_options
@@ -75,7 +78,8 @@ def evaluate(table: Path, **options: Any) -> None:
         require_writable(options["report"])
     store, rows = shared.open_store(options), len(comparison.data.rows)
     with junit.report(options["junit"], table.name, table, options["store"]) as add_case:
-        evaluation = run_job(rows, options, store, lambda *job: place.during(comparison.run(*job)))
+        run = functools.partial(comparison.run, is_gate=options["min_score"] is not None)
+        evaluation = run_job(rows, options, store, lambda *job: place.during(run(*job)))
         last = evaluation.arm_names[-1]
         shortfall = _shortfall(evaluation, last, options["min_score"])
         for case in _cases(evaluation, last):
@@ -105,6 +109,8 @@ def evaluate(table: Path, **options: Any) -> None:
     if options["report"]:
         evaluation.write_report(options["report"])
         terminal.note(f"Wrote {options['report']}")
+    if evaluation.id:
+        terminal.note(f"Its id, for `redraft compare`, is {evaluation.id[:8]}.")
     if shortfall:
         terminal.note(shortfall)
     is_short = evaluation.skipped > 0 or bool(shortfall)
@@ -114,8 +120,9 @@ def evaluate(table: Path, **options: Any) -> None:
 def _shortfall(evaluation: Evaluation, arm: str, least: float | None) -> str:
     if least is None:
         return ""
-    if arm not in evaluation.arms:
-        return "No row was scored, so --min-score is not met."
+    if arm not in evaluation.arms or evaluation.is_inconclusive:
+        scored = "Too few rows were scored" if evaluation.arms else "No row was scored"
+        return f"{scored}, so --min-score is not met."
     score = evaluation.arms[arm].score
     is_met = score >= least or math.isclose(score, least)
     return "" if is_met else f"{arm} scored {score:.4g}, which is below --min-score {least:g}."
@@ -168,7 +175,8 @@ def _print(evaluation: Evaluation) -> None:
             console, ["Arm", "Model", "Rows", "Dollars", "A row"], _model_shares(evaluation)
         )
         console.print()
-    graded = f"{evaluation.rows} rows · grader {evaluation.grader}"
+    seeds = f" · {evaluation.seeds} seeds" * (evaluation.seeds > 1)
+    graded = f"{evaluation.rows} rows{seeds} · grader {evaluation.grader}"
     console.print(terminal.printable(f"{graded} · {spending(evaluation.usage)} spent"), style="dim")
 
 

@@ -1,5 +1,6 @@
 """Shows a run as it happens."""
 
+from dataclasses import replace
 from typing import Self
 
 from rich.console import Group, RenderableType
@@ -22,6 +23,7 @@ class LiveView:
         self._progress: Event | None = None
         self._streamed = ""
         self._previous: str | None = None
+        self._as_a_warning: Event | None = None
         self._live = Live(
             console=self._console,
             get_renderable=self._current,
@@ -55,7 +57,8 @@ class LiveView:
             self._previous = event.text
         elif event.feedback:
             rendering.print_feedback(self._console, event.feedback)
-        elif event.kind in ("notice", "warning"):
+        elif event.kind in ("notice", "warning") and event != self._as_a_warning:
+            self._as_a_warning = replace(event, kind="warning")  # some are sent as both
             self._streamed = ""  # a retried call streams again from the start
             self._console.print(rendering.indented(event.text, style="yellow"))
         elif event.draft:

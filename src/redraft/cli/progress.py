@@ -39,6 +39,8 @@ class _JobProgress:
 
     def watch(self, job: Job) -> None:
         self._job, job.on_event = job, self._on_event
+        while job.notices:  # before anything is spent
+            terminal.note(job.notices.pop(0))
         job.save(command=job.recipe.roles.drafter.without_secrets(_command_to_go_on()))
 
     def _on_event(self, event: Event) -> None:

@@ -1,3 +1,5 @@
+import secrets
+
 import click
 
 from redraft.cli import options as shared
@@ -14,7 +16,7 @@ from redraft.cli import terminal
 )
 @shared.store_option
 def view(port: int, store: str | None) -> None:
-    """Browse runs and jobs, and review waiting runs, on a page served to this machine only.
+    """Browse runs and jobs, and review waiting runs, on a page that only you can open.
 
     \b
     Example:
@@ -26,5 +28,6 @@ def view(port: int, store: str | None) -> None:
 
     opened_store = Store(store or None)
     opened, url = listen("127.0.0.1", port)
-    terminal.note(f"Showing {opened_store.database.path} at {url}")
-    serve_until_stopped(viewer(opened_store), opened)
+    token = secrets.token_urlsafe(24)
+    terminal.note(f"Showing {opened_store.database.path} at {url}/?token={token}")
+    serve_until_stopped(viewer(opened_store, token), opened)

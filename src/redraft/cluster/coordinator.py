@@ -18,7 +18,7 @@ from redraft.core.calls import Reply, Request, StreamListener, fingerprint
 from redraft.core.critic import Case, Critic
 from redraft.core.errors import InputError, ModelError, require_extra
 from redraft.core.feedback import Feedback
-from redraft.core.model import Endpoint, Model
+from redraft.core.model import NO_KEY, Endpoint, Model
 from redraft.core.settings import ModelChoice, Settings
 from redraft.models.providers import provider_of
 from redraft.recipe.recipe import Recipe
@@ -51,7 +51,7 @@ class Machines:
         return Recipe(settings, workers=self if self._address else None)
 
     def model(self, choice: ModelChoice, endpoint: Endpoint) -> Model:
-        if endpoint.api_key:
+        if endpoint.api_key not in (None, NO_KEY):
             raise InputError("Workers use their own keys, so leave api_key= out on a cluster.")
         spec = ModelSpec(
             secrets.token_hex(8), choice, replace(endpoint, headers=dict(endpoint.headers))

@@ -9,6 +9,8 @@ from redraft.core.errors import InputError, unknown
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
+NO_KEY = "no-key-was-given"
+"""Stands in for a key, so that neither redraft nor an SDK takes one from the environment."""
 _SHORT_REPLY_TOKENS = {"sentence": 48, "list": 120}
 
 

@@ -1,5 +1,6 @@
 """A run's drafts: each is added, judged once, and announced to whoever follows the run."""
 
+import logging
 from dataclasses import replace
 from typing import Literal
 
@@ -67,9 +68,15 @@ class DraftLog:
         draft = self._unjudged(
             Revision((self._plan.draft or Parts.of("")).as_edited(text)), critics
         )
-        self._next_round()
-        self.drafts.append(replace(draft, submitted_by_reviewer=True))
-        self.emit(Event("draft", text=text))
+        return await self.submit(draft)
+
+    async def submit(self, draft: Candidate) -> Candidate:
+        """Put it before the reviewer as the latest draft, whatever the checks find."""
+        if not (self.drafts and self.drafts[-1] is draft):
+            self._next_round()
+            self.drafts.append(draft := replace(draft, number=len(self.drafts)))
+            self.emit(Event("draft", text=draft.text))
+        self.drafts[-1] = replace(draft, submitted_by_reviewer=True)
         await self.judge(draft.number)
         self.emit(Event("checked", draft=self.drafts[-1].draft))
         return self.drafts[-1]
@@ -83,6 +90,8 @@ class DraftLog:
     def emit(self, event: Event) -> None:
         if self._listener:
             self._listener(replace(event, round=self._journal.round))
+        elif event.kind == "warning":
+            logging.getLogger("redraft").warning(event.text)
 
     def _next_round(self) -> None:
         self._journal.round = self._journal.first_round + len(self.drafts)

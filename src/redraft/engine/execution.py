@@ -79,10 +79,8 @@ async def _play(
     try:
         async with asyncio.timeout(plan.settings.deadline):
             with _saving_progress(context, journal, log):
-                if restart and restart.is_reviewers:
-                    reason = await active._play_from_review(restart.text, strategy)
-                else:
-                    reason = await active.play(strategy)
+                text = restart.text if restart and restart.is_reviewers else None
+                reason = await active._play_to_the_end(strategy, text)
     except TimeoutError:
         reason = "deadline"
     except BudgetSpentError as error:

@@ -109,6 +109,7 @@ class Journal:
             except ModelError as error:
                 notice = f"{error} Falling back to {spare.name}."
                 request.listener.on_event(Event("notice", text=notice))
+                request.listener.on_event(Event("warning", text=notice))  # also for a log
         return await self._call(place, spare, request)
 
     async def _call(self, place: str, model: Client, request: Request) -> Reply:

@@ -25,6 +25,7 @@ Strategy = Callable[["ActiveRun"], Awaitable[StopReason]]
 
 LONGEST_HISTORY = 4
 _STALL_LENGTH = 3
+_FINAL = ("waiting", "reviewed", "objection")
 
 
 class _CannotGoOnError(Exception):
@@ -204,12 +205,25 @@ class ActiveRun:
             return self.reason_to_stop() or "stall"  # only the critics can say that
         return "waiting" if self.latest.status == "waiting" else reason
 
-    async def _play_from_review(self, text: str, strategy: Strategy) -> StopReason:
-        """Begin from a reviewer's text. Only their feedback on it brings the strategy in."""
-        given = await self._log.add_reviewers_text(text)
+    async def _play_to_the_end(self, strategy: Strategy, reviewers_text: str | None) -> StopReason:
+        """A run that a person has given feedback ends only with their say."""
+        if reviewers_text is None:
+            reason = await self.play(strategy)
+        else:
+            reason = await self._after(await self._log.add_reviewers_text(reviewers_text), strategy)
+        while (last := self.best).rejections_before and last.status == "failed":
+            if last.review or last.defect or last.calls_tools or reason in _FINAL:
+                break
+            reason = await self._after(await self._log.submit(last), strategy)
+        return reason
+
+    async def _after(self, given: Candidate, strategy: Strategy) -> StopReason:
+        """Only a reviewer's feedback on a text that is put before them brings the strategy in."""
         if not given.is_rejected:
+            self.choose = lambda drafts: min(given.number, len(drafts) - 1)
             return given.status if given.status in ("passed", "waiting") else "reviewed"
-        self.hand_over(self.plan.drafter, max(self.plan.rounds, 1))
+        self.hand_over(self.plan.drafter, self.plan.rounds + 1)
+        self.origin = given
         return await self.play(strategy)
 
     def _require_round(self) -> None:
@@ -266,6 +280,8 @@ class ActiveRun:
                 raise _CannotGoOnError("tool-call")
             await self._write([added], opinions=opinions)
         elif added.is_rejected and not added.is_repeat:
+            # Their feedback uses up no round, and its revision can be repaired like a first draft.
+            self._most_drafts = len(self._log.drafts) + self.plan.rounds + 1
             await self._write([added])
         return added
 

@@ -1,18 +1,24 @@
 """An arm is one plan with another strategy, or other critics. Only `bare` has another prompt."""
 
+import inspect
+import secrets
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
-from redraft.core.calls import text_of, user
+from redraft.core.calls import fingerprint, text_of, user
 from redraft.core.critic import Case, Critic
 from redraft.core.errors import unknown
 from redraft.core.feedback import PASS, Feedback, fail
 from redraft.core.registry import STRATEGIES
+from redraft.core.settings import name_of
 from redraft.critics import aspects
 from redraft.critics.faithful.critic import NAME as FAITHFUL
 from redraft.critics.faithful.critic import faithful
 from redraft.critics.function import names_a_function
 from redraft.engine.plan import Plan
+from redraft.engine.run import Strategy
 from redraft.recipe.recipe import find_strategy
 from redraft.store.records import RunInput
 from redraft.strategies.simple import direct, refine
@@ -26,25 +32,51 @@ def arm_names() -> list[str]:
     return [*STRATEGIES.names(), *NOT_STRATEGIES]
 
 
-def require_arm(name: str) -> None:
-    if name in NOT_STRATEGIES:
-        return
-    if name not in STRATEGIES and not names_a_function(name):
-        raise unknown("arm", name, arm_names())
-    find_strategy(name)
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    strategy: Strategy | None
+    """None for those that are more than a strategy."""
+    version: str = ""
+    """Of the user's own, so that an edit is not answered from the store."""
+
+    @classmethod
+    def of(cls, given: str | Callable[..., Any]) -> "Choice":
+        name = given.strip() if isinstance(given, str) else name_of(given)
+        if isinstance(given, str):
+            if name in NOT_STRATEGIES:
+                return cls(name, None)
+            if name in STRATEGIES:
+                return cls(name, find_strategy(name))
+            if not names_a_function(name):
+                raise unknown("arm", name, arm_names())
+        strategy = find_strategy(name if isinstance(given, str) else given)
+        return cls(name, strategy, _version_of(strategy, is_in_a_file=isinstance(given, str)))
+
+
+def _version_of(strategy: Strategy, *, is_in_a_file: bool) -> str:
+    """Its source, and what was bound to it. Without those, it is never taken for the same."""
+    function = getattr(strategy, "func", strategy)
+    try:
+        source = Path(inspect.getfile(function)).read_bytes() if is_in_a_file else None
+        cells = [each.cell_contents for each in getattr(function, "__closure__", None) or ()]
+        bound = getattr(strategy, "args", None), getattr(strategy, "keywords", None)
+        return fingerprint(repr([source or inspect.getsource(function), cells, bound]))
+    except (OSError, TypeError, ValueError):
+        return secrets.token_hex(8)
 
 
 def plan_for(
-    arm: str, plan: Plan, start: RunInput, oracle: Callable[[Case], Awaitable[Feedback]]
+    choice: Choice, plan: Plan, start: RunInput, oracle: Callable[[Case], Awaitable[Feedback]]
 ) -> Plan:
     """`oracle` knows the gold answer. Only its own arm is given it."""
-    if arm == "bare":
+    if choice.strategy:
+        return replace(plan, strategy=choice.strategy)
+    if choice.name == "bare":
         return _bare(plan, start)
-    if arm == "self":
+    if choice.name == "self":
         return replace(plan, strategy=refine, critics=_own_feedback(plan))
-    if arm == "oracle":
-        return replace(plan, strategy=refine, critics=(Critic("oracle", oracle),))
-    return replace(plan, strategy=find_strategy(arm))
+    return replace(plan, strategy=refine, critics=(Critic("oracle", oracle),))
 
 
 def _bare(plan: Plan, start: RunInput) -> Plan:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from redraft.core.errors import InputError
@@ -51,10 +51,11 @@ class Audit:
     errors: Sequence[tuple[int, str]]
     skipped: int
     usage: Usage
+    notices: Sequence[str] = field(default=(), compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            **vars(self),
+            **{name: value for name, value in vars(self).items() if name != "notices"},
             "critics": {name: dict(vars(each)) for name, each in self.critics.items()},
             "errors": [{"row": row, "error": error} for row, error in self.errors],
             "usage": self.usage.to_dict(),
@@ -120,7 +121,7 @@ class Auditor:
 
             on_start(job)
             await in_order(self.data.rows, judge, deliver, self._recipe.settings.concurrency)
-            audit = self._tally(runs, job.usage)
+            audit = replace(self._tally(runs, job.usage), notices=job.notices)
             job.summary = audit.to_dict()
         return audit
 

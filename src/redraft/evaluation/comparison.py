@@ -1,15 +1,20 @@
 """`eval`: the same rows under several strategies. All is checked before the first call."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError, are_installed
+from redraft.core.results import Usage
 from redraft.core.settings import ModelChoice, require_number
-from redraft.evaluation.arms import USUAL_ARMS, require_arm
+from redraft.critics.function import names_a_function
+from redraft.evaluation.arms import USUAL_ARMS, Choice
+from redraft.evaluation.figures import pooled
 from redraft.evaluation.graders import MATCH, PREFERENCE, find_grader
 from redraft.evaluation.grading import Grader
 from redraft.evaluation.results import Evaluation
@@ -24,13 +29,15 @@ from redraft.store.runs import Store
 from redraft.tables.header import is_blank
 from redraft.tables.source import Source
 
+_SEED_STEP = 1000  # a run adds to its seed for each further sample
 _MEASURED_ROWS = 200  # the small models take up to seconds an answer
 
 
 @dataclass(frozen=True)
 class ComparisonSettings:
-    arms: str | Sequence[str] | None = None
-    baseline: str | None = None
+    arms: str | Sequence[str | Callable[..., Any]] | None = None
+    baseline: str | Callable[..., Any] | None = None
+    seeds: int = 1
     gold: str | None = None
     grader: str | Callable[..., Any] | None = None
     judge_model: ModelChoice | None = None
@@ -50,10 +57,12 @@ class Comparison:
         wanted: ComparisonSettings,
     ) -> None:
         require_number("limit", wanted.limit, 1, whole=True)
-        self._recipe = recipe
+        require_number("seeds", wanted.seeds, 1, whole=True)
+        self._recipe, self._seeds = recipe, wanted.seeds
         self._notices: list[str] = []
-        self._baseline = wanted.baseline or "direct"
-        self.arms = _arms(wanted, self._baseline)
+        baseline = Choice.of(wanted.baseline or "direct")
+        self._baseline, self._choices = baseline.name, _arms(wanted, baseline)
+        self.arms = [each.name for each in self._choices]
         self._grader = _grader(recipe, wanted)
         source_at = partial(
             Source, encoding=wanted.encoding, sheet=wanted.sheet, notify=self._notices.append
@@ -103,13 +112,16 @@ class Comparison:
         store: Store | None,
         settings: JobSettings,
         on_start: Callable[[Job], object] = lambda _: None,
+        *,
+        is_gate: bool = False,
     ) -> Evaluation:
         if self._judge and settings.total_usd is not None:
             self._recipe.require_prices("--total-usd", self._judge)
-        identity = self.data.identity("eval", store, strategy=None)
+        identity = replace(self.data.identity("eval", store, strategy=None), is_gate=is_gate)
         results: list[RowResult] = []
         unusable: list[tuple[int, str]] = []
         notices: set[str] = set()
+        keys = _keys_of(self.data.rows)
 
         async with open_job(identity, self._recipe, store, settings) as job:
             self._reader = self._reader.for_recipe(job.recipe)
@@ -118,16 +130,22 @@ class Comparison:
             async def attempt(item: tuple[int, Row]) -> RowResult | None:
                 number, row = item
                 try:
-                    trial = self._trial(job, row, notices)
+                    trials = self._trials(job, row, notices)
                 except InputError as error:
                     unusable.append((number, str(error)))
                     return None
                 measured = self._measured and number <= _MEASURED_ROWS
                 async with gate.turn():
-                    result = await trial.run(number, self.arms, self._baseline, measured=measured)
-                    gate.note(trial.usage)
+                    seeds = [
+                        await each.run(number, self._choices, self._baseline, measured=measured)
+                        for each in trials
+                    ]
+                    gate.note(sum((each.usage for each in trials), Usage()))
                 job.finished["compared"] += 1
-                return result
+                if len(done := list(filter(None, seeds))) < len(trials):
+                    return None
+                outcomes = {arm: pooled([each.outcomes[arm] for each in done]) for arm in self.arms}
+                return replace(done[0], outcomes=outcomes, key=keys[number - 1])
 
             on_start(job)
             numbered = enumerate(self.data.rows, 1)
@@ -149,26 +167,47 @@ class Comparison:
                 usage=job.usage,
                 stopped_by=job.stopped_by,
                 notices=[*job.notices, *self._notices, *notices],
+                seeds=self._seeds,
+                id=job.id if store else None,
+                is_relative=self._grader.is_relative,
             )
             job.summary = evaluation.to_dict()
         return evaluation
 
-    def _trial(self, job: Job, row: Row, notices: set[str]) -> Trial:
+    def _trials(self, job: Job, row: Row, notices: set[str]) -> list[Trial]:
+        """One for each seed."""
         gold = row.get(self._gold) if self._gold else None
         if self._gold and (is_blank([gold]) or gold != gold):
             raise InputError(f'Its gold column "{self._gold}" is empty.')
         start = self._reader.start(row)
-        return Trial(
-            job, self._grader, self._judge, start, job.recipe.plan(start), row, gold, notices
-        )
+        plan, row_id = job.recipe.plan(start), job.row_id(start)
+        trials = [Trial(job, self._grader, self._judge, start, plan, row, gold, row_id, notices)]
+        for number in range(1, self._seeds):
+            sampling = replace(plan.sampling, seed=(plan.sampling.seed or 0) + _SEED_STEP * number)
+            own_id = fingerprint([row_id, "seed", number])[:16]
+            trials.append(replace(trials[0], plan=replace(plan, sampling=sampling), row_id=own_id))
+        return trials
 
 
-def _arms(wanted: ComparisonSettings, baseline: str) -> list[str]:
+def _keys_of(rows: Sequence[Row]) -> list[str]:
+    seen: Counter[str] = Counter()
+    keys = []
+    for row in rows:
+        seen[content := repr(sorted((str(name), str(value)) for name, value in row.items()))] += 1
+        keys.append(fingerprint([content, seen[content]])[:12])
+    return keys
+
+
+def _arms(wanted: ComparisonSettings, baseline: Choice) -> list[Choice]:
     given = wanted.arms or USUAL_ARMS
-    names = [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
-    for name in (baseline, *names):
-        require_arm(name)
-    return list(dict.fromkeys(names if baseline in names else [baseline, *names]))
+    listed = given.split(",") if isinstance(given, str) else [given] if callable(given) else given
+    chosen = list(map(Choice.of, listed))
+    chosen = chosen if baseline.name in {each.name for each in chosen} else [baseline, *chosen]
+    by_name = {each.name: each for each in chosen}
+    for each in (baseline, *chosen):
+        if each.strategy is not by_name[each.name].strategy and not names_a_function(each.name):
+            raise InputError(f'Two arms are called "{each.name}". Rename one function.')
+    return list(by_name.values())
 
 
 def _grader(recipe: Recipe, wanted: ComparisonSettings) -> Grader:

@@ -1,7 +1,7 @@
 """What each arm scored and spent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean, median
 
 from redraft.core.results import Usage
@@ -41,7 +41,29 @@ class Arm:
     models: dict[str, ModelShare] = field(default_factory=dict)
 
 
-def arm_from(outcomes: Sequence[Outcome], against: Difference) -> Arm:
+def pooled(seeds: Sequence[Outcome]) -> Outcome:
+    """One row's mean over its seeds. Rows stay the unit, since a row's seeds are alike."""
+    first, count = seeds[0], len(seeds)
+    if count == 1:
+        return first
+    names = dict.fromkeys(name for each in seeds for name in each.grades)
+    grades = {name: fmean(e.grades[name] for e in seeds if name in e.grades) for name in names}
+    rounds = range(max(len(each.by_round) for each in seeds))
+    stages = [list(zip(*(_after(each, n) for each in seeds), strict=True)) for n in rounds]
+    costs = [each.cost_usd for each in seeds if each.tokens]
+    return replace(
+        first,
+        tokens=fmean(each.tokens for each in seeds),
+        cost_usd=None if None in costs else sum(filter(None, costs)) / count,
+        grades={**grades, "score": fmean(each.score for each in seeds)},
+        by_round=[(fmean(scores), fmean(tokens)) for scores, tokens in stages],
+        error=next(filter(None, (each.error for each in seeds)), None),
+        usage_by_model=_usage_by_model(seeds),
+        is_ungraded=any(each.is_ungraded for each in seeds),
+    )
+
+
+def arm_from(outcomes: Sequence[Outcome], against: Difference, seeds: int) -> Arm:
     costs = [each.cost_usd for each in outcomes if each.tokens]
     rounds = max(1, *(len(each.by_round) for each in outcomes))
     stages = [[_after(each, number) for each in outcomes] for number in range(rounds)]
@@ -58,30 +80,35 @@ def arm_from(outcomes: Sequence[Outcome], against: Difference) -> Arm:
         cost_per_row_usd=None if None in costs else sum(filter(None, costs)) / len(outcomes),
         score_by_round=[fmean(score for score, _ in stage) for stage in stages],
         tokens_by_round=[fmean(tokens for _, tokens in stage) for stage in stages],
-        models=_shares(outcomes),
+        models=_shares(outcomes, seeds),
         measures={
             name: (median if name in _SKEWED else fmean)(values) for name, values in figures.items()
         },
     )
 
 
-def _shares(outcomes: Sequence[Outcome]) -> dict[str, ModelShare]:
+def _usage_by_model(outcomes: Sequence[Outcome]) -> dict[str, Usage]:
     spent: dict[str, Usage] = {}
     for outcome in outcomes:
         for model, usage in outcome.usage_by_model.items():
             spent[model] = spent.get(model, Usage()) + usage
+    return spent
+
+
+def _shares(outcomes: Sequence[Outcome], seeds: int) -> dict[str, ModelShare]:
+    spent = _usage_by_model(outcomes)
     rows, dollars = len(outcomes), sum(spent.values(), Usage()).cost_usd
     return {
         model: ModelShare(
             share_of_rows=sum(each.model == model for each in outcomes) / rows,
             share_of_cost=(usage.cost_usd or 0) / dollars if dollars else None,
-            cost_per_row_usd=None if usage.cost_usd is None else usage.cost_usd / rows,
-            tokens_per_row=usage.tokens / rows,
+            cost_per_row_usd=None if usage.cost_usd is None else usage.cost_usd / rows / seeds,
+            tokens_per_row=usage.tokens / rows / seeds,
         )
         for model, usage in spent.items()
     }
 
 
-def _after(outcome: Outcome, number: int) -> tuple[float, int]:
+def _after(outcome: Outcome, number: int) -> tuple[float, float]:
     is_over = number >= len(outcome.by_round) - 1
     return (outcome.score, outcome.tokens) if is_over else outcome.by_round[number]

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from redraft.core.results import Usage
@@ -13,6 +13,8 @@ from redraft.evaluation.page import require_writable, write_page
 from redraft.evaluation.plots import plots
 from redraft.evaluation.trial import RowResult
 from redraft.evaluation.verdict import recommended, verdict
+
+_MOST_UNGRADED = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,20 +32,38 @@ class Evaluation:
     """What was really spent, the judge included."""
     stopped_by: str | None = None
     notices: Sequence[str] = ()
+    seeds: int = 1
+    id: str | None = None
+    """Its job's, if it was stored."""
+    is_relative: bool = False
 
     @property
     def rows(self) -> int:
         return len(self.results)
 
+    @functools.cached_property
+    def ungraded(self) -> set[int]:
+        """The numbers of the rows on which the grader failed."""
+        return {r.number for r in self.results if any(o.is_ungraded for o in r.outcomes.values())}
+
+    @functools.cached_property
+    def scored(self) -> list[RowResult]:
+        """A pair that could not be judged is no loss, so its row is left out of every arm."""
+        return [r for r in self.results if not (self.is_relative and r.number in self.ungraded)]
+
+    @property
+    def is_inconclusive(self) -> bool:
+        return len(self.ungraded) > _MOST_UNGRADED * self.rows
+
     def compare(self, arm: str, other: str) -> Difference:
         if arm == other:
             return Difference(0.0, (0.0, 0.0), 0, 0, None)
-        mine, theirs = ([row.outcomes[name].score for row in self.results] for name in (arm, other))
+        mine, theirs = ([row.outcomes[name].score for row in self.scored] for name in (arm, other))
         return difference(mine, theirs)
 
     @functools.cached_property
     def arms(self) -> Mapping[str, Arm]:
-        return {name: self._arm(name) for name in self.arm_names} if self.results else {}
+        return {name: self._arm(name) for name in self.arm_names} if self.scored else {}
 
     @property
     def working_arms(self) -> Mapping[str, Arm]:
@@ -62,6 +82,9 @@ class Evaluation:
 
     @functools.cached_property
     def verdict(self) -> str:
+        if self.is_inconclusive:
+            failures = f"{len(self.ungraded)} of {self.rows} rows could not be graded"
+            return f"{failures}, so there is no verdict."
         if self.results and not self.working_arms:
             return "Every row ended in an error, so there is nothing to compare."
         return verdict(self.arms, self.baseline, self.compare)
@@ -69,7 +92,7 @@ class Evaluation:
     @property
     def flags(self) -> str | None:
         """The flags that the figures speak for."""
-        arm = recommended(self.working_arms, self.compare)
+        arm = None if self.is_inconclusive else recommended(self.working_arms, self.compare)
         return arm and f"--strategy {arm}"
 
     def to_dict(self) -> dict[str, Any]:
@@ -87,12 +110,16 @@ class Evaluation:
             "unusable": [{"row": row, "error": error} for row, error in self.unusable],
             "usage": self.usage.to_dict(),
             "stopped_by": self.stopped_by,
+            "seeds": self.seeds,
+            "results": [
+                {"row": row.number, "key": row.key, "scores": row.scores} for row in self.scored
+            ],
         }
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """One HTML page that needs nothing beside it."""
         changed: dict[str, list[RowResult]] = {"broke": [], "fixed": []}
-        for row in self.results:
+        for row in self.scored:
             scores = [
                 each.score - row.outcomes[self.baseline].score for each in row.outcomes.values()
             ]
@@ -104,5 +131,6 @@ class Evaluation:
         write_page(path, evaluation=self, plots=drawn, measures=measures, changed=changed)
 
     def _arm(self, name: str) -> Arm:
-        outcomes = [row.outcomes[name] for row in self.results]
-        return arm_from(outcomes, self.compare(name, self.baseline))
+        outcomes = [row.outcomes[name] for row in self.scored]
+        arm = arm_from(outcomes, self.compare(name, self.baseline), self.seeds)
+        return replace(arm, errors=sum(bool(row.outcomes[name].error) for row in self.results))

@@ -14,7 +14,7 @@ from redraft.engine.budget import Budget, JobCapError
 from redraft.engine.journal import JobResources, Journal
 from redraft.engine.plan import Plan
 from redraft.evaluation import measures
-from redraft.evaluation.arms import plan_for, verdict_from
+from redraft.evaluation.arms import Choice, plan_for, verdict_from
 from redraft.evaluation.grading import Grader, Grades, Sample
 from redraft.jobs.job import Job
 from redraft.jobs.rows import Row
@@ -30,15 +30,17 @@ class Outcome:
 
     run_id: str
     answer: str | None
-    tokens: int
+    tokens: float
     cost_usd: float | None
     grades: Grades
-    by_round: Sequence[tuple[float, int]] = ()
+    by_round: Sequence[tuple[float, float]] = ()
     """The score, and the tokens spent, had it stopped after each round."""
     error: str | None = None
     model: str | None = None
     """The model that wrote the answer."""
     usage_by_model: Mapping[str, Usage] = field(default_factory=dict)
+    is_ungraded: bool = False
+    """Whether the grader failed, which says nothing about the answer."""
 
     @property
     def score(self) -> float:
@@ -51,6 +53,12 @@ class RowResult:
     prompt: str
     outcomes: Mapping[str, Outcome]
     gold: str | None = None
+    key: str = ""
+    """The same for this row in another evaluation."""
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {arm: outcome.score for arm, outcome in self.outcomes.items()}
 
 
 @dataclass
@@ -62,11 +70,11 @@ class Trial:
     plan: Plan
     row: Row
     gold: object
+    row_id: str
     notices: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self._row_id = self.job.row_id(self.start)
-        store, name = self.job.store, f"{self.job.id}/{self._row_id}"
+        store, name = self.job.store, f"{self.job.id}/{self.row_id}"
         # Grading has a journal of its own, so that no run's record holds anything of the gold.
         self._journal = Journal(name, store, Budget(), JobResources(self.job.cap))
         self._runs_usage = Usage()
@@ -77,20 +85,19 @@ class Trial:
         return self._runs_usage + self._journal.usage
 
     async def run(
-        self, number: int, arms: Sequence[str], baseline: str, *, measured: bool
+        self, number: int, arms: Sequence[Choice], baseline: str, *, measured: bool
     ) -> RowResult | None:
         """None if the job stopped first: a row counts in every arm or in none."""
-        ids = {
-            arm: fingerprint([self._row_id, arm, repr(self.gold) * (arm == "oracle")])[:16]
-            for arm in arms
-        }
-        shared = self.job.recorded_calls(self._row_id)
+        shared = self.job.recorded_calls(self.row_id)
         runs: dict[str, Run] = {}
-        for arm in arms:
-            plan = plan_for(arm, self.plan, self.start, self._oracle)
-            membership = Membership(self.job.id, self._row_id, arm)
+        for choice in arms:
+            arm = choice.name
+            version = repr(self.gold) if arm == "oracle" else choice.version
+            run_id = fingerprint([self.row_id, arm, version])[:16]
+            plan = plan_for(choice, self.plan, self.start, self._oracle)
+            membership = Membership(self.job.id, self.row_id, arm)
             runs[arm] = await self.job.run(
-                ids[arm], self.start, plan, membership=membership, shared=shared
+                run_id, self.start, plan, membership=membership, shared=shared
             )
             self._runs_usage += runs[arm].usage
             self.job.save_row(number, runs[arm], arm=arm)
@@ -134,9 +141,8 @@ class Trial:
         except Exception as error:  # a grader is often the user's own code
             if isinstance(error, ModelError):
                 self.job.note_failure(error)
-            return replace(
-                outcome, error=f"The grader failed: {str(error) or type(error).__name__}"
-            )
+            failure = f"The grader failed: {str(error) or type(error).__name__}"
+            return replace(outcome, error=failure, is_ungraded=True)
         by_round = [
             (graded[run.drafts[index].text]["score"], tokens) for index, _, tokens in run._trail
         ]

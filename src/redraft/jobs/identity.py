@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft.core.calls import fingerprint
+from redraft.core.errors import InputError
 from redraft.core.stored_settings import first_change, require_unchanged
 from redraft.recipe.recipe import Recipe
 from redraft.store import jobs
@@ -23,6 +24,8 @@ class Identity:
     """What shapes its answers, beside the recipe."""
     branches: bool = False
     """Whether other settings make another job of this name. If not, they are refused."""
+    is_gate: bool = False
+    """Whether its result decides something now, so that one from the past will not do."""
 
     def settings(self, recipe: Recipe) -> dict[str, Any]:
         return {**recipe.answer_settings, **self.own_settings}
@@ -45,6 +48,24 @@ class Identity:
         since = "this job began. Change it back, or add --fresh to start over."
         require_unchanged(self.settings(recipe), with_local_model(earlier.settings), since)
         return recipe
+
+    def is_outdated(self, recipe: Recipe, earlier: jobs.StoredJob, store: Store) -> bool:
+        """A measurement that is finished says nothing of today, or of another server."""
+        servers, now = jobs.servers_of(store, earlier.id), recipe.portable
+        has_moved = first_change({name: now[name] for name in servers}, servers) is not None
+        return earlier.is_finished and self.branches and (self.is_gate or has_moved)
+
+    def changes(self, recipe: Recipe, store: Store) -> list[str]:
+        """Says why it begins again, if an earlier job had this name and other settings."""
+        namesakes = jobs.jobs_with(store, "kind", self.kind) if self.branches else []
+        earlier = next((job for job in namesakes if job.key == self._key_for(job.settings)), None)
+        try:
+            if earlier:
+                since = f"the last {self.kind} of these rows, so this one starts afresh."
+                require_unchanged(self.settings(recipe), with_local_model(earlier.settings), since)
+        except InputError as change:
+            return [str(change)]
+        return []
 
     def _key_for(self, settings: Mapping[str, Any]) -> str:
         if self.name is None:

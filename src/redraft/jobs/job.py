@@ -30,6 +30,10 @@ _STOPS_THE_JOB = ("auth", "quota", "unknown-model", "cluster")
 _ONE_ROWS_FAULT = ("context", "refused", "other")
 _MOST_FAILURES_IN_A_ROW = 25
 _SAVE_SECONDS = 1
+_REPLAYED = (
+    "This job began on {}. What it has done so far is replayed from the store, and not measured "
+    "or paid for again. Add --fresh to start over."
+)
 _AS_BEGUN = (
     "The built-in task or the default model has changed since this job began, and the job keeps "
     "what it began with. Add --fresh to start over with today's."
@@ -172,12 +176,14 @@ async def open_job(
         if store is None:
             yield Job(secrets.token_hex(8), recipe, store, cap, [])
             return
-        notices: list[str] = []
-        if not settings.fresh and (earlier := jobs.latest_job(store, key)):
+        earlier = None if settings.fresh else jobs.latest_job(store, key)
+        if earlier and not identity.is_outdated(recipe, earlier, store):
+            job_id, began = earlier.id, time.strftime("%Y-%m-%d", time.localtime(earlier.created))
+            notices = [_REPLAYED.format(began)]
             if (resumed := identity.resumed(recipe, earlier)) is not recipe:
-                recipe, notices = resumed, [_AS_BEGUN]
-            job_id = earlier.id
+                recipe, notices = resumed, [*notices, _AS_BEGUN]
         else:
+            notices = [] if earlier or settings.fresh else identity.changes(recipe, store)
             job_id = jobs.create_job(
                 store, key, identity.kind, identity.title, identity.settings(recipe)
             )

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict
 
 from redraft.core.errors import InputError, unknown
-from redraft.core.events import Listener
+from redraft.core.events import Event, Listener
 from redraft.core.results import Run
 from redraft.core.settings import require_number
+from redraft.engine.listening import EventSender
 from redraft.jobs.identity import Identity
 from redraft.jobs.job import Job, JobSettings, bad_row, open_job
 from redraft.jobs.order import in_order
@@ -91,6 +92,8 @@ async def map_rows(
     concurrency = options.get("concurrency") or recipe.settings.concurrency
     async with open_job(identity, recipe, store, caps) as job:
         job.on_event = on_event
+        for notice in job.notices:
+            EventSender("", on_event)(Event("warning", text=notice))
         await refine_rows(
             job, reader, as_rows(rows, recipe), lambda _, run: runs.append(run), concurrency
         )

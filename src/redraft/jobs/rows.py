@@ -15,6 +15,7 @@ from redraft.core import limits
 from redraft.core.errors import InputError
 from redraft.recipe.recipe import Recipe
 from redraft.store.records import RunInput
+from redraft.tables.appearance import Formatted
 from redraft.tables.header import Row as Row
 from redraft.tables.header import loosely
 from redraft.tasks import templates
@@ -220,6 +221,8 @@ def _plain(value: Any) -> Any:
     """A cell as one of JSON's types."""
     if getattr(value, "ndim", None) is not None:  # numpy's scalars and arrays
         value = value.tolist()
+    if isinstance(value, Formatted):
+        return str(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta | decimal.Decimal):

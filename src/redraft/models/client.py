@@ -34,6 +34,7 @@ from redraft.models.profiles import without_quirks
 _FIRST_WAIT_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 12
 _LONGEST_WAIT_SECONDS = 60
+_MOST_TOKENS = 10**10
 _RATE_LIMIT_SECONDS = 75  # such limits are by the minute
 
 
@@ -137,6 +138,9 @@ class Client:
         return Reply("", "too-long", Usage(1, *counts, estimated=True))
 
     def _settle(self, request: Request, reply: Reply) -> Reply:
+        stated = (reply.usage.tokens, reply.cached_tokens, reply.cache_write_tokens)
+        if (most := max(stated)) > _MOST_TOKENS:
+            raise ModelError(f"Its server reports {most:,} tokens for one call, which cannot be.")
         if is_reported := bool(reply.usage.calls or reply.usage.tokens):
             counts = reply.usage.input_tokens, reply.usage.output_tokens
         else:
@@ -223,7 +227,7 @@ class Client:
                     reply = await self.send(request)
             except TimeoutError:
                 raise ModelError(f"No reply within {limits.CALL_SECONDS}.", "transient") from None
-        if reply.usage.calls:
+        if reply.usage.calls and reply.usage.tokens <= _MOST_TOKENS:
             self.pacer.tokens.correct(reply.usage.tokens - expected_tokens)
         return reply
 

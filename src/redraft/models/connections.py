@@ -14,6 +14,7 @@ from redraft.core import limits
 from redraft.core.calls import StreamListener
 from redraft.core.errors import (
     InputError,
+    ModelError,
     ReplyTooLongError,
     UnavailableError,
     require_extra,
@@ -145,7 +146,17 @@ async def limit_reading(response: Any) -> None:
     response.aiter_bytes = limited
 
 
-HOOKS = {"response": [limit_reading]}
+async def refuse_another_server(response: Any) -> None:
+    """An httpx response hook. A redirect would carry most kinds of key and header along."""
+    if response.has_redirect_location:
+        old = response.request.url
+        new = old.join(response.headers["location"])
+        if (new.scheme, new.netloc) != (old.scheme, old.netloc):
+            where = f"{new.scheme}://{new.netloc.decode()}"
+            raise ModelError(f"Its server points to {where}. To use that, give it as the base URL.")
+
+
+HOOKS = {"response": [refuse_another_server, limit_reading]}
 
 
 def open_pool() -> Any:

@@ -14,9 +14,9 @@ from redraft.core.model import Endpoint
 from redraft.models import translation
 from redraft.models.chat_format import finished, reported_usage
 from redraft.models.connections import (
+    HOOKS,
     HostedModel,
     add_fields,
-    limit_reading,
     shared_connection,
     with_fields,
 )
@@ -56,7 +56,7 @@ class OllamaModel(HostedModel):
             },
             transport=shared_connection(_open_transport),
             auth=add_fields,
-            event_hooks={"response": [limit_reading, _raise_on_refusal]},
+            event_hooks={"response": [*HOOKS["response"], _raise_on_refusal]},
         )
 
     async def complete(self, request: Request) -> Reply:

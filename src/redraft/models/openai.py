@@ -7,7 +7,7 @@ from typing import Any
 
 from redraft.core.calls import Reply, Request, StreamListener
 from redraft.core.errors import ModelError
-from redraft.core.model import Endpoint
+from redraft.core.model import NO_KEY, Endpoint
 from redraft.models.chat_format import ReplyReader, native_hints, request_body
 from redraft.models.connections import HostedModel, Route
 
@@ -29,7 +29,10 @@ class OpenAIModel(HostedModel):
 
     @functools.cached_property
     def _route(self) -> Route:
-        headers = {**({} if self.key else {"Authorization": None}), **self._endpoint.headers}
+        headers = {
+            **({"Authorization": None} if self.key in (None, NO_KEY) else {}),
+            **self._endpoint.headers,
+        }
         key = self.key or "none"
         return Route(self.sdk, self.path, headers, api_key=key, base_url=self._base_url)
 

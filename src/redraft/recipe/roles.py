@@ -1,10 +1,11 @@
 """Connects the model for each role: the drafter, the critic, a judge, and those that take over."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 
 from redraft.core.errors import InputError
-from redraft.core.model import Endpoint, Model
+from redraft.core.model import NO_KEY, Endpoint, Model
 from redraft.core.settings import ModelChoice, Settings
 from redraft.models import weights
 from redraft.models.client import Client
@@ -12,6 +13,14 @@ from redraft.models.pacing import Pacer
 from redraft.models.providers import Access, Unavailable, connect, provider_of
 
 OnWorkers = Callable[[ModelChoice, Endpoint], Model]
+
+_SERVERS = {
+    "openai": "https://api.openai.com",
+    "anthropic": "https://api.anthropic.com",
+    "gemini": "https://generativelanguage.googleapis.com",
+    "mistral": "https://api.mistral.ai",
+    "ollama": "https://ollama.com",
+}
 
 
 class Roles:
@@ -40,13 +49,15 @@ class Roles:
             raise InputError("--fallback-base-url needs a --fallback-model.")
         self.fallback = None
         if settings.fallback_model is not None:
-            self.fallback = self._stand_in(settings.fallback_model, settings.fallback_base_url)
+            self.fallback = self._stand_in(
+                "FALLBACK", settings.fallback_model, settings.fallback_base_url
+            )
         self.drafter = self.critic = self._backed(self._connect(settings.model, self._access))
         if settings.critic_model is not None or settings.critic_base_url is not None:
             model = settings.critic_model or settings.model
-            self.critic = self._backed(self._judge(model, settings.critic_base_url))
+            self.critic = self._backed(self._judge("CRITIC", model, settings.critic_base_url))
         ladder = zip(settings.escalate_to, _ladder_urls(settings), strict=True)
-        self.escalation = tuple(self._backed(self._stand_in(*rung)) for rung in ladder)
+        self.escalation = tuple(self._backed(self._stand_in("ESCALATE", *rung)) for rung in ladder)
 
     @property
     def all(self) -> list[Client]:
@@ -65,11 +76,11 @@ class Roles:
         self.require(self.critic)
 
     def judge(self, model: ModelChoice, base_url: str | None) -> Client:
-        self.require(client := self._judge(model, base_url))
+        self.require(client := self._judge("JUDGE", model, base_url))
         return client
 
-    def _judge(self, model: ModelChoice, base_url: str | None) -> Client:
-        client = self._connect(model, self._access_for(model, base_url))
+    def _judge(self, role: str, model: ModelChoice, base_url: str | None) -> Client:
+        client = self._connect(model, self._access_for(role, model, base_url))
         if not client.profile.is_chat:
             raise InputError(
                 f"A trained model cannot give opinions. For a critic, use --critic {model}."
@@ -80,27 +91,38 @@ class Roles:
         """A critic's own model, which takes none of the drafter's settings."""
         return self._connect(model, Access(on_workers=self._access.on_workers))
 
-    def _stand_in(self, model: ModelChoice, base_url: str | None) -> Client:
+    def _stand_in(self, role: str, model: ModelChoice, base_url: str | None) -> Client:
         """A model that drafts in the drafter's place, at its own list price if it has one."""
-        access = replace(self._access_for(model, base_url), prefers_list_price=True)
+        access = replace(self._access_for(role, model, base_url), prefers_list_price=True)
         return self._connect(model, access)
 
     def _backed(self, client: Client) -> Client:
         return replace(client, fallback=self.fallback) if client.profile.is_chat else client
 
-    def _access_for(self, model: ModelChoice, base_url: str | None) -> Access:
+    def _access_for(self, role: str, model: ModelChoice, base_url: str | None) -> Access:
         """The drafter's key and headers follow a further model to no other server."""
         access = self._access if model == self._model else replace(self._access, profile={})
         is_same_server = base_url in (None, access.endpoint.base_url)
         if provider_of(model) == provider_of(self._model) and is_same_server:
             return access
-        return replace(access, endpoint=Endpoint(base_url), params={}, pacer=Pacer(None, None))
+        key = None
+        if not (is_same_server or _is_providers_own(provider_of(model), base_url or "")):
+            key = os.environ.get(f"REDRAFT_{role}_API_KEY") or NO_KEY
+        endpoint = Endpoint(base_url, api_key=key)
+        return replace(access, endpoint=endpoint, params={}, pacer=Pacer(None, None))
 
     def _connect(self, model: ModelChoice, access: Access) -> Client:
         if model != "local":
             return connect(model, access)
         self.local_model = self._meaning_of_local
         return replace(connect(f"local:{self.local_model}", access), name="local")
+
+
+def _is_providers_own(provider: str, base_url: str) -> bool:
+    """Whether the provider's variable holds a key for this server."""
+    name = provider.removesuffix("-responses")
+    chosen = os.environ.get(f"{name.upper()}_BASE_URL") or _SERVERS.get(name)
+    return chosen is not None and Endpoint(chosen).root == Endpoint(base_url).root
 
 
 def _ladder_urls(settings: Settings) -> list[str | None]:

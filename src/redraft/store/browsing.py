@@ -70,7 +70,8 @@ def search_jobs(store: Store, query: Query) -> tuple[list[StoredJob], int | None
     conditions: Conditions = [("instr(folded(title), ?)", (word,)) for word in query.words]
     conditions.append(("number < ?", (query.before,)))
     rows = _select(store, "jobs", conditions, f"number DESC LIMIT {PAGE_SIZE + 1}")
-    return list(map(stored_job, rows[:PAGE_SIZE])), rows[-2]["number"] if rows[PAGE_SIZE:] else None
+    page = [stored_job(row, store) for row in rows[:PAGE_SIZE]]
+    return page, rows[-2]["number"] if rows[PAGE_SIZE:] else None
 
 
 def statuses_in(store: Store, job_id: str) -> dict[str, int]:

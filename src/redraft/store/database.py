@@ -14,6 +14,9 @@ from typing import Any
 from redraft.core.errors import InputError, StoreError
 
 _APPLICATION_ID = 0x52445246  # "RDRF"
+_OWNER_ONLY = 0o600
+_FIRST_PRIVATE_FORMAT = 3
+_IF_DAMAGED = "Restore it from a copy, or use another with --store FILE."
 _NETWORK_FILE_SYSTEM = re.compile(
     r"^(?:nfs|cifs|smb|afs|ceph|lustre|fuse\.(?:ssh|gluster))|\bremote\b"
 )
@@ -124,6 +127,16 @@ def _is_on_network(path: Path) -> bool:
     return bool(nearest and _NETWORK_FILE_SYSTEM.search(f"{nearest.fstype} {nearest.opts}"))
 
 
+def _code_of(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) % 256  # without its extended part
+
+
+def _is_wiped(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(16) == bytes(16)
+    return False
+
+
 class Database:
     """One connection, which any thread may use. Runs write through `Writer`."""
 
@@ -133,7 +146,9 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(_OWNER_ONLY | 0o100, parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):  # SQLite gives its other files this mode too
+                path.resolve().touch(_OWNER_ONLY, exist_ok=False)
             self._connection = sqlite3.connect(
                 path, timeout=30, isolation_level=None, check_same_thread=False
             )
@@ -145,6 +160,8 @@ class Database:
                 self._migrate()
             self._connection.execute("PRAGMA synchronous = NORMAL")
         except (OSError, sqlite3.Error) as error:
+            if _code_of(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_FULL) or _is_wiped(path):
+                raise self._failure(error) from None
             raise InputError(
                 f"Cannot open the store {path}: {error}. Choose another with --store FILE."
             ) from None
@@ -157,6 +174,10 @@ class Database:
             raise sqlite3.DatabaseError("it is another program's database")
         if version > len(_MIGRATIONS):
             raise InputError(f"A newer redraft wrote the store {self.path}. Upgrade redraft.")
+        if version < _FIRST_PRIVATE_FORMAT:
+            for suffix in ("", "-wal", "-shm"):
+                with contextlib.suppress(OSError):
+                    Path(f"{self.path.resolve()}{suffix}").chmod(_OWNER_ONLY)
         # WAL needs memory that its processes share, which those on two machines cannot have.
         mode = "DELETE" if _is_on_network(self.path) else "WAL"
         self._connection.execute(f"PRAGMA journal_mode = {mode}")
@@ -172,10 +193,23 @@ class Database:
             with self._lock:
                 return self._connection.execute(statement, values).fetchall()
         except sqlite3.Error as error:
-            raise StoreError(
-                f"The store {self.path} failed: {error}. What it holds is safe. "
-                "If the disk is full, free some space and run the same command again."
-            ) from None
+            raise self._failure(error) from None
+
+    @contextlib.contextmanager
+    def reading(self, what: str) -> Iterator[None]:
+        """For the JSON in a row, which SQLite cannot vouch for."""
+        try:
+            yield
+        except (ValueError, KeyError, TypeError, AttributeError, IndexError):
+            raise StoreError(f"{what} in the store {self.path} is damaged. {_IF_DAMAGED}") from None
+
+    def _failure(self, error: Exception) -> StoreError:
+        if _code_of(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return StoreError(f"The store {self.path} is damaged ({error}). {_IF_DAMAGED}")
+        return StoreError(
+            f"The store {self.path} failed: {error}. "
+            "If the disk is full, free some space and run the same command again."
+        )
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:

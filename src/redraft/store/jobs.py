@@ -32,6 +32,11 @@ class StoredJob:
     command: str | None
     """What goes on with it, if it began on the command line."""
 
+    @property
+    def is_finished(self) -> bool:
+        figures = self.summary or {}
+        return self.has_ended and not (figures.get("skipped") or figures.get("stopped_by"))
+
 
 def latest_job(store: Store, key: str) -> StoredJob | None:
     return next(iter(jobs_with(store, "key", key)), None)
@@ -56,7 +61,14 @@ def jobs_named(store: Store, name: str) -> set[str]:
 def jobs_with(store: Store, column: Literal["id", "key", "kind"], value: object) -> list[StoredJob]:
     """Newest first."""
     query = f"SELECT * FROM jobs WHERE {column} = ? ORDER BY number DESC"
-    return list(map(stored_job, store.database.execute(query, (value,))))
+    return [stored_job(row, store) for row in store.database.execute(query, (value,))]
+
+
+def servers_of(store: Store, job_id: str) -> Mapping[str, Any]:
+    """The base URLs of its latest run. They are no part of what a job is known by."""
+    query = "SELECT recipe FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1"
+    recipes = (store.recipe(row[0]) for row in store.database.execute(query, (job_id,)))
+    return {k: v for each in recipes for k, v in each.items() if k.endswith("base_url")}
 
 
 def create_job(store: Store, key: str, kind: str, title: str, settings: Mapping[str, Any]) -> str:
@@ -110,8 +122,10 @@ def spent_by(store: Store, job_id: str) -> Usage:
     )
 
 
-def stored_job(row: sqlite3.Row) -> StoredJob:
-    values = {each.name: row[each.name] for each in fields(StoredJob)}
-    values |= {name: json.loads(row[name] or "null") for name in ("settings", "summary")}
-    values["spent"] = Usage(**json.loads(row["spent"] or "{}"))
-    return StoredJob(**values)
+def stored_job(row: sqlite3.Row, store: Store) -> StoredJob:
+    with store.database.reading(f"The job {row['id']}"):
+        values = {each.name: row[each.name] for each in fields(StoredJob)}
+        values |= {name: json.loads(row[name] or "null") for name in ("settings", "summary")}
+        values["settings"] = dict(values["settings"])
+        values["spent"] = Usage(**json.loads(row["spent"] or "{}"))
+        return StoredJob(**values)

@@ -98,8 +98,9 @@ class Store:
         return recipe
 
     def recipe(self, recipe: str) -> dict[str, Any]:
-        [row] = self.database.execute("SELECT settings FROM recipes WHERE id = ?", (recipe,))
-        return dict(json.loads(row["settings"]))
+        with self.database.reading("A recipe"):
+            [row] = self.database.execute("SELECT settings FROM recipes WHERE id = ?", (recipe,))
+            return dict(json.loads(row["settings"]))
 
     def begin(
         self, run_id: str, recipe: str, start: RunInput, title: str, membership: Membership
@@ -170,6 +171,13 @@ class Store:
         return _result(rows[0], self.database) if rows else None
 
     def find(self, prefix: str) -> StoredRun:
+        return stored_run(self._row_named(prefix), self)
+
+    def id_of(self, prefix: str) -> str:
+        """Even of a run that is damaged."""
+        return str(self._row_named(prefix)["id"])
+
+    def _row_named(self, prefix: str) -> sqlite3.Row:
         """The run whose id begins with `prefix`, or the newest one for `last`."""
         if prefix == "last":
             rows = self.database.execute("SELECT * FROM runs ORDER BY number DESC LIMIT 1")
@@ -185,7 +193,7 @@ class Store:
             )
         if len(rows) > 1:
             raise InputError(f'Several ids begin with "{prefix}". Give more of the id.')
-        return stored_run(rows[0], self)
+        return rows[0]
 
     def newest(self, count: int, status: str | None = None) -> list[StoredRun]:
         condition = "status = ?" if status else "? IS NULL"
@@ -233,29 +241,39 @@ def _excerpt(text: str) -> str:
 
 
 def stored_run(row: sqlite3.Row, store: Store) -> StoredRun:
-    start = contents.unpacked(row["start"], store.database)
-    progress = contents.unpacked(row["progress"] or "[]", store.database)
-    messages = tuple(start["messages"]) if start["messages"] else None
-    return StoredRun(
-        **{key: row[key] for key in ("id", "created", "status", "title", "recipe", "job", "arm")},
-        start=RunInput(start["inputs"], messages, start["draft"], tuple(start.get("sources", ()))),
-        result=_result(row, store.database),
-        progress=tuple(map(Draft.from_dict, progress)),
-        has_review_due=row["review"] is not None,
-    )
+    with store.database.reading(f"Run {row['id'][:8]}"):
+        start = contents.unpacked(row["start"], store.database)
+        progress = contents.unpacked(row["progress"] or "[]", store.database)
+        messages = tuple(start["messages"]) if start["messages"] else None
+        return StoredRun(
+            **{
+                key: row[key]
+                for key in ("id", "created", "status", "title", "recipe", "job", "arm")
+            },
+            start=RunInput(
+                start["inputs"], messages, start["draft"], tuple(start.get("sources", ()))
+            ),
+            result=_result(row, store.database),
+            progress=tuple(map(Draft.from_dict, progress)),
+            has_review_due=row["review"] is not None,
+        )
 
 
 def _result(row: sqlite3.Row, database: Database) -> Run | None:
-    return Run.from_dict(contents.unpacked(row["result"], database)) if row["result"] else None
+    with database.reading("A result"):
+        return Run.from_dict(contents.unpacked(row["result"], database)) if row["result"] else None
 
 
 def _entry(row: sqlite3.Row, database: Database) -> Entry:
-    usage = Usage(
-        int(row["kind"] not in ("verdict", "failed")),
-        row["input_tokens"],
-        row["output_tokens"],
-        row["cost_usd"],
-        bool(row["estimated"]),
-    )
-    request, outcome = (contents.unpacked(row[name], database) for name in ("request", "outcome"))
-    return Entry(row["key"], row["kind"], row["source"], request, outcome, usage, row["round"])
+    with database.reading("A call"):
+        usage = Usage(
+            int(row["kind"] not in ("verdict", "failed")),
+            row["input_tokens"],
+            row["output_tokens"],
+            row["cost_usd"],
+            bool(row["estimated"]),
+        )
+        request, outcome = (
+            contents.unpacked(row[name], database) for name in ("request", "outcome")
+        )
+        return Entry(row["key"], row["kind"], row["source"], request, outcome, usage, row["round"])

@@ -1,11 +1,13 @@
 """Reads workbooks and Parquet files."""
 
 import itertools
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from redraft.core.errors import InputError, require_extra, unknown
 from redraft.tables import header
+from redraft.tables.appearance import shown_cells
 from redraft.tables.header import Row
 from redraft.tables.source import Source
 
@@ -29,7 +31,7 @@ def read_workbook(source: Source) -> Iterator[Row]:
             f"{source.path} is not a readable workbook: {error}. Save it as .xlsx again."
         ) from None
     tops = {
-        name: list(itertools.islice(_lines(sheet), header.SEARCHED_ROWS))
+        name: list(itertools.islice(_lines(sheet, {}), header.SEARCHED_ROWS))
         for name, sheet in sheets.items()
     }
     headers = {name: header.find_header(top, source.needed) for name, top in tops.items() if top}
@@ -42,12 +44,24 @@ def read_workbook(source: Source) -> Iterator[Row]:
         )
     start, cells = headers[source.sheet]
     source.columns = header.column_names(cells, source.needed, str(source.path))
-    body = (line for line in _lines(sheets[source.sheet]) if line[0] > start)
+    body = (line for line in _lines(sheets[source.sheet], _shown_cells(source)) if line[0] > start)
     yield from header.named_rows(body, source.columns, f"{source.path}, row")
 
 
-def _lines(sheet: Any) -> Iterator[header.Line]:
+def _shown_cells(source: Source) -> Mapping[tuple[int, int], str]:
+    if source.path.suffix.lower() not in (".xlsx", ".xlsm") or not zipfile.is_zipfile(source.path):
+        return {}
+    try:
+        return shown_cells(source.path.resolve(), source.sheet, source.path.stat().st_mtime_ns)
+    except Exception as error:  # openpyxl raises every kind
+        problem = f"The formats in {source.path} cannot be read ({error!r:.100})."
+        raise InputError(f"{problem} Save it as .xlsx again, or as CSV.") from None
+
+
+def _lines(sheet: Any, shown: Mapping[tuple[int, int], str]) -> Iterator[header.Line]:
     for number, cells in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+        if shown:
+            cells = [shown.get((number, at), c) for at, c in enumerate(cells, sheet.start[1] + 1)]
         if not header.is_blank(cells):
             # A workbook keeps every number as a float, so 7 would reach a prompt as 7.0.
             yield number, [int(c) if isinstance(c, float) and c.is_integer() else c for c in cells]

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -59,6 +60,11 @@ def _lines(source: Source, delimiter: str, *, spaced: bool = False) -> Iterator[
         number = 1
         try:
             for cells in reader:
+                if delimiter == "\t" and reader.line_num > number and _may_be_rows(cells):
+                    raise InputError(
+                        f"{source.path}, lines {number} to {reader.line_num} may be one row with a "
+                        "quoted cell, or a row each with a quotation mark. Save it as CSV."
+                    )
                 if not header.is_blank(cells):
                     yield number, cells
                 number = reader.line_num + 1
@@ -67,6 +73,12 @@ def _lines(source: Source, delimiter: str, *, spaced: bool = False) -> Iterator[
                 f"{source.path}, line {number} is malformed: {error}. Close each quote, and double "
                 "any quote inside a cell."
             ) from None
+
+
+def _may_be_rows(cells: list[str]) -> bool:
+    """Some programs quote cells in TSV, and others write a quotation mark as it is."""
+    lines = re.split(r"\r\n|[\r\n]", "\t".join(cells))
+    return all(line.count("\t") == len(cells) - 1 for line in lines if line)
 
 
 def read_delimited(source: Source) -> Iterator[Row]:

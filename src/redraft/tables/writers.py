@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import csv
 import datetime
+import functools
 import json
 import math
 import os
@@ -16,6 +17,7 @@ from typing import Any, BinaryIO
 
 from redraft.core.errors import InputError, RedraftError, os_errors
 from redraft.core.files import json_line, replacing
+from redraft.tables.appearance import Formatted
 from redraft.tables.binary import parquet
 from redraft.tables.header import Row
 
@@ -102,10 +104,13 @@ def _workbook(target: Target, file: BinaryIO) -> Iterator[Write]:
         datetime.time: "hh:mm:ss",
     }
     dates = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
+    format_of = functools.cache(lambda pattern: book.add_format({"num_format": pattern}))
     written = 0
 
     def put(column: int, value: Any) -> None:
-        if isinstance(value, bool):
+        if isinstance(value, Formatted):
+            sheet.write_number(written, column, value.number, format_of(value.pattern))
+        elif isinstance(value, bool):
             sheet.write_boolean(written, column, value)
         elif isinstance(value, int | float) and abs(value) < 10**15:  # a sheet keeps 15 digits
             sheet.write_number(written, column, value)

@@ -1,9 +1,12 @@
 """The viewer's routes."""
 
 import contextlib
+import functools
+import hmac
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -25,7 +28,7 @@ from redraft.formats import diffs
 from redraft.recipe.review import MovedOnError, is_open, record_review, reopen, why_not_reopened
 from redraft.serving.guards import TooLargeError, is_from_another_site, read_body
 from redraft.store import browsing
-from redraft.store.jobs import StoredJob, find_job, is_replaced
+from redraft.store.jobs import StoredJob, find_job, is_replaced, spent_by
 from redraft.store.records import StoredRun
 from redraft.store.runs import Store
 from redraft.tasks.task import as_text
@@ -33,6 +36,7 @@ from redraft.viewer import pairs
 from redraft.viewer.marks import marked
 from redraft.viewer.reviews import ReviewQueue, as_in_a_form, review_in
 
+_Handler = Callable[[Request], Awaitable[Response]]
 _HERE = Path(__file__).parent
 _HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
@@ -91,8 +95,12 @@ class _Pages:
 
     def _job(self, request: Request) -> StoredJob:
         if job := find_job(self._store, request.path_params["id"]):
-            return job
+            return self._with_its_cost(job)
         raise HTTPException(404, "There is no such job.")
+
+    def _with_its_cost(self, job: StoredJob) -> StoredJob:
+        """A job adds that up when it ends. Until then, its calls say."""
+        return job if job.has_ended else replace(job, spent=spent_by(self._store, job.id))
 
     @contextlib.asynccontextmanager
     async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
@@ -161,16 +169,16 @@ class _Pages:
         jobs, before = browsing.search_jobs(self._store, query := _query(request))
         states = {job.id: self._state(job) for job in jobs}
         more = _next_page(request, "before", before)
-        return _page("jobs", jobs=jobs, states=states, query=query, more=more)
+        return _page(
+            "jobs", jobs=list(map(self._with_its_cost, jobs)), states=states, query=query, more=more
+        )
 
     def _state(self, job: StoredJob) -> str:
-        figures = job.summary or {}
         if not job.has_ended and not self._store.is_gone(job.owner):
             return "running"
         if is_replaced(self._store, job):
             return "replaced"
-        is_short = not job.has_ended or figures.get("skipped") or figures.get("stopped_by")
-        return "stopped" if is_short else "finished"
+        return "finished" if job.is_finished else "stopped"
 
     async def job(self, request: Request) -> Response:
         job, store = self._job(request), self._store
@@ -204,10 +212,15 @@ class _Pages:
         )
 
 
-async def _guard(request: Request, handle: Callable[[Request], Awaitable[Response]]) -> Response:
+async def _guard(token: str, request: Request, handle: _Handler) -> Response:
     if is_from_another_site(request):
         return PlainTextResponse("This page is served only to itself, on this machine.", 403)
+    cookie = f"redraft-{request.url.port}"  # a browser shares a host's cookies among its ports
+    sent = request.query_params.get("token", ""), request.cookies.get(cookie, "")
+    if not any(hmac.compare_digest(each.encode(errors="replace"), token.encode()) for each in sent):
+        return PlainTextResponse("Open the whole address that `redraft view` printed.", 403)
     response = await handle(request)
+    response.set_cookie(cookie, token, httponly=True, samesite="strict")
     response.headers.update(_HEADERS)
     return response
 
@@ -221,7 +234,7 @@ async def _problem(request: Request, error: Exception) -> Response:
     return _page("message", status, text=str(error))
 
 
-def viewer(store: Store) -> Starlette:
+def viewer(store: Store, token: str) -> Starlette:
     pages = _Pages(store)
     return Starlette(
         routes=[
@@ -237,6 +250,6 @@ def viewer(store: Store) -> Starlette:
             Mount("/static", StaticFiles(directory=_HERE / "static")),
         ],
         lifespan=pages.lifespan,
-        middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=functools.partial(_guard, token))],
         exception_handlers=dict.fromkeys((HTTPException, RedraftError, TooLargeError), _problem),
     )
