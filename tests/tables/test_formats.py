@@ -8,7 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from click.testing import CliRunner
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from redraft.cli import cli as commands
@@ -196,5 +196,7 @@ def test_any_cells_survive_any_delimiter(tmp_path, pairs, delimiter, encoding):
     writer.writeheader()
     writer.writerows(rows)
     (tmp_path / "in.csv").write_bytes(text.getvalue().encode(encoding))
+    # Only with a tab in a cell can the lines of one row each look like a row, which is refused.
+    assume(delimiter != "\t" or not any("\t" in note + text for note, text in pairs))
     assert batch("in.csv")[0] == 0
     assert [{"note": row["note"], "text": row["redraft_text"]} for row in read("out.jsonl")] == rows

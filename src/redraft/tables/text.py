@@ -77,8 +77,8 @@ def _lines(source: Source, delimiter: str, *, spaced: bool = False) -> Iterator[
 
 def _may_be_rows(cells: list[str]) -> bool:
     """Some programs quote cells in TSV, and others write a quotation mark as it is."""
-    lines = re.split(r"\r\n|[\r\n]", "\t".join(cells))
-    return all(line.count("\t") == len(cells) - 1 for line in lines if line)
+    lines = re.split(r"[\r\n]+", "\t".join(cells))
+    return all(line.count("\t") == len(cells) - 1 for line in lines)
 
 
 def read_delimited(source: Source) -> Iterator[Row]:
