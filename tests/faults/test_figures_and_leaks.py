@@ -1,6 +1,7 @@
 """A figure is fresh or says that it is not, and a key or a text goes nowhere else."""
 
 import contextlib
+import datetime
 import json
 import os
 import re
@@ -37,6 +38,15 @@ def test_111_a_gate_measures_anew_and_a_replay_gives_its_date(server, other_serv
     assert "100.0%" in replayed.stdout and f"began on {time.strftime('%F')}" in replayed.stderr
     assert (evaluated(server, "--min-score", 0.8).returncode, len(server.requests)) == (1, 24)
     assert "replayed" not in evaluated(other_server).stderr and len(other_server.requests) == 12
+
+
+def test_111_a_gate_takes_nothing_from_one_that_was_cut_short(server):
+    server.respond = right
+    evaluated(server, "--concurrency", 1, "--max-output-tokens", 9, "--total-tokens", 150)
+    assert 0 < len(server.requests) < 12
+    server.respond = lambda seen: "99"
+    gate = evaluated(server, "--max-output-tokens", 9, "--min-score", 0.01)
+    assert gate.returncode == 1
 
 
 def test_111_a_batch_and_a_map_say_that_they_replay(server):
@@ -88,6 +98,15 @@ def test_113_a_function_is_an_arm_and_an_edit_to_one_is_measured(server):
     assert scores == [1, 0]
 
 
+def test_an_arm_that_always_fails_is_not_compared():
+    async def broken(run):
+        raise ValueError("a slip")
+
+    rows, options = [{"prompt": "Hi", "gold": "a"}], {"gold": "gold", "require": "min-words=1"}
+    said = redraft.evaluate(rows, arms=[broken], model=Script("a"), **options).verdict
+    assert "broken ended in an error on every row" in said and "no better" not in said
+
+
 def test_seeds_are_pooled_by_row_and_two_evaluations_are_compared(server):
     server.respond = lambda seen: right(seen) if seen.body["seed"] == 7 else "99"
     first = evaluated(server, "--seed", 7, "--json")
@@ -111,6 +130,8 @@ def test_seeds_are_pooled_by_row_and_two_evaluations_are_compared(server):
 def test_114_a_key_goes_only_to_its_own_server(provider, role, server, other_server, monkeypatch):
     for name in (f"{provider.upper()}_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"):
         monkeypatch.setenv(name, "sk-mine-alone")
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "x-gate: sk-mine-alone")
     server.respond = lambda seen: Raw(400, {}) if role == "fallback" else "Too many words."
     other_server.respond = lambda seen: Raw(400, {})
     model = "escalate_to" if role == "escalate" else f"{role}_model"
@@ -130,6 +151,19 @@ def test_114_a_redirect_takes_no_key_elsewhere(provider, server, other_server):
     with pytest.raises(redraft.ModelError, match="points to"):
         redraft.refine("Hi", model=f"{provider}:a", base_url=server.url, api_key="sk-mine-alone")
     assert not other_server.requests
+
+
+def test_114_each_server_of_a_ladder_has_its_own_key(server, other_server, monkeypatch):
+    server.respond = other_server.respond = lambda seen: "Too many words."
+    for name in ("", "_1", "_2"):
+        monkeypatch.setenv(f"REDRAFT_ESCALATE{name}_API_KEY", f"sk{name}")
+    ladder = {
+        "escalate_to": ["openai:b", "openai:c"],
+        "escalate_base_url": [server.url, other_server.url],
+    }
+    redraft.refine("Hi", model=Script("Far too long."), require="max-words=1", rounds=0, **ladder)
+    sent = [each.requests[0].headers["authorization"] for each in (server, other_server)]
+    assert sent == ["Bearer sk_1", "Bearer sk_2"]
 
 
 def test_115_only_its_owner_can_read_a_store():
@@ -193,6 +227,25 @@ def test_122_quotation_marks_in_tsv_do_not_swallow_rows(server):
     assert cli("batch", "a.tsv", "-o", "o.csv", *RULE, *server.flags).returncode == 0
 
 
+def test_122_quotation_marks_that_cannot_be_quoting_are_text(server):
+    server.script("Hi.")
+    cells = ['"AS IS" and no more', '"Hello"', 'A 27" screen']
+    Path("a.tsv").write_text("id\tprompt\n" + "".join(f"1\t{cell}\n" for cell in cells))
+    cli("batch", "a.tsv", "-o", "o.json", *RULE, *server.flags)
+    assert [row["prompt"] for row in json.loads(Path("o.json").read_text())] == cells
+
+
+def test_123_a_formula_without_a_value_and_a_duration_are_kept(server):
+    server.script("Hi.")
+    book, hours = openpyxl.Workbook(), datetime.timedelta(hours=30)
+    for row in (["prompt", "sum", "took"], ["Hello", "=1+1", hours]):
+        book.active.append(row)
+    book.save("a.xlsx")
+    assert "never calculated" in cli("batch", "a.xlsx", "-o", "o.xlsx", *RULE, *server.flags).stderr
+    written = openpyxl.load_workbook("o.xlsx").active
+    assert (written["B2"].value, written["C2"].value) == ("=1+1", hours)
+
+
 CELLS = [
     (2134, "00000", "02134"),
     (0.15, "0%", "15%"),
@@ -203,6 +256,8 @@ CELLS = [
     (12345678, "000-00-0000", "012-34-5678"),
     (1_500_000, '0.0,,"M"', "1.5M"),
     (7, "General", "7"),
+    (-6, "0.00;[Red]0.00", "-6.00"),
+    (0.25, "# ?/?", "0.25"),
 ]
 
 

@@ -122,6 +122,8 @@ class Endpoint:
     base_url: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     api_key: str | None = field(default=None, repr=False)
+    is_foreign: bool = False
+    """Whether it is a further server, which nothing from its provider's variables may reach."""
 
     @property
     def root(self) -> str | None:

@@ -87,7 +87,11 @@ class Evaluation:
             return f"{failures}, so there is no verdict."
         if self.results and not self.working_arms:
             return "Every row ended in an error, so there is nothing to compare."
-        return verdict(self.arms, self.baseline, self.compare)
+        failed = [name for name in self.arms if name not in self.working_arms]
+        lines = [f"{name} ended in an error on every row." for name in failed]
+        if self.baseline not in failed:
+            lines.insert(0, verdict(self.working_arms, self.baseline, self.compare))
+        return "\n".join(lines)
 
     @property
     def flags(self) -> str | None:

@@ -50,10 +50,10 @@ class Identity:
         return recipe
 
     def is_outdated(self, recipe: Recipe, earlier: jobs.StoredJob, store: Store) -> bool:
-        """A measurement that is finished says nothing of today, or of another server."""
+        """A past measurement will not do for a gate, nor a finished one for another server."""
         servers, now = jobs.servers_of(store, earlier.id), recipe.portable
         has_moved = first_change({name: now[name] for name in servers}, servers) is not None
-        return earlier.is_finished and self.branches and (self.is_gate or has_moved)
+        return self.is_gate or (earlier.is_finished and self.branches and has_moved)
 
     def changes(self, recipe: Recipe, store: Store) -> list[str]:
         """Says why it begins again, if an earlier job had this name and other settings."""

@@ -139,7 +139,7 @@ class Job:
         if error.cause in _STOPS_THE_JOB:
             self.stopped_by = str(error)
         elif self._failures >= _MOST_FAILURES_IN_A_ROW:
-            self.stopped_by = f"{self._failures} rows in a row failed. The last: {error}"
+            self.stopped_by = f"{self._failures} runs in a row failed. The last: {error}"
         self.cap.closed |= self.stopped_by is not None
 
     def save_row(self, number: int, run: Run, *, arm: str = "", note: str | None = None) -> None:

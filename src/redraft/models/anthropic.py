@@ -34,8 +34,9 @@ class AnthropicModel(HostedModel):
 
     @functools.cached_property
     def _route(self) -> Route:
-        key, headers = self.key or "none", self._endpoint.headers
-        return Route(self.sdk, "v1/messages", headers, api_key=key, base_url=self._endpoint.root)
+        place = self._endpoint
+        access = {"api_key": self.key or "none", "base_url": place.root}
+        return Route(self.sdk, "v1/messages", place.headers, is_foreign=place.is_foreign, **access)
 
     async def complete(self, request: Request) -> Reply:
         listener = request.listener

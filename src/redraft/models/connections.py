@@ -25,6 +25,7 @@ from redraft.models.failures import http_failure, transport_faults
 
 T = TypeVar("T")
 
+_PROTOCOL = ("accept", "content-type", "user-agent", "anthropic-version")
 _FRAMING_BYTES = 2**22
 
 _pools: dict[tuple[int, object], Any] = {}
@@ -90,11 +91,16 @@ class Route:
     at a quarter of the call's CPU, so calls go straight to its pool.
     """
 
-    def __init__(self, module: str, path: str, headers: Mapping[str, Any], **access: Any) -> None:
+    def __init__(
+        self, module: str, path: str, headers: Mapping[str, Any], *, is_foreign: bool, **access: Any
+    ) -> None:
         sdk = importlib.import_module(module)
         self._pool = shared_connection(sdk.DefaultAioHttpClient, event_hooks=HOOKS)
         client = sdk.AsyncClient(**access, http_client=self._pool)
-        given = {**client.auth_headers, **client.default_headers, **headers}
+        defaults = client.default_headers
+        if is_foreign:  # an SDK adds the account's ids and custom headers from its variables
+            defaults = {name: defaults[name] for name in defaults if name.lower() in _PROTOCOL}
+        given = {**client.auth_headers, **defaults, **headers}
         named = {name.lower(): value for name, value in given.items()}
         sent = {name: value for name, value in named.items() if isinstance(value, str)}
         url = client.base_url.copy_with(path=f"{client.base_url.path.rstrip('/')}/{path}")

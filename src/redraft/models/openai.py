@@ -33,8 +33,8 @@ class OpenAIModel(HostedModel):
             **({"Authorization": None} if self.key in (None, NO_KEY) else {}),
             **self._endpoint.headers,
         }
-        key = self.key or "none"
-        return Route(self.sdk, self.path, headers, api_key=key, base_url=self._base_url)
+        access = {"api_key": self.key or "none", "base_url": self._base_url}
+        return Route(self.sdk, self.path, headers, is_foreign=self._endpoint.is_foreign, **access)
 
     async def complete(self, request: Request) -> Reply:
         listener = request.listener

@@ -56,8 +56,13 @@ class Roles:
         if settings.critic_model is not None or settings.critic_base_url is not None:
             model = settings.critic_model or settings.model
             self.critic = self._backed(self._judge("CRITIC", model, settings.critic_base_url))
-        ladder = zip(settings.escalate_to, _ladder_urls(settings), strict=True)
-        self.escalation = tuple(self._backed(self._stand_in("ESCALATE", *rung)) for rung in ladder)
+        urls = _ladder_urls(settings)
+        servers = {url for url in urls if url not in (None, self._access.endpoint.base_url)}
+        role = "ESCALATE_{}" if len(servers) > 1 else "ESCALATE"  # a key is for one server
+        self.escalation = tuple(
+            self._backed(self._stand_in(role.format(number), *rung))
+            for number, rung in enumerate(zip(settings.escalate_to, urls, strict=True), 1)
+        )
 
     @property
     def all(self) -> list[Client]:
@@ -108,7 +113,7 @@ class Roles:
         key = None
         if not (is_same_server or _is_providers_own(provider_of(model), base_url or "")):
             key = os.environ.get(f"REDRAFT_{role}_API_KEY") or NO_KEY
-        endpoint = Endpoint(base_url, api_key=key)
+        endpoint = Endpoint(base_url, api_key=key, is_foreign=key is not None)
         return replace(access, endpoint=endpoint, params={}, pacer=Pacer(None, None))
 
     def _connect(self, model: ModelChoice, access: Access) -> Client:

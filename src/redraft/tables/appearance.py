@@ -4,6 +4,7 @@ import functools
 import re
 import warnings
 import zipfile
+from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +14,7 @@ _SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])+')
 _DIGITS = re.compile(r"[#0?][#0?,]*(?:\.[#0?]*)?,*|\.[#0?]+")
 _NOT_PLAIN = re.compile(r"[/@]|E[+-]|General", re.IGNORECASE)  # these show the number itself
 _HAS_EITHER = re.compile(rb'<xf [^>]*numFmtId="[1-9]|\bt="e"')
+_LACKS_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>|</c>)")
 _SLOT = "\0"
 
 
@@ -29,27 +31,46 @@ class Formatted(str):
         return made
 
 
+class Uncalculated(str):
+    """A formula that a program saved without its value."""
+
+
 @functools.lru_cache(maxsize=1)
 def shown_cells(path: Path, sheet: str, version: int) -> dict[tuple[int, int], str]:
     """Those that look unlike their value, by row and column from 1. Dates are left as dates."""
     with zipfile.ZipFile(path) as archive:  # openpyxl is slow, and most tables need none of this
-        parts = (name for name in archive.namelist() if re.search(r"styles|worksheets/", name))
-        if not any(_HAS_EITHER.search(archive.read(name)) for name in parts):
+        parts = [name for name in archive.namelist() if re.search(r"styles|worksheets/", name)]
+        lacks_values = any(_LACKS_VALUE.search(archive.read(name)) for name in parts)
+        if not (lacks_values or any(_HAS_EITHER.search(archive.read(name)) for name in parts)):
             return {}
+    cells = _cells(path, sheet, as_values=False) if lacks_values else ()
+    formulas = {
+        (c.row, c.column): getattr(c.value, "text", c.value) for c in cells if c.data_type == "f"
+    }
+    found: dict[tuple[int, int], str] = {}
+    for cell in _cells(path, sheet, as_values=True):
+        if cell.data_type == "e" and cell.value:
+            found[cell.row, cell.column] = cell.value
+        elif type(cell.value) in (int, float):
+            pattern = cell.number_format or "General"
+            if pattern.lower() != "general":
+                text = _as_shown(cell.value, pattern) or f"{cell.value:.15g}"
+                found[cell.row, cell.column] = Formatted.of(text, cell.value, pattern)
+        elif cell.value is None and cell.data_type == "n":  # the text "" has another type
+            place = getattr(cell, "row", 0), getattr(cell, "column", 0)  # a gap has neither
+            if formula := formulas.get(place):
+                found[place] = Uncalculated(formula)
+    return found
+
+
+def _cells(path: Path, sheet: str, *, as_values: bool) -> Iterator[Any]:
     import openpyxl
 
-    found: dict[tuple[int, int], str] = {}
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        cells: Any = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet]
+        cells: Any = openpyxl.load_workbook(file, read_only=True, data_only=as_values)[sheet]
         cells.reset_dimensions()
-        for cell in (each for row in cells.iter_rows() for each in row):
-            if cell.data_type == "e" and cell.value:
-                found[cell.row, cell.column] = cell.value
-            elif type(cell.value) in (int, float):
-                text = _as_shown(cell.value, pattern := cell.number_format or "General")
-                if text is not None:
-                    found[cell.row, cell.column] = Formatted.of(text, cell.value, pattern)
-    return found
+        for row in cells.iter_rows():
+            yield from row
 
 
 def _as_shown(number: float, pattern: str) -> str | None:
@@ -69,7 +90,9 @@ def _as_shown(number: float, pattern: str) -> str | None:
         fillings = iter([digits[: len(digits) - places + 1], *digits[len(digits) - places + 1 :]])
         text = re.sub(r"[#0?]", lambda _: next(fillings).strip(), bare)
     text = re.sub(_SLOT, lambda _: literals.pop(0), text).strip()
-    return f"-{text}" if number < 0 and not has_own_sign else text
+    # A section may tell a negative by its colour alone, which text does not have.
+    is_unsigned = number < 0 and (not has_own_sign or text == _as_shown(-number, pattern))
+    return f"-{text}" if is_unsigned else text
 
 
 def _figure(size: Decimal, digits: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from redraft.core.errors import InputError, require_extra, unknown
 from redraft.tables import header
-from redraft.tables.appearance import shown_cells
+from redraft.tables.appearance import Uncalculated, shown_cells
 from redraft.tables.header import Row
 from redraft.tables.source import Source
 
@@ -44,7 +44,13 @@ def read_workbook(source: Source) -> Iterator[Row]:
         )
     start, cells = headers[source.sheet]
     source.columns = header.column_names(cells, source.needed, str(source.path))
-    body = (line for line in _lines(sheets[source.sheet], _shown_cells(source)) if line[0] > start)
+    shown = _shown_cells(source)
+    if any(isinstance(text, Uncalculated) for text in shown.values()):
+        source.notify(
+            f"{source.path} has formulas that were never calculated, which are read as their text. "
+            "For their values, open it in a spreadsheet and save it."
+        )
+    body = (line for line in _lines(sheets[source.sheet], shown) if line[0] > start)
     yield from header.named_rows(body, source.columns, f"{source.path}, row")
 
 

@@ -1,5 +1,6 @@
 """Reads the formats that are text: CSV, TSV, JSON Lines and JSON."""
 
+import collections
 import contextlib
 import csv
 import itertools
@@ -53,10 +54,27 @@ def _opened(source: Source) -> Iterator[TextIO]:
         ) from None
 
 
+def _quotes_are_text(file: TextIO) -> bool:
+    """Whether a TSV file is malformed if its cells are quoted, and a whole table if not."""
+    start = file.tell()
+    try:
+        collections.deque(csv.reader(file, delimiter="\t", strict=True), maxlen=0)
+    except csv.Error:
+        file.seek(start)
+        return len({line.count("\t") for line in file if line.strip()}) == 1
+    finally:
+        file.seek(start)
+    return False
+
+
 def _lines(source: Source, delimiter: str, *, spaced: bool = False) -> Iterator[header.Line]:
     csv.field_size_limit(2**31 - 1)
     with _opened(source) as file:
-        reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=spaced)
+        is_tsv = delimiter == "\t" and source.path.suffix.lower() == ".tsv"
+        quote = None if is_tsv and _quotes_are_text(file) else '"'
+        reader = csv.reader(
+            file, delimiter=delimiter, quotechar=quote, strict=True, skipinitialspace=spaced
+        )
         number = 1
         try:
             for cells in reader:

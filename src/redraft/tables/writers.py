@@ -102,6 +102,7 @@ def _workbook(target: Target, file: BinaryIO) -> Iterator[Write]:
         datetime.datetime: "yyyy-mm-dd hh:mm:ss",
         datetime.date: "yyyy-mm-dd",
         datetime.time: "hh:mm:ss",
+        datetime.timedelta: "[h]:mm:ss",
     }
     dates = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
     format_of = functools.cache(lambda pattern: book.add_format({"num_format": pattern}))
