@@ -7,7 +7,6 @@ import subprocess
 import threading
 from pathlib import Path
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -112,7 +111,7 @@ def test_a_batch_waits_for_the_owner_of_a_row(page, server):
     send(page, "feedback", "Again.")
     wait_until(lambda: len(server.requests) == 2)
     with subprocess.Popen(command(*batch)) as process:
-        wait_until(lambda: "running" in httpx.get(page.url.split("/runs")[0] + "/jobs").text)
+        wait_until(lambda: "running" in page.request.get("/jobs").text())
         release.set()
         expect(page.locator("#edit")).to_have_value("two")
         page.keyboard.press("a")
