@@ -11,7 +11,7 @@ import click
 
 from redraft.cli import junit, terminal
 from redraft.cli import options as shared
-from redraft.core.summary import spending
+from redraft.core.summary import plural, spending
 
 if TYPE_CHECKING:
     from redraft.evaluation.results import Evaluation
@@ -176,7 +176,7 @@ def _print(evaluation: Evaluation) -> None:
         )
         console.print()
     seeds = f" · {evaluation.seeds} seeds" * (evaluation.seeds > 1)
-    graded = f"{evaluation.rows} rows{seeds} · grader {evaluation.grader}"
+    graded = f"{plural(evaluation.rows, 'row')}{seeds} · grader {evaluation.grader}"
     console.print(terminal.printable(f"{graded} · {spending(evaluation.usage)} spent"), style="dim")
 
 
