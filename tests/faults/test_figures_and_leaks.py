@@ -153,6 +153,17 @@ def test_114_a_redirect_takes_no_key_elsewhere(provider, server, other_server):
     assert not other_server.requests
 
 
+def test_114_a_judge_elsewhere_gets_its_own_key(server, other_server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-mine-alone")
+    monkeypatch.setenv("REDRAFT_JUDGE_API_KEY", "sk-for-the-judge")
+    server.script("Far too long a reply.", "Short.")
+    other_server.respond = lambda seen: "A"
+    judge = {"judge_model": "openai:b", "judge_base_url": other_server.url}
+    redraft.evaluate(["Hi"], arms="refine", require="max-words=3", **judge, **server.options)
+    sent = {each.headers["authorization"] for each in other_server.requests}
+    assert sent == {"Bearer sk-for-the-judge"}
+
+
 def test_114_each_server_of_a_ladder_has_its_own_key(server, other_server, monkeypatch):
     server.respond = other_server.respond = lambda seen: "Too many words."
     for name in ("", "_1", "_2"):
