@@ -132,7 +132,8 @@ def test_a_person_judges_an_evaluation_blind(page):
     )
     page.goto("/jobs")
     page.locator(".list a").click()
-    page.get_by_role("link", name="Judge pairs").click()
+    with page.expect_navigation():
+        page.get_by_role("link", name="Judge pairs").click()
     sides = []
     for _ in rows:
         assert "refine" not in page.content() and "direct" not in page.content()

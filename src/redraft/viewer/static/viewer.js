@@ -1,4 +1,5 @@
 // Keyboard shortcuts, and pages that keep themselves up to date. Every page works without this.
+// It loads before the page shows, so that no early key or typed text is missed.
 document.addEventListener("keydown", (event) => {
   const field = event.target.closest("input, textarea, select");
   if (field) {
@@ -26,10 +27,6 @@ const keyOf = (field) => `${field.form.dataset.keep}/${field.name}`;
 document.addEventListener("input", ({ target }) => {
   if (target.form?.dataset.keep) sessionStorage.setItem(keyOf(target), target.value);
 });
-for (const field of document.querySelectorAll("[data-keep] textarea")) {
-  field.value = sessionStorage.getItem(keyOf(field)) ?? field.value;
-}
-document.getElementById("unsent")?.scrollIntoView({ block: "center" });
 
 function selectorOf(element) {
   if (element.id) return `#${element.id}`;
@@ -48,7 +45,7 @@ function replace(current, fresh) {
   document.getElementById("review")?.scrollIntoView({ block: "end" });
 }
 
-let shown = document.getElementById("live")?.outerHTML;
+let shown;
 
 async function refresh() {
   const current = document.querySelector("#live[data-live]");
@@ -66,4 +63,12 @@ async function refresh() {
     setTimeout(refresh, 1000);
   }
 }
-setTimeout(refresh, 500);
+
+document.addEventListener("DOMContentLoaded", () => {
+  for (const field of document.querySelectorAll("[data-keep] textarea")) {
+    field.value = sessionStorage.getItem(keyOf(field)) ?? field.value;
+  }
+  document.getElementById("unsent")?.scrollIntoView({ block: "center" });
+  shown = document.getElementById("live")?.outerHTML;
+  setTimeout(refresh, 500);
+});
