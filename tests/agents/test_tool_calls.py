@@ -197,9 +197,9 @@ def test_the_command_and_the_proxy_give_only_the_best_call(server):
         repaired = httpx.post(f"{url}/chat/completions", json=request).json()
         server.script(Say("", tool=("weather", {})))
         hopeless = httpx.post(f"{url}/chat/completions", json=request).json()
-    for reply, arguments, status in ((repaired, GOOD[1], "unverified"), (hopeless, "{}", "failed")):
-        [call] = reply["choices"][0]["message"]["tool_calls"]
-        assert (call["function"]["arguments"], reply["redraft"]["status"]) == (arguments, status)
+    [call] = repaired["choices"][0]["message"]["tool_calls"]
+    assert (call["function"]["arguments"], repaired["redraft"]["status"]) == (GOOD[1], "unverified")
+    assert "tool_calls" not in hopeless["choices"][0]["message"]
 
 
 def test_a_call_in_plain_text_is_a_call_only_from_a_model_with_that_habit():

@@ -201,7 +201,7 @@ def test_what_cannot_be_honoured_is_refused_by_the_requests_own_name(
 
 def test_errors_have_each_protocols_shape(upstream):
     assert post("messages", key="wrong").json()["error"]["type"] == "authentication_error"
-    assert post("messages/count_tokens").json()["type"] == "error"
+    assert post("messages/count_tokens", messages=[]).json()["type"] == "error"
     upstream.script(Raw(429, {}))
     with pytest.raises(anthropic.RateLimitError, match="rate_limit_error"):
         anthropic.Anthropic(max_retries=0).messages.create(model="m", **REQUESTS["messages"])

@@ -278,11 +278,11 @@ def test_upstream_errors_keep_their_meaning(upstream, url, stream, fault, error,
     assert "upstream-secret" not in str(caught.value)
 
 
-def test_at_the_deadline_the_best_draft_goes_out_on_a_stream_that_was_kept_alive(upstream, url):
+def test_at_the_deadline_a_failed_draft_is_withheld_on_a_stream_that_was_kept_alive(upstream, url):
     upstream.script("far too long", STALL)
     text = post(url, stream=True, redraft={"deadline": 2.5}).text
     assert text.startswith(": refining\n\n") and text.endswith("data: [DONE]\n\n")
-    assert '"content": "far too long"' in text and '"stop_reason": "deadline"' in text
+    assert "far too long" not in text and '"stop_reason": "deadline"' in text
 
 
 @pytest.mark.parametrize("stream", [False, True])

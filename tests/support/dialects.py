@@ -40,7 +40,12 @@ class OpenAI:
             message = {"role": "assistant", "content": content, **extra}
             choice = {"index": 0, "message": message, "finish_reason": finish}
             return JSON, json.dumps({**named, "choices": [choice], "usage": counts})
-        deltas = [extra, *({"content": piece} for piece in pieces(say.text))]
+        if say.tool:
+            extra["tool_calls"][0]["index"] = 0
+        deltas = [
+            {"role": "assistant", **extra},
+            *({"content": piece} for piece in pieces(say.text)),
+        ]
         choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
         choices.append({"index": 0, "delta": {}, "finish_reason": finish})
         chunks = [{**named, "choices": [choice]} for choice in choices]
@@ -55,13 +60,16 @@ class Anthropic(OpenAI):
         stop = "refusal" if say.refused else "max_tokens" if say.cut_off else "end_turn"
         read, written = say.usage or (None, None)
         counts = say.usage and {"input_tokens": read - 1, "cache_read_input_tokens": 1}
+        call = say.tool and {
+            "type": "tool_use",
+            "id": "call_1",
+            "name": say.tool[0],
+            "input": say.tool[1],
+        }
         if not seen.body.get("stream"):
             blocks = [{"type": "thinking", "thinking": say.thought}] * bool(say.thought)
             blocks.append({"type": "text", "text": say.text})
-            if say.tool:
-                blocks.append(
-                    {"type": "tool_use", "id": "call_1", "name": say.tool[0], "input": say.tool[1]}
-                )
+            blocks += [call] * bool(call)
             usage = counts and {**counts, "output_tokens": written}
             return JSON, json.dumps({"content": blocks, "stop_reason": stop, "usage": usage})
         deltas = [{"type": "thinking_delta", "thinking": say.thought}] * bool(say.thought)
@@ -74,6 +82,7 @@ class Anthropic(OpenAI):
                 {"type": "content_block_delta", "index": int("text" in delta), "delta": delta}
                 for delta in deltas
             ),
+            *[{"type": "content_block_start", "index": 2, "content_block": call}] * bool(call),
             {
                 "type": "message_delta",
                 "delta": {"stop_reason": stop},

@@ -19,6 +19,10 @@ class Say:
     refused: bool = False
     thought: str | None = None
     tool: tuple | None = None
+    pause: tuple | None = None
+    """A word, and an event. A stream waits for the event once it has sent the word."""
+    breaks_off: bool = False
+    """Whether the stream ends where it would go on after its pause."""
 
 
 @dataclass
@@ -110,7 +114,19 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             say = Say(reply) if isinstance(reply, str) else reply
             kind, body = dialect_for(self.path).answer(seen, say)
-            self._send(200, body, {"content-type": kind})
+            if say.pause and seen.body.get("stream"):
+                self._send_in_two(body, say)
+            else:
+                self._send(200, body, {"content-type": kind})
+
+    def _send_in_two(self, body, say):
+        word, event = say.pause
+        at = body.index("\n\n", body.index(word)) + 2
+        size = str(len(body.encode()))
+        self._send(200, body[:at], {"content-type": "text/event-stream", "content-length": size})
+        self.close_connection = not event.wait(30) or say.breaks_off
+        if not self.close_connection:
+            self.wfile.write(body[at:].encode())
 
     def _misbehave(self, how):
         self.close_connection = True

@@ -320,3 +320,19 @@ def test_a_running_or_killed_job_shows_what_it_has_cost(page, server):
             process.kill()
             process.wait()
     release.set()
+
+
+def test_the_report_plots_outcomes_and_tokens_over_time(page):
+    page.get_by_role("link", name="Report").click()
+    expect(page.locator(".empty")).to_be_visible()
+    for drafts in (["fine"], [TRAP, "fine"], [TRAP]):
+        stored(require=f"excludes={TRAP}", model=Script(*drafts), rounds=1).run("Go.")
+    page.get_by_role("link", name="Last week").click()
+    expect(page.locator("h1")).to_have_text("3 runs · 2 passed")
+    runs, tokens = page.locator(".plot").all()
+    assert [
+        runs.locator(f"rect.{name}").count()
+        for name in ("first-draft-passed", "repaired", "failed")
+    ] == [1, 1, 1]
+    expect(tokens.locator("rect.repairs").first).to_be_visible()
+    expect(page.locator("tr").last).to_contain_text("</textarea>")

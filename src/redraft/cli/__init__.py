@@ -19,8 +19,10 @@ from redraft.cli.edit import edit
 from redraft.cli.evaluate import evaluate
 from redraft.cli.export import export
 from redraft.cli.help import Group
+from redraft.cli.hook import hook
 from redraft.cli.learn import learn
 from redraft.cli.mcp import mcp
+from redraft.cli.report import report
 from redraft.cli.review import review
 from redraft.cli.run import run
 from redraft.cli.serve import serve
@@ -64,8 +66,10 @@ class _Commands(Group):
         train,
         serve,
         mcp,
+        hook,
         view,
         show,
+        report,
         export,
         review,
         delete,

@@ -1,13 +1,9 @@
-import re
-
 import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.cli.completion import run_ids
-from redraft.core.summary import plural
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+from redraft.core.summary import plural, seconds_in
 
 
 @shared.command(short_help="Remove stored runs, and their text.")
@@ -26,11 +22,9 @@ def delete(ids: tuple[str, ...], older_than: str | None, store: str | None) -> N
 
     if bool(ids) == (older_than is not None):
         raise click.UsageError("Give the IDs of runs, or --older-than, and not both.")
-    age = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])", older_than or "")
-    if not (ids or age):
-        raise click.UsageError("--older-than takes a number and s, m, h, d or w, as in 30d.")
+    age = None if older_than is None else seconds_in(older_than, "--older-than")
     opened = shared.existing_store(store)
-    found = deleting.older_than(opened, float(age[1]) * _SECONDS[age[2]]) if age else []
+    found = deleting.older_than(opened, age) if age is not None else []
     found += dict.fromkeys(map(opened.id_of, ids))
     deleting.delete(opened, found)
     terminal.note(f"Deleted {plural(len(found), 'run')}.")

@@ -19,6 +19,8 @@ ALL_REASONING = (
     "The reply was all reasoning, and ended before its answer. If a token limit ended it, raise "
     "--max-output-tokens or lower --reasoning-effort."
 )
+EARLIER_TURNS = "_earlier_turns"
+"""The field of a message with the turns that led to its thinking, and that its client never saw."""
 _TOKENS_PER_MESSAGE = 4
 
 
@@ -116,6 +118,8 @@ class Reply:
     cache_write_tokens: int = 0
     reasoning: Mapping[str, Any] | None = None
     """With tool calls: the fields of its message that the model needs back with their results."""
+    stop_sequence: str | None = None
+    """The one that ended it, if the server says."""
 
     @property
     def cut_off(self) -> bool:

@@ -1,10 +1,11 @@
 """A draft inside a run, and the order of drafts from best to worst."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 
+from redraft.core.calls import Reply
 from redraft.core.critic import Critic
 from redraft.core.feedback import Basis, Feedback, Finding
 from redraft.core.parts import Parts
@@ -32,6 +33,8 @@ class Candidate:
     number: int = 0
     """Its index among the run's drafts."""
     model: str | None = None
+    reply: Reply | None = field(default=None, compare=False)
+    """That of the call which wrote it."""
     submitted_by_reviewer: bool = False
     """Whether a person edited or reopened it. They then have their say whatever the checks find."""
     has_resisted: bool = False
@@ -119,7 +122,8 @@ class Candidate:
             return "failed"
         # That a call is well formed does not show that it is the right one.
         is_checked = not self.calls_tools or len(self.critics) > 1
-        return "passed" if verdicts == {"pass"} and is_checked else "unverified"
+        is_passed = verdicts == {"pass"} and is_checked and not self.parts.is_unfinished
+        return "passed" if is_passed else "unverified"
 
     @property
     def basis(self) -> Basis:

@@ -59,6 +59,8 @@ class Case:
     files: Mapping[str, str] = field(default_factory=dict)
     """The text of each file, in a draft of files."""
     pass_score: float | None = None
+    is_unfinished: bool = False
+    """Whether the text is only the start of a reply."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +69,12 @@ class Traits:
 
     reads: Literal["text", "calls", "both"] = "text"
     """Which drafts it judges: those in words, those that call tools, or both."""
+    concerns: Callable[[Sequence[Mapping[str, Any]]], object] = bool
+    """Whether it judges a draft with these calls."""
+    judges_unfinished: bool = False
+    """Whether the start of a good reply passes it too."""
+    is_default: bool = False
+    """Whether it is there only because nobody named a critic."""
     questions: tuple[Question, ...] = ()
     """What it asks the judge about every draft, so that other critics can share the call."""
     model: Any = None

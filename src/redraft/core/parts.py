@@ -21,6 +21,8 @@ class Parts:
     tool_calls: Sequence[Mapping[str, Any]] | None = None
     reasoning: Mapping[str, Any] | None = field(default=None, compare=False)
     """With tool calls: what the model needs back beside their results."""
+    is_unfinished: bool = False
+    """Whether the text is only the start of a reply."""
 
     @classmethod
     def of(cls, text: str) -> "Parts":
@@ -48,7 +50,8 @@ class Parts:
     @property
     def identity(self) -> str:
         """The same only for drafts that a critic cannot tell apart."""
-        return json.dumps(dict(self.texts)) if self.are_files else self.text
+        identity = json.dumps(dict(self.texts)) if self.are_files else self.text
+        return f"{identity}\0" if self.is_unfinished else identity
 
     def with_texts(self, changed: Mapping[str, str]) -> "Parts":
         return replace(self, texts={**self.texts, **changed})

@@ -28,6 +28,7 @@ StopReason = Literal[
     "reviewed",
     "objection",
 ]
+_SHOWN_IF_SET = ("runtime", "max_tokens_saved", "withheld")
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,8 @@ class Run(Generic[Output]):
     """The calls that the model made in place of an answer, in OpenAI's shape."""
     max_tokens_saved: int = 0
     """What was left of their output caps, over the drafts that a stream stopped early."""
-    _reasoning: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    withheld: bool = False
+    """Whether the proxy kept the best draft from its client."""
     _trail: Sequence[tuple[int, str, int]] = field(default=(), repr=False, compare=False)
     """After each round: the index and answer of the best draft so far, and the tokens spent."""
     _usage_by_model: Mapping[str, Usage] = field(default_factory=dict, repr=False, compare=False)
@@ -158,7 +160,7 @@ class Run(Generic[Output]):
         raise error
 
     def to_dict(self) -> dict[str, Any]:
-        unset = [key for key in ("runtime", "max_tokens_saved") if not getattr(self, key)]
+        unset = [key for key in _SHOWN_IF_SET if not getattr(self, key)]
         left_out = {"value", *unset, *(key for key in vars(self) if key.startswith("_"))}
         return {
             **{key: value for key, value in vars(self).items() if key not in left_out},

@@ -156,6 +156,13 @@ class Settings:
         in_tasks=True,
         in_requests="add",
     )
+    guard_tool: tuple[str, ...] = _critic(
+        "text",
+        "NAME",
+        "--tool-criterion judges only the calls of this tool. It may be a glob.",
+        repeats=True,
+        in_tasks=True,
+    )
     pass_score: float | None = _critic(
         "number",
         "X",

@@ -1,7 +1,9 @@
 """Figures in words, for terminals and pages."""
 
 import math
+import re
 
+from redraft.core.errors import InputError
 from redraft.core.results import Run, Usage
 
 _BASES = {"exact": "by exact checks", "opinion": "on a model's opinion", "person": "by a person"}
@@ -18,6 +20,13 @@ _STOPS = {
     "tool-call": "the model called a tool",
     "objection": "the model objects",
 }
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def seconds_in(age: str, name: str) -> float:
+    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])", age)):
+        raise InputError(f"{name} takes a number and s, m, h, d or w, as in 30d.")
+    return float(found[1]) * _SECONDS[found[2]]
 
 
 def plural(count: int, noun: str) -> str:
@@ -43,7 +52,7 @@ def summary_line(run: Run, seconds: float | None = None, *, with_id: bool = True
     is_news = run.stop_reason in _STOPS and run.stop_reason != run.status
     if is_news and (not run.passed or run.stop_reason == "confident"):
         status += f" ({_STOPS[run.stop_reason]})"
-    parts = [status, plural(max(len(run.drafts) - 1, 0), "round")]
+    parts = [status + " · withheld" * run.withheld, plural(max(len(run.drafts) - 1, 0), "round")]
     if run.best is not None and run.best != len(run.drafts) - 1:
         parts.append(f"kept draft {run.best + 1}")
     parts.append(spending(run.usage))

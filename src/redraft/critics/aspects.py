@@ -3,8 +3,7 @@
 Each only writes questions, one for each of its aspects.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 
 from redraft.core.critic import Case, Critic, CriticFactory, Inputs, Question, Traits
 from redraft.core.errors import InputError
@@ -20,25 +19,13 @@ _PERSPECTIVES = {
 }
 
 
-def criterion(typed: str) -> CriticFactory:
+def criterion(typed: str) -> Callable[[Inputs], Critic]:
     def bind(inputs: Inputs) -> Critic:
         if not (text := fill(typed, inputs).strip()):
             raise InputError('A criterion needs words, as in --criterion "is polite".')
-        return panel(typed, {"criterion": text}, as_order(text))
+        return panel(typed, {"criterion": text}, as_order(text)).with_traits(judges_unfinished=True)
 
     return bind
-
-
-def tool_criterion(typed: str) -> CriticFactory:
-    bind = criterion(typed)
-
-    def for_calls(inputs: Inputs) -> Critic:
-        critic = bind(inputs)
-        assert isinstance(critic, Critic)
-        requirement = f"If you call a tool: {critic.requirement}"
-        return replace(critic, requirement=requirement).with_traits(reads="calls")
-
-    return for_calls
 
 
 def rubric(name: str, aspects: Mapping[str, str], scale: int) -> CriticFactory:
@@ -70,7 +57,8 @@ def perspectives(argument: str | None) -> Critic:
     aspects = {
         name: _PERSPECTIVES.get(name, f"has no problem with regard to {name}") for name in names
     }
-    return panel("", aspects, f"Mind {', '.join(names)}.", apart=True)
+    critic = panel("", aspects, f"Mind {', '.join(names)}.", apart=True)
+    return critic.with_traits(judges_unfinished="comprehensiveness" not in names)
 
 
 def default_perspectives() -> Critic:

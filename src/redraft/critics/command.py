@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core import limits
-from redraft.core.critic import Case, Critic, CriticFactory
+from redraft.core.critic import Case, Critic, CriticFactory, Traits
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.core.parts import TEXT
@@ -42,7 +42,8 @@ def command_factory(command: str) -> CriticFactory:
             ended = await run_check(command, case, Path(folder))
         return verdict_on(command, ended, locate)
 
-    return lambda _: Critic(command, judge, version=command_version(command))
+    traits = Traits(judges_unfinished=True)
+    return lambda _: Critic(command, judge, version=command_version(command), traits=traits)
 
 
 async def run_check(command: str | Sequence[str], case: Case, folder: Path, **popen: Any) -> Exit:

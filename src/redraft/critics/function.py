@@ -62,7 +62,9 @@ def function_factory(function: Callable[..., Any], name: str | None = None) -> C
                 return fail("timeout", f"The check timed out at {limits.CHECK_SECONDS}.")
             raise RuntimeError(repr(error)) from error
 
-    traits = Traits(reads="both" if "tool_calls" in names else "text", is_function=True)
+    traits = Traits(
+        reads="both" if "tool_calls" in names else "text", is_function=True, judges_unfinished=True
+    )
     critic = Critic(name or name_of(function), judge, basis, traits=traits)
     return lambda _: critic
 

@@ -47,7 +47,7 @@ def glossary(file: Path, snapshot: Snapshot) -> Critic:
         f'"{used}", not "{avoided}"' if used else f'never "{avoided}"'
         for avoided, used in list(terms.items())[:_MOST_STATED]
     )
-    return exact(f"Write {'; '.join(stated)}.", check)
+    return exact(f"Write {'; '.join(stated)}.", check).with_traits(judges_unfinished=True)
 
 
 def _finding(found: re.Match[str], used: str) -> Finding:

@@ -55,7 +55,7 @@ async def opinion_on(
 async def _opinion(
     case: Case, aspects: Mapping[str, str], scale: int | None, apart: bool
 ) -> Feedback:
-    material = Material({REPLY: case.text}, case.messages)
+    material = Material({REPLY: case.text}, case.messages, is_unfinished=case.is_unfinished)
     questions = {name: Question(text, scale) for name, text in aspects.items()}
     said = await _answers(case, material, questions, apart)
     unmet = sorted(

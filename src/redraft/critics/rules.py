@@ -121,7 +121,9 @@ def _count(bound: str, unit: str, value: str) -> Critic:
     critic = exact(f"Use {amount} {plural(wanted, noun)}.", check)
     if bound == "min-":
         return critic
-    return critic.with_traits(has_failed=lambda text: len(split(text)) > wanted)
+    return critic.with_traits(
+        has_failed=lambda text: len(split(text)) > wanted, judges_unfinished=bound == "max-"
+    )
 
 
 def _is_prose(text: str) -> bool:
@@ -149,7 +151,9 @@ def _excludes(banned: str, *, whole_word: bool = False) -> Critic:
         return Feedback("fail", score, findings) if findings else PASS
 
     critic = exact(f'Do not use "{banned}".', check)
-    return critic.with_traits(has_failed=lambda text: check(text).verdict == "fail")
+    return critic.with_traits(
+        has_failed=lambda text: check(text).verdict == "fail", judges_unfinished=True
+    )
 
 
 def forbidden(pattern: str, text: str) -> list[Finding]:
@@ -173,7 +177,9 @@ def _edge(edge: str, wanted: str) -> Critic:
         message = f'It {edge}s with "{actual}"; it must {edge} with "{wanted}".'
         return fail(f"wrong-{edge}", message)
 
-    return exact(f'{edge.capitalize()} with "{wanted}".', check)
+    return exact(f'{edge.capitalize()} with "{wanted}".', check).with_traits(
+        judges_unfinished=edge == "start"
+    )
 
 
 def _case(style: str) -> Critic:
@@ -192,7 +198,9 @@ def _case(style: str) -> Critic:
         share = 1 - len(wrong) / len(tokens)
         return fail("wrong-case", message, span=wrong[0].span(), score=share, remedy="rewrite")
 
-    return exact(requirement, check, partial(recased, convert=convert))
+    return exact(requirement, check, partial(recased, convert=convert)).with_traits(
+        judges_unfinished=True
+    )
 
 
 def recased(text: str, convert: Callable[[str], str]) -> str:

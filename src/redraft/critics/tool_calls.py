@@ -1,25 +1,32 @@
-"""`tool-calls`: each call names a tool that exists, with arguments that fit its schema."""
+"""The critics of tool calls: that each is allowed and well formed, and a user's criteria."""
 
 import difflib
+import fnmatch
 import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from redraft.core.critic import Case, Critic, Traits
-from redraft.core.errors import InputError
-from redraft.core.feedback import PASS, Feedback, abstain, fail, worst_verdict
-from redraft.critics.aspects import panel
-from redraft.critics.structure import json_critic, read_schema
+from redraft.core.calls import with_calls_shown
+from redraft.core.critic import Case, Critic, Inputs, Traits
+from redraft.core.feedback import PASS, Feedback, fail, worst_verdict
+from redraft.critics.aspects import criterion, panel
+from redraft.critics.structure import json_critic
+from redraft.critics.tool_schemas import usable_part
+
+NAME = "tool-calls"
 
 _SHOWN_CHARACTERS = 300
 
 
-def tool_calls(tools: Sequence[Mapping[str, Any]]) -> Critic:
+def tool_calls(tools: Sequence[Mapping[str, Any]], choice: Any) -> Critic:
+    """`choice` is a `tool_choice` in OpenAI's shape."""
     declared = (tool[tool.get("type", "function")] for tool in tools)
     schemas = {each["name"]: each.get("parameters") or {} for each in declared}
+    chosen, _ = _read_choice(choice)
+    schemas = {name: schemas[name] for name in schemas if chosen is None or name in chosen}
 
     async def judge(case: Case) -> Feedback:
         verdicts = [
@@ -32,7 +39,55 @@ def tool_calls(tools: Sequence[Mapping[str, Any]]) -> Critic:
         ]
         return Feedback(worst_verdict(verdicts), fmean(each.score for each in verdicts), findings)
 
-    return Critic("tool-calls", judge, traits=Traits(reads="calls", is_portable=False))
+    return Critic(NAME, judge, traits=Traits(reads="calls", is_portable=False))
+
+
+def _read_choice(choice: Any) -> tuple[list[Any] | None, bool]:
+    """The tools that may be called, where None is all, and whether one must be."""
+    match choice:
+        case {"function": {"name": name}}:
+            return [name], True
+        case {"allowed_tools": {"mode": mode, "tools": list(tools)}}:
+            names = [name for each in tools for name in _read_choice(each)[0] or ()]
+            return names, mode == "required"
+    return [] if choice == "none" else None, choice == "required"
+
+
+def call_required(choice: Any) -> list[Critic]:
+    """Fails any reply in words, if `choice` demands a call."""
+    names, is_required = _read_choice(choice)
+    wanted = " or ".join(map(str, names or ["a tool"]))
+    verdict = fail("no-call", f"A reply in words is not allowed here. Call {wanted}.")
+    return [Critic("tool-choice", lambda _: verdict)] * is_required
+
+
+def is_guarded(tool: str, globs: Sequence[str]) -> bool:
+    """Agents put a server or a namespace before a tool's own name, as in mcp__shop__refund."""
+    names = tool.casefold(), tool.casefold().rpartition("__")[2]
+    return any(fnmatch.fnmatchcase(name, glob.casefold()) for name in names for glob in globs)
+
+
+def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Critic]:
+    """With `guarded`, it judges only the calls of the tools that those globs match."""
+    bind = criterion(typed)
+
+    def concerned(calls: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+        return [each for each in calls if is_guarded(each["function"]["name"], guarded or ["*"])]
+
+    def for_calls(inputs: Inputs) -> Critic:
+        critic = bind(inputs)
+
+        async def judge(case: Case) -> Feedback:
+            calls = case.tool_calls or ()
+            words = case.text.removesuffix(with_calls_shown("", calls)).rstrip()
+            said = await critic.check(replace(case, text=with_calls_shown(words, concerned(calls))))
+            return replace(said, findings=tuple(replace(each, span=None) for each in said.findings))
+
+        requirement = f"If you call {' or '.join(guarded) or 'a tool'}: {critic.requirement}"
+        own = replace(critic, judge=judge, requirement=requirement)
+        return own.with_traits(reads="calls", concerns=concerned)
+
+    return for_calls
 
 
 def claims_no_call() -> Critic:
@@ -45,15 +100,14 @@ async def _judge_call(
     function: Mapping[str, Any], schemas: Mapping[str, Any], case: Case
 ) -> Feedback:
     name, arguments = function["name"], function["arguments"]
+    if not schemas:
+        return fail("unknown-tool", "No tool may be called here. Answer in words.")
     if name not in schemas:
         choices = difflib.get_close_matches(name, schemas, n=20, cutoff=0)
         return fail(
-            "unknown-tool", f'There is no tool "{name}". Choose from: {", ".join(choices)}.'
+            "unknown-tool", f'The tool "{name}" is not on offer. Choose from: {", ".join(choices)}.'
         )
-    try:
-        critic = _arguments_critic(json.dumps(schemas[name]))
-    except InputError as error:
-        return abstain("bad-schema", f"The call of {name} could not be checked. {error}")
+    critic = _arguments_critic(json.dumps(schemas[name]))
     feedback = await critic.check(replace(case, text=arguments))
     if feedback.verdict == "fail" and not feedback.score:  # any JSON scores above 0
         said = f"{feedback.findings[0].message} The arguments were: {arguments[:_SHOWN_CHARACTERS]}"
@@ -63,4 +117,4 @@ async def _judge_call(
 
 @functools.lru_cache(maxsize=256)
 def _arguments_critic(schema: str) -> Critic:
-    return json_critic("", {"type": "object", **read_schema(schema, "The tool's schema")})
+    return json_critic("", {**usable_part(json.loads(schema)), "type": "object"})

@@ -87,6 +87,13 @@ class DraftLog:
 
         await self.judges.check(self.drafts[index], keep, opinions=opinions)
 
+    async def judged_aside(self, revision: Revision) -> Candidate:
+        """By the critics that were asked for. It is not added."""
+        critics = tuple(c for c in self._critics_of(revision.parts) if not c.traits.is_default)
+        steps = [self._unjudged(revision, critics)]
+        await self.judges.check(steps[0], steps.append)
+        return steps[-1]
+
     def emit(self, event: Event) -> None:
         if self._listener:
             self._listener(replace(event, round=self._journal.round))
@@ -100,16 +107,20 @@ class DraftLog:
         self, revision: Revision, parent: Candidate | None
     ) -> tuple[Candidate, lost_text.Loss | None]:
         plan = self._plan
-        follows_call = any(each.calls_tools for each in self.drafts)
-        for_words = (*plan.critics, *plan.after_calls) if follows_call else plan.critics
-        critics = plan.call_critics if revision.parts.tool_calls else for_words
-        draft = replace(self._unjudged(revision, critics), parent=parent)
+        draft = replace(self._unjudged(revision, self._critics_of(revision.parts)), parent=parent)
         if draft.defect or draft.calls_tools:
             return draft, None
         loss = lost_text.loss_in(draft, plan, is_whole_file=revision.is_whole_file)
         # It has lost text until a judge says otherwise, since the budget may end before that.
         is_lost = loss and (loss.is_certain or plan.judge.profile.is_capable)
         return (replace(draft, defect=loss.verdict()), loss) if loss and is_lost else (draft, None)
+
+    def _critics_of(self, parts: Parts) -> tuple[Critic, ...]:
+        plan = self._plan
+        if calls := parts.tool_calls:
+            return tuple(each for each in plan.call_critics if each.traits.concerns(calls))
+        is_after_rejection = any(each.calls_tools and each.findings for each in self.drafts)
+        return (*plan.critics, *plan.after_calls) if is_after_rejection else plan.critics
 
     async def _with_cut_judged(self, draft: Candidate, loss: lost_text.Loss) -> Candidate:
         self.emit(Event("judging", text="opinion"))
@@ -134,6 +145,7 @@ class DraftLog:
             was_stopped=revision.finish_reason == STOPPED,
             number=len(self.drafts),
             model=revision.model,
+            reply=revision.reply,
             rejections_before=sum(each.is_rejected for each in self.drafts),
         )
 

@@ -169,7 +169,7 @@ def _result(
         text=text,
         answer=(chosen.calls_tools and text) or chosen.answer or chosen.text,
         tool_calls=chosen.parts.tool_calls,
-        _reasoning=chosen.parts.reasoning,
+        withheld=active.plan.withholds(chosen),
         max_tokens_saved=active.max_tokens_saved,
         best=first + index,
         drafts=(*earlier, *(candidate.draft for candidate in drafts)),

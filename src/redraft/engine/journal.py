@@ -66,6 +66,10 @@ class Journal:
         return totals
 
     @property
+    def cached_tokens(self) -> int:
+        return sum(entry.outcome.get("cached_tokens", 0) for entry in self._entries.values())
+
+    @property
     def runtime(self) -> str | None:
         names = {entry.outcome.get("runtime") for entry in self._entries.values()}
         return " and ".join(sorted(filter(None, names))) or None
@@ -98,6 +102,13 @@ class Journal:
 
     def record_verdict(self, place: str, text: str, feedback: Feedback) -> None:
         self._record(verdict_keys.verdict_entry(place, text, feedback))
+
+    def record_call(self, place: str, model: Client, request: Request, reply: Reply) -> None:
+        """One that was made before the run began."""
+        key = _key(place, model, request)
+        self._record(
+            Entry(key, "call", model.name, request.to_dict(), _outcome(reply), reply.usage)
+        )
 
     async def call(self, place: str, model: Client, request: Request) -> Reply:
         spare = model.fallback
@@ -189,6 +200,9 @@ def _outcome(reply: Reply) -> dict[str, Any]:
         "tool_calls": reply.tool_calls,
         "runtime": reply.runtime,
         "reasoning": reply.reasoning,
+        "stop_sequence": reply.stop_sequence,
+        "cached_tokens": reply.cached_tokens or None,
+        "cache_write_tokens": reply.cache_write_tokens or None,
     }
     given = {name: value for name, value in optional.items() if value is not None}
     return {"text": reply.text, "finish_reason": reply.finish_reason, **given}
@@ -198,7 +212,8 @@ def _reply(entry: Entry) -> Reply:
     outcome = entry.outcome
     optional = outcome.get("odds"), outcome.get("tool_calls")
     reply = Reply(outcome["text"], outcome["finish_reason"], entry.usage, *optional, entry.source)
-    return replace(reply, reasoning=outcome["reasoning"]) if "reasoning" in outcome else reply
+    others = ("reasoning", "stop_sequence", "cached_tokens", "cache_write_tokens")
+    return replace(reply, **{name: outcome[name] for name in others if name in outcome})
 
 
 @contextlib.asynccontextmanager

@@ -107,9 +107,13 @@ class Judges:
         """The way to the run's judge, or to a critic's own model."""
         model, calls = model or self.plan.judge, calls or _CallsOnOneDraft()
         seed, listener = self.plan.sampling.seed, StreamListener(None, self.emit)
+        # A judge reads the conversation too, so it keeps to the region that was set for that.
+        region = {k: v for k, v in self.plan.sampling.params.items() if k == "inference_geo"}
 
         def call(request: Request) -> Awaitable[Reply]:
-            return calls.call(self.journal, model, replace(request, seed=seed, listener=listener))
+            params = {**region, **request.params}
+            request = replace(request, seed=seed, params=params, listener=listener)
+            return calls.call(self.journal, model, request)
 
         return Ask(model.profile, call)
 
@@ -122,13 +126,14 @@ class Judges:
             ask,
             plan.wants_reasons,
             questions=tuple(dict.fromkeys(q for each in critics for q in each.traits.questions)),
-            tool_calls=(parts.tool_calls or ()) if plan.call_critics else None,
+            tool_calls=parts.tool_calls or (() if plan.has_tools else None),
             question=plan.question,
             sources=plan.sources,
             must_cite=bool(plan.settings.cite and plan.sources),
             original=plan.original,
             files=parts.texts if parts.are_files else {},
             pass_score=plan.settings.pass_score,
+            is_unfinished=parts.is_unfinished,
         )
 
     async def _verdict(

@@ -2,6 +2,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from redraft.core.candidates import Candidate
 from redraft.core.critic import Critic
 from redraft.core.parts import Parts
 from redraft.core.results import StopReason
@@ -24,7 +25,7 @@ class Plan(Brief):
     """The models that take over in turn, while no draft passes."""
     critics: tuple[Critic, ...]
     call_critics: tuple[Critic, ...]
-    """Those that judge a draft which calls tools. A run with no tools has none."""
+    """Those that judge a draft which calls tools."""
     after_calls: tuple[Critic, ...]
     """Those that also judge words which replace a rejected call."""
     question: str
@@ -42,6 +43,11 @@ class Plan(Brief):
     wants_reasons: bool = True
     may_be_empty: bool = False
     """Whether the draft is a file, which is judged as it is."""
+    withholds: Callable[[Candidate], bool] = lambda _: False
+
+    @property
+    def has_tools(self) -> bool:
+        return "tools" in self.sampling.params or "tools" in self.settings.param
 
     def with_reviewers_feedback(self, feedback: Iterable[str]) -> "Plan":
         asked = (f"A reviewer asked: {each}" for each in feedback)

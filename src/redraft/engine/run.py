@@ -59,7 +59,7 @@ class ActiveRun:
         self.objection: str | None = None
         self.max_tokens_saved = 0
         self._stops_early = stops_early
-        self._journal = journal
+        self.journal = journal
         self._log = log
         self._on_text = (lambda piece: log.emit(Event("text", text=piece))) if stream else None
         self._times_asked: Counter[str] = Counter()
@@ -138,14 +138,21 @@ class ActiveRun:
         if any(parts == each.parts for each in self.drafts):
             return False
         self._require_round()
-        await self._add(Revision(parts, latest.model), latest)
+        await self._add(Revision(parts, latest.model, reply=latest.reply), latest)
         return True
 
-    async def write(self, purpose: str, request: Request, *, varied: bool | None = None) -> Reply:
+    async def write(
+        self,
+        purpose: str,
+        request: Request,
+        *,
+        varied: bool | None = None,
+        listener: StreamListener | None = None,
+    ) -> Reply:
         """Ask the drafter for the next draft, or a part of it, in the strategy's own words."""
         self._require_round()
         self._log.begin("drafting" if purpose == "draft" else "revising")
-        return await self._call(purpose, request, StreamListener(self._on_text), varied)
+        return await self._call(purpose, request, listener or StreamListener(self._on_text), varied)
 
     async def add(
         self,
@@ -163,14 +170,24 @@ class ActiveRun:
         revision = Revision(Parts({name: text}), parent.model if parent else None)
         if reply:
             parts = Parts({name: text}, reply.tool_calls, reply.reasoning)
-            revision = Revision(parts, reply.model, reply.finish_reason)
+            revision = Revision(parts, reply.model, reply.finish_reason, reply=reply)
         return await self._add(revision, parent, opinions=opinions)
+
+    async def check(self, text: str, *, is_unfinished: bool = False) -> Candidate:
+        """Judge a text that is no draft, unless `keep` makes it one."""
+        parts = Parts({TEXT: text}, is_unfinished=is_unfinished)
+        return await self._log.judged_aside(Revision(parts, self.model.name))
+
+    def keep(self, checked: Candidate) -> None:
+        """It uses up no round."""
+        self._log.drafts.append(replace(checked, number=len(self._log.drafts)))
+        self._most_drafts += 1
 
     async def ask(self, purpose: str, request: Request) -> Reply:
         """Ask the drafter something whose reply is no draft."""
         self._log.emit(Event("judging", text="opinion"))
         request = replace(request, listener=StreamListener(None, self._log.emit))
-        return await self._journal.call(purpose, self.model, request)
+        return await self.journal.call(purpose, self.model, request)
 
     async def judge(self, draft: Candidate) -> None:
         """Ask for the opinions that were held back when this draft was added."""
@@ -237,14 +254,18 @@ class ActiveRun:
     ) -> None:
         self._log.begin("revising" if history else "drafting")
         purpose = "revise" if history else "draft"
+        replies: list[Reply] = []
 
         async def call(
             request: Request, *, piece: int | None = None, delimiters: Delimiters | None = None
         ) -> Reply:
             if piece is None:
-                return await self._call(purpose, request, self._listener_for(delimiters), None)
-            is_asked_again = fingerprint(request.messages) in self._times_asked
-            return await self._call(f"edit-{piece}", request, StreamListener(), is_asked_again)
+                reply = await self._call(purpose, request, self._listener_for(delimiters), None)
+            else:
+                is_asked_again = fingerprint(request.messages) in self._times_asked
+                reply = await self._call(f"edit-{piece}", request, StreamListener(), is_asked_again)
+            replies.append(reply)
+            return self.reviser.with_earlier_turns(reply, request)
 
         parent = history[-1].last_whole or history[-1] if history else None
         shown = self._as_shown(history) if history else []
@@ -256,6 +277,7 @@ class ActiveRun:
             revision = replace(revision, model=parent.model)
         if tidy:
             revision = replace(revision, parts=await fixes.tidied(revision.parts, self._log.judges))
+        revision = replace(revision, reply=next(iter(replies), parent.reply if parent else None))
         await self._add(revision, parent, opinions=opinions)
 
     def _as_shown(self, history: Sequence[Candidate]) -> list[Candidate]:
@@ -299,16 +321,20 @@ class ActiveRun:
     async def _call(
         self, purpose: str, request: Request, listener: StreamListener, varied: bool | None
     ) -> Reply:
+        def on_event(event: Event) -> None:
+            listener.on_event(event)
+            self._log.emit(event)
+
         asked = fingerprint(request.messages)
         sample = self._times_asked[asked]
         request = replace(
             request,
             seed=None if request.seed is None else request.seed + sample,
             varied=bool(self._times_asked) if varied is None else varied,
-            listener=StreamListener(listener.on_text, self._log.emit, listener.has_failed),
+            listener=replace(listener, on_event=on_event),
         )
         self._times_asked[asked] += 1
-        reply = await self._journal.call(f"{purpose}/{sample}", self.model, request)
+        reply = await self.journal.call(f"{purpose}/{sample}", self.model, request)
         if reply.finish_reason == STOPPED:
             saved = max(self.model.profile.output_cap(request) - reply.usage.output_tokens, 0)
             self.max_tokens_saved += saved

@@ -3,29 +3,31 @@
 import base64
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from redraft.core.calls import Message, Reply, Request, StreamListener, text_of
+from redraft.core.calls import EARLIER_TURNS, Message, Reply, Request, StreamListener, text_of
+from redraft.core.errors import ModelError
 from redraft.core.model import Endpoint, Profile
 from redraft.models import translation
 from redraft.models.chat_format import finished, reported_usage
-from redraft.models.connections import HostedModel, Route
+from redraft.models.connections import Route, RoutedModel
 from redraft.models.failures import error_in_reply, unreadable
 from redraft.models.profiles import profile_for
 from redraft.models.schemas import names_all_its_keys, wanted_schema
 from redraft.models.translation import Media, ToolCall
 
 _KEY = "ANTHROPIC_API_KEY"
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 _LEAST_CACHED_CHARACTERS = 3000  # no model caches under 1,024 tokens
 _LEAST_THINKING_TOKENS = 1024
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class AnthropicModel(HostedModel):
+class AnthropicModel(RoutedModel):
     sdk, extra = "anthropic", "anthropic"
-    openai_fields = (*translation.COMMON_FIELDS, "top_k")
+    path = "messages"
+    openai_fields = (*translation.COMMON_FIELDS, *translation.ANTHROPIC_FIELDS, "top_k")
 
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         super().__init__(name, endpoint)
@@ -33,36 +35,50 @@ class AnthropicModel(HostedModel):
         self.profile = profile_for(name, Profile(needs_output_cap=True))
 
     @functools.cached_property
-    def _route(self) -> Route:
+    def route(self) -> Route:
         place = self._endpoint
         access = {"api_key": self.key or "none", "base_url": place.root}
         return Route(self.sdk, "v1/messages", place.headers, is_foreign=place.is_foreign, **access)
 
     async def complete(self, request: Request) -> Reply:
-        listener = request.listener
-        streamed = listener.on_text is not None and "tools" not in request.params
+        try:
+            return await self._post(request)
+        except ModelError as error:
+            has_thoughts = any("thinking_blocks" in each for each in request.messages)
+            if not (has_thoughts and error.status == 400 and "thinking" in str(error)):
+                raise
+        # Something before a thinking block has changed since it was written.
+        bound = ("thinking_blocks", EARLIER_TURNS)
+        plain = ({k: v for k, v in each.items() if k not in bound} for each in request.messages)
+        return await self._post(replace(request, messages=tuple(plain)))
+
+    async def _post(self, request: Request) -> Reply:
         body = {**_body(request), "model": self._name}
-        if streamed:
+        if request.listener.on_text:
             body["stream"] = True
-        async with self._route.post(body, _KEY) as events:
-            return _reply(await _collect(events, listener))
+        async with self.route.post(body, _KEY) as events:
+            return await self.read(events, request.listener)
+
+    async def read(self, events: AsyncIterator[Any], listener: StreamListener) -> Reply:
+        return _reply(await _collect(events, listener))
 
 
 def _body(request: Request) -> dict[str, Any]:
     system, turns = translation.system_and_turns(request.messages)
     params = dict(request.params)
+    cached = {"cache_control": params.get("cache_control") or {"type": "ephemeral"}}
     body: dict[str, Any] = {
-        "messages": list(map(_turn, translation.grouped(turns))),
+        "messages": list(map(_turn, translation.grouped(list(_as_thought(turns))))),
         "max_tokens": request.output_cap(),
     }
     if request.shared_prefix >= _LEAST_CACHED_CHARACTERS:
         system_size = sum(map(len, map(text_of, request.messages))) - sum(
             map(len, map(text_of, turns))
         )
-        _mark_prefix(body["messages"], request.shared_prefix - system_size)
+        _mark_prefix(body["messages"], request.shared_prefix - system_size, cached)
     if system:
         is_cached = request.shared_prefix and len(system) >= _LEAST_CACHED_CHARACTERS
-        body["system"] = [{"type": "text", "text": system, **_CACHED}] if is_cached else system
+        body["system"] = [{"type": "text", "text": system, **cached}] if is_cached else system
     if stop := params.pop("stop", None):
         body["stop_sequences"] = translation.stop_list(stop)
     params.pop("response_format", None)  # OpenAI's field; the request's schema says the same
@@ -81,6 +97,13 @@ def _body(request: Request) -> dict[str, Any]:
     return {**body, **params}
 
 
+def _as_thought(turns: Sequence[Message]) -> Iterator[Message]:
+    """The conversation that each thinking block was bound to, with the repairs that led to it."""
+    for turn in turns:
+        yield from _as_thought(turn.get(EARLIER_TURNS, ()))
+        yield turn
+
+
 def _tools(params: dict[str, Any]) -> dict[str, Any]:
     functions, choice = translation.take_tools(params)
     is_parallel = params.pop("parallel_tool_calls", True)
@@ -91,6 +114,7 @@ def _tools(params: dict[str, Any]) -> dict[str, Any]:
             "name": function["name"],
             "description": function.get("description", ""),
             "input_schema": function.get("parameters") or {"type": "object"},
+            **({"strict": True} if function.get("strict") else {}),
         }
         for function in functions
     ]
@@ -121,7 +145,7 @@ def _format(request: Request) -> dict[str, Any] | None:
     return None
 
 
-def _mark_prefix(turns: list[dict[str, Any]], characters: int) -> None:
+def _mark_prefix(turns: list[dict[str, Any]], characters: int, cached: Mapping[str, Any]) -> None:
     """Mark the block in which so many characters of text end, split there if need be."""
     for turn in turns:
         if isinstance(turn["content"], str):  # in blocks, so that each request is alike up to here
@@ -132,7 +156,7 @@ def _mark_prefix(turns: list[dict[str, Any]], characters: int) -> None:
                 head, rest = text[:characters], text[characters:]
                 if "text" in block and head.strip() and rest.strip():
                     blocks[index : index + 1] = {**block, "text": head}, {**block, "text": rest}
-                blocks[index] = {**blocks[index], **_CACHED}
+                blocks[index] = {**blocks[index], **cached}
                 return
             characters -= len(text)
 
@@ -176,6 +200,7 @@ async def _collect(events: AsyncIterator[Any], listener: StreamListener) -> Mapp
         counts = event.get("message", event).get("usage") or {}
         message["usage"] |= {name: count for name, count in counts.items() if count is not None}
         message["stop_reason"] = delta.get("stop_reason") or message.get("stop_reason")
+        message["stop_sequence"] = delta.get("stop_sequence") or message.get("stop_sequence")
         if kind == "content_block_start":
             blocks[event["index"]] = dict(event["content_block"])
         elif kind == "content_block_delta":
@@ -209,5 +234,6 @@ def _reply(message: Mapping[str, Any]) -> Reply:
         cached_tokens=cached,
         cache_write_tokens=writes,
         reasoning={"thinking_blocks": thoughts} if thoughts else None,
+        stop_sequence=message.get("stop_sequence"),
     )
     return finished(reply, message.get("stop_reason"), has_thought=bool(thoughts))

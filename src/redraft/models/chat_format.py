@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from redraft.core.calls import Reply, Request, StreamListener, text_of
+from redraft.core.calls import EARLIER_TURNS, Reply, Request, StreamListener, text_of
 from redraft.core.results import Usage
 from redraft.models.failures import ending, error_in_reply, unreadable
 from redraft.models.schemas import openai_format
@@ -13,7 +13,7 @@ from redraft.models.translation import ToolCall
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 # Other providers' reasoning, which a conversation holds after a fallback to this one.
-_FOREIGN_FIELDS = ("thinking_blocks", "reasoning_items")
+_FOREIGN_FIELDS = ("thinking_blocks", "reasoning_items", EARLIER_TURNS)
 
 
 def request_body(request: Request, *, limit_field: str = "max_tokens") -> dict[str, Any]:
@@ -72,6 +72,7 @@ class ReplyReader:
         self._refusal = ""
         self._has_content = self._has_thought = False
         self._finish_reason: str | None = None
+        self._stop_sequence: str | None = None
         self._counts: Mapping[str, Any] = {}
         self._tool_calls: dict[object, dict[str, Any]] = {}
         self._reasoning: dict[str, Any] = {}
@@ -98,6 +99,8 @@ class ReplyReader:
         self.is_complete |= is_whole
         if self._finish_reason in (None, "stop"):  # a later "stop" undoes no bad ending
             self._finish_reason = choice.get("finish_reason") or self._finish_reason
+        if isinstance(choice.get("stop_reason"), str):  # vLLM's; a number is a token
+            self._stop_sequence = choice["stop_reason"]
         self._refusal += message.get("refusal") or ""
         for call in message.get("tool_calls") or ():
             self._read_call(call, is_whole=is_whole)
@@ -141,6 +144,7 @@ class ReplyReader:
             cached_tokens=details.get("cached_tokens") or 0,
             cache_write_tokens=details.get("cache_write_tokens") or 0,
             reasoning=self._reasoning,
+            stop_sequence=self._stop_sequence,
         )
         if self._refusal:
             return replace(reply, text=self._refusal, finish_reason="refused")

@@ -95,7 +95,7 @@ class Client:
         with self._naming_errors():
             is_remote = self.profile.is_remote
             work = on_background_loop(self._retry(sent)) if is_remote else self.send(sent)
-            return self._settle(sent, await work)
+            return self.settled(sent, await work)
 
     def _as_sent(self, request: Request) -> Request:
         request = replace(
@@ -137,7 +137,7 @@ class Client:
         counts = self.estimate_input_tokens(request), limits.INPUT_BYTES.value // BYTES_PER_TOKEN
         return Reply("", "too-long", Usage(1, *counts, estimated=True))
 
-    def _settle(self, request: Request, reply: Reply) -> Reply:
+    def settled(self, request: Request, reply: Reply) -> Reply:
         stated = (reply.usage.tokens, reply.cached_tokens, reply.cache_write_tokens)
         if (most := max(stated)) > _MOST_TOKENS:
             raise ModelError(f"Its server reports {most:,} tokens for one call, which cannot be.")

@@ -6,12 +6,13 @@ import contextlib
 import importlib
 import json
 import os
+from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from redraft.core import limits
-from redraft.core.calls import StreamListener
+from redraft.core.calls import Reply, StreamListener
 from redraft.core.errors import (
     InputError,
     ModelError,
@@ -110,20 +111,44 @@ class Route:
     @contextlib.asynccontextmanager
     async def post(self, body: Any, key_variable: str) -> AsyncIterator[AsyncIterator[Any]]:
         """The events of the reply."""
+        async with self.send(body, {}) as response:
+            if not response.is_success:
+                said = (await response.aread()).decode(errors="replace")
+                raise http_failure(response.status_code, said, response.headers, key_variable)
+            async with contextlib.aclosing(events_in(response)) as events:
+                yield events
+
+    @contextlib.asynccontextmanager
+    async def send(self, body: Any, headers: Mapping[str, str]) -> AsyncIterator[Any]:
+        """The response, with its body yet to be read."""
         blank = self._blank
+        sent = {**headers, **blank.headers} if headers else blank.headers
         with transport_faults():
             request = type(blank)(
-                "POST", blank.url, headers=blank.headers, json=body, extensions=blank.extensions
+                "POST", blank.url, headers=sent, json=body, extensions=blank.extensions
             )
             async with contextlib.aclosing(await self._pool.send(request, stream=True)) as response:
-                if not response.is_success:
-                    said = (await response.aread()).decode(errors="replace")
-                    raise http_failure(response.status_code, said, response.headers, key_variable)
-                async with contextlib.aclosing(_events_in(response)) as events:
-                    yield events
+                yield response
 
 
-async def _events_in(response: Any) -> AsyncGenerator[Any, None]:
+class RoutedModel(HostedModel, ABC):
+    """One whose API the proxy speaks too, so that a client's request can reach it as it is."""
+
+    path: str
+    """What follows /v1/."""
+
+    @property
+    @abstractmethod
+    def route(self) -> Route: ...
+
+    @abstractmethod
+    async def read(self, events: AsyncIterator[Any], listener: StreamListener) -> Reply: ...
+
+    async def warm_up(self, _: StreamListener) -> None:
+        assert self.route
+
+
+async def events_in(response: Any) -> AsyncGenerator[Any, None]:
     """Each JSON value in an httpx2 response, streamed or not, and None for `[DONE]`."""
     import httpx2
 

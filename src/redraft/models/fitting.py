@@ -8,6 +8,7 @@ from redraft.core.calls import Request
 from redraft.core.errors import ModelError
 from redraft.core.model import Profile
 from redraft.models.profiles import ROOM_TO_THINK
+from redraft.models.translation import ANTHROPIC_FIELDS
 
 _THINKING_TOKENS = {"none": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384}
 _MOST_THINKING_TOKENS = 24_576
@@ -43,7 +44,7 @@ def fitted(request: Request, profile: Profile, fields: Collection[str] | None) -
         params={
             name: value
             for name, value in request.params.items()
-            if name not in refused and (fields is None or name in fields)
+            if name not in refused and (name in fields if fields else name not in ANTHROPIC_FIELDS)
         },
         temperature=request.temperature if profile.takes_temperature else None,
         max_tokens=(

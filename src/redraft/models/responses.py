@@ -1,10 +1,10 @@
 """OpenAI's Responses API. Nothing is kept on the server: each request holds its conversation."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from redraft.core.calls import Message, Reply, Request, text_of
+from redraft.core.calls import Message, Reply, Request, StreamListener, text_of
 from redraft.models import translation
 from redraft.models.chat_format import finished, reported_usage
 from redraft.models.failures import error_in_reply, unreadable
@@ -26,7 +26,9 @@ class ResponsesModel(OpenAIModel):
 
     async def complete(self, request: Request) -> Reply:
         body = {**_body(request), "model": self._name}
-        reply = await self._respond(body, request.listener.on_text)
+        if request.listener.on_text:
+            body["stream"] = True
+        reply = await self._post(body, request.listener)
         # llama-server says "completed" of a reply that it has cut off.
         is_at_cap = reply.usage.output_tokens == body.get("max_output_tokens")
         return (
@@ -35,27 +37,21 @@ class ResponsesModel(OpenAIModel):
             else reply
         )
 
-    async def _respond(
-        self, body: dict[str, Any], on_text: Callable[[str], object] | None
-    ) -> Reply:
-        if on_text and "tools" not in body:
-            body["stream"] = True
+    async def read(self, events: AsyncIterator[Any], listener: StreamListener) -> Reply:
         items: list[Any] = []
-        async with self._route.post(body, KEY) as events:
-            async for event in events:
-                kind = event.get("type") if event is not None else "done"
-                if kind == "error" or (kind is None and event.get("error")):
-                    raise error_in_reply(event.get("error") or event, KEY)
-                if kind is None:
-                    return _reply(event)
-                if kind in _LAST_EVENTS:
-                    return _reply(
-                        {**event["response"], "output": event["response"].get("output") or items}
-                    )
-                if kind == "response.output_item.done":
-                    items.append(event["item"])
-                elif kind == "response.output_text.delta" and on_text:
-                    on_text(event["delta"])
+        async for event in events:
+            kind = event.get("type") if event is not None else "done"
+            if kind == "error" or (kind is None and event.get("error")):
+                raise error_in_reply(event.get("error") or event, KEY)
+            if kind is None:
+                return _reply(event)
+            if kind in _LAST_EVENTS:
+                response = event["response"]
+                return _reply({**response, "output": response.get("output") or items})
+            if kind == "response.output_item.done":
+                items.append(event["item"])
+            elif kind == "response.output_text.delta" and listener.on_text:
+                listener.on_text(event["delta"])
         raise unreadable("ended early")
 
 

@@ -16,6 +16,7 @@ _SYSTEM_ROLES = ("system", "developer")
 
 
 COMMON_FIELDS = ("tools", "tool_choice", "parallel_tool_calls", "response_format", "stop", "top_p")
+ANTHROPIC_FIELDS = ("inference_geo", "speed", "cache_control")
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,15 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from redraft.core.calls import EARLIER_TURNS, Reply
 from redraft.core.errors import ModelError, RedraftError
-from redraft.core.results import Run
+from redraft.core.feedback import Finding
+from redraft.core.results import Run, Usage
+from redraft.proxy.gate import Gate
+from redraft.proxy.protocols import WRITTEN, Json
 
 _CODES = {
     "auth": "invalid_api_key",
@@ -17,6 +21,9 @@ _CODES = {
     "busy": "rate_limit_exceeded",
 }
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_ENDINGS = {"length": "length", "refused": "content_filter", "withheld": "content_filter"}
+_REPORTED = ("id", "status", "basis", "stop_reason", "answer", "error", "withheld")
+_STORED = "The details are kept with the run."
 
 
 @dataclass(frozen=True)
@@ -32,57 +39,90 @@ def refusal(status: int, message: str, code: str | None = None, **headers: str) 
     return Answer(status, {"error": error}, {k.replace("_", "-"): v for k, v in headers.items()})
 
 
-def answer_for(run: Run, model: str, failure: RedraftError | None) -> Answer:
-    """A draft beats an error, so a failure after the first draft shows only in the status."""
-    declined = isinstance(failure, ModelError) and failure.cause == "refused"
-    rounds = max(len(run.drafts) - 1, 0)
-    headers = {
-        "x-redraft-id": run.id,
-        "x-redraft-status": run.status,
-        "x-redraft-rounds": str(rounds),
-    }
-    if run.text is None and not declined:
-        failed = _failure(run, failure)
-        return Answer(failed.status, failed.body, {**failed.headers, **headers})
-    message: dict[str, Any] = {"role": "assistant", "content": run.text, "refusal": None}
-    finish = "length" if any(finding.kind == "cut-off" for finding in run.findings) else "stop"
-    if run.tool_calls:
-        message |= {
-            "content": run.text or None,
-            "tool_calls": run.tool_calls,
-            **(run._reasoning or {}),
-        }
+def completion(
+    report: Json, request: Json, reply: Reply, total: Usage | None = None, cached: int = 0
+) -> dict[str, Any]:
+    """`total` is the whole run's usage, and `cached` is of that. `report` is our own field."""
+    message: dict[str, Any] = {"role": "assistant", "content": reply.text, "refusal": None}
+    finish = _ENDINGS.get(reply.finish_reason, "stop")
+    if reply.tool_calls:
+        message |= {"content": reply.text or None, "tool_calls": reply.tool_calls}
+        message |= {k: v for k, v in (reply.reasoning or {}).items() if k != EARLIER_TURNS}
         finish = "tool_calls"
-    elif run.text is None:
-        message["refusal"], finish = run.error, "content_filter"
-    body = {
-        "id": f"chatcmpl-{run.id}",
+    elif reply.finish_reason == "refused":
+        message |= {"content": None, "refusal": reply.text}
+    total = total or reply.usage
+    return {
+        "id": f"chatcmpl-{report['id']}",
         "object": "chat.completion",
         "created": int(time.time()),
-        "model": model,
+        "model": str(request.get("model", "redraft")),
         "choices": [{"index": 0, "message": message, "finish_reason": finish, "logprobs": None}],
         "usage": {
-            "prompt_tokens": run.usage.input_tokens,
-            "completion_tokens": run.usage.output_tokens,
-            "total_tokens": run.usage.tokens,
+            "prompt_tokens": total.input_tokens,
+            "completion_tokens": total.output_tokens,
+            "total_tokens": total.tokens,
+            "prompt_tokens_details": {"cached_tokens": cached or reply.cached_tokens},
         },
-        "redraft": {
-            **{
-                name: getattr(run, name)
-                for name in ("id", "status", "basis", "stop_reason", "answer", "error")
-            },
-            "rounds": rounds,
-            "findings": [finding.to_dict() for finding in run.findings],
-        },
+        "redraft": report,
+        WRITTEN: reply,
     }
-    return Answer(200, body, headers)
 
 
-def _failure(run: Run, failure: RedraftError | None) -> Answer:
-    message = run.error or "The run gave no answer."
+def answer_for(run: Run, request: Json, gate: Gate, failure: RedraftError | None) -> Answer:
+    """A draft beats an error, so a failure after the first draft shows only in the status."""
+    report = _report(run, gate)
+    headers = {f"x-redraft-{name}": str(report[name]) for name in ("id", "status", "rounds")}
+    best = gate.active.best if gate.active and gate.active.drafts else None
+    is_partial = bool(best and best.parts.is_unfinished)
+    is_declined = isinstance(failure, ModelError) and failure.cause == "refused"
+    reply = replace((best and best.reply) or Reply(""), tool_calls=None, finish_reason="stop")
+    if run.withheld and gate.policy.on_fail == "error":
+        failed = refusal(422, gate.policy.blocked_message, "withheld")
+        return Answer(422, {**failed.body, "redraft": report}, headers)
+    if run.withheld or (is_declined and (gate.released or (gate.guards_words and not best))):
+        words = gate.released + gate.policy.blocked_message
+        reply = replace(reply, text=words, finish_reason="withheld", stop_sequence=None)
+    elif is_declined and not best:
+        reply = Reply(run.error or "", "refused")
+    elif not best or (failure and is_partial):
+        is_quotable = gate.may_quote(run) or not gate.has_judged
+        failed = failure_of(failure, run.error if is_quotable else _STORED, run.stop_reason)
+        return Answer(failed.status, failed.body, {**failed.headers, **headers})
+    else:
+        is_cut = is_partial or any(finding.kind == "cut-off" for finding in run.findings)
+        reply = replace(
+            reply,
+            text=gate.words_of(run),
+            finish_reason="length" if is_cut else "stop",
+            tool_calls=run.tool_calls,
+            reasoning=best.parts.reasoning
+            if gate.may_quote(run) and not gate.guards_words
+            else None,
+        )
+    cached = gate.active.journal.cached_tokens if gate.active else 0
+    return Answer(200, completion(report, request, reply, run.usage, cached), headers)
+
+
+def _report(run: Run, gate: Gate) -> dict[str, Any]:
+    report = {
+        **{name: getattr(run, name) for name in _REPORTED},
+        "rounds": max(len(run.drafts) - 1, 0),
+        "findings": [finding.to_dict() for finding in run.findings],
+        "usage": run.usage.to_dict(),
+    }
+    if gate.may_quote(run):
+        return report
+    findings = [Finding(kind=each.kind, message=_STORED).to_dict() for each in run.findings]
+    is_sent = not run.withheld and gate.words_of(run) == run.text
+    answer = run.answer if is_sent else None
+    return {**report, "findings": findings, "answer": answer, "error": run.error and _STORED}
+
+
+def failure_of(failure: RedraftError | None, message: str | None, reason: str) -> Answer:
+    message = message or "The run gave no answer."
     if not isinstance(failure, ModelError):
-        status = {"deadline": 504, "budget": 400}.get(run.stop_reason, 500)
-        return refusal(status, message, run.stop_reason)
+        return refusal({"deadline": 504, "budget": 400}.get(reason, 500), message, reason)
     status = failure.status or (400 if failure.cause in ("context", "request") else 502)
     seconds = failure.retry_after
     wait = {} if seconds is None else {"retry_after": str(max(math.ceil(seconds), 0))}

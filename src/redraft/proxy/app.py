@@ -1,8 +1,8 @@
-"""The proxy's routes, and the life of one request."""
+"""The proxy's routes, and whom it serves."""
 
 import asyncio
+import contextlib
 import hmac
-import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,18 +10,18 @@ from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-from redraft.core.errors import InputError, RedraftError
-from redraft.engine.execution import Context
+from redraft.core.errors import InputError, ModelError
 from redraft.engine.tracing import under_remote_span
-from redraft.proxy.answers import Answer, answer_for, refusal
+from redraft.proxy.answers import Answer, refusal
+from redraft.proxy.exchange import Exchange, as_response, error_for
+from redraft.proxy.policy import Policy
 from redraft.proxy.protocols import ClientProtocol, chat, messages, responses
 from redraft.proxy.recall import Recall
-from redraft.proxy.requests import FIELD_NAMES, Work, parse, run_request
-from redraft.recipe.recipe import Recipe, new_run_id
+from redraft.proxy.requests import Work, parse
+from redraft.recipe.recipe import Recipe
 from redraft.serving.guards import TooLargeError, is_from_another_site, read_body
-from redraft.serving.requests import in_fields
 from redraft.store.runs import Store
 
 _PROTOCOLS: dict[str, ClientProtocol] = {
@@ -29,13 +29,10 @@ _PROTOCOLS: dict[str, ClientProtocol] = {
     "/responses": responses,
     "/messages": messages,
 }
+_COUNTERS = {"/messages/count_tokens": "/messages", "/responses/input_tokens": "/responses"}
 _ROUTES = "POST /v1/chat/completions, /v1/responses and /v1/messages, and GET /v1/models"
-_KEEP_ALIVE_SECONDS = 2
-_STREAM_HEADERS = {
-    "content-type": "text/event-stream",
-    "cache-control": "no-cache",
-    "x-accel-buffering": "no",
-}
+_BACKLOG = 4  # times the concurrency: observed replies that may wait for a judge
+_LINGER_SECONDS = 10
 
 
 @dataclass
@@ -46,28 +43,36 @@ class Proxy:
     store: Store | None
     concurrency: int
     api_key: str | None = field(repr=False)
-    _active: int = 0
+    policy: Policy
+    _active: set[object] = field(default_factory=set)
+    """The requests whose clients are waiting."""
+    _unfinished: int = 0
     _recall: Recall = field(default_factory=Recall)
     _started: int = field(default_factory=lambda: int(time.time()))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
+        async def receiving() -> Message:
+            message = await receive()
+            request.state.is_read = not message.get("more_body")
+            return message
+
+        request = Request(scope, receiving)
+        request.state.is_read = False
         path = scope["path"].rstrip("/").removeprefix("/v1").removeprefix("/v1")
-        protocol = messages if path.startswith("/messages") else _PROTOCOLS.get(path, chat)
+        protocol = _PROTOCOLS.get(_COUNTERS.get(path, path), chat)
         if path == "/health":
-            answer: Answer | None = Answer(200, {"status": "ok", "active": self._active})
+            answer: Answer | None = Answer(200, {"status": "ok", "active": len(self._active)})
         elif turned_away := self._turn_away(request):
             answer = turned_away
-        elif request.method == "POST" and path in _PROTOCOLS:
-            answer = await self._complete(protocol, request, send)
+        elif request.method == "POST" and path in (*_PROTOCOLS, *_COUNTERS):
+            answer = await self._serve(protocol, path, request, send)
         elif request.method == "GET" and path.startswith("/models"):
             answer = self._models(path.removeprefix("/models").removeprefix("/"))
         else:
             answer = refusal(404, f"The routes are {_ROUTES}.")
         if answer:
-            body = answer.body if answer.status == 200 else _error(protocol, answer)
-            response = Response(json.dumps(body), answer.status, answer.headers, "application/json")
-            await response(scope, receive, send)
+            body = answer.body if answer.status == 200 else error_for(protocol, answer)
+            await _respond(as_response(replace(answer, body=body)), request, send)
 
     def _turn_away(self, request: Request) -> Answer | None:
         if self.api_key is None:
@@ -95,102 +100,78 @@ class Proxy:
         )
 
     def _models(self, name: str) -> Answer:
+        """With the fields of OpenAI's API and of Anthropic's."""
+
         def described(model: str) -> dict[str, Any]:
-            return {"id": model, "object": "model", "created": self._started, "owned_by": "redraft"}
+            since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self._started))
+            return {
+                **{"id": model, "object": "model", "created": self._started, "owned_by": "redraft"},
+                **{"type": "model", "display_name": model, "created_at": since},
+                "lifecycle": "active",
+            }
 
-        if not name:
-            return Answer(200, {"object": "list", "data": list(map(described, self.recipes))})
-        return Answer(200, described(name)) if self._recipe(name) else self._no_model(name)
+        if name:
+            return Answer(200, described(name)) if self._recipe(name) else self._no_model(name)
+        names = list(self.recipes)
+        page = {"has_more": False, "first_id": names[0], "last_id": names[-1]}
+        return Answer(200, {"object": "list", "data": list(map(described, names)), **page})
 
-    async def _complete(
-        self, protocol: ClientProtocol, request: Request, send: Send
+    async def _serve(
+        self, protocol: ClientProtocol, path: str, request: Request, send: Send
     ) -> Answer | None:
         """None once there is nothing left to send."""
-        if self._active >= self.concurrency:
+        if len(self._active) >= self.concurrency:
             message = f"The proxy is at its limit of {self.concurrency} requests at once."
             return refusal(429, message, "rate_limit_exceeded", retry_after="1")
-        self._active += 1
+        self._active.add(ticket := object())
+        self._unfinished += 1
+
+        def on_sent() -> bool:
+            self._active.discard(ticket)
+            return self._unfinished <= (1 + _BACKLOG) * self.concurrency
+
         try:
             body = parse(await read_body(request))
             if not (recipe := self._recipe(body.get("model"))):
                 return self._no_model(body.get("model"))
-            inputs = {k: v for k, v in self.inputs.items() if recipe.reads(k)}
-            as_chat = protocol.to_chat(body)
-            as_chat["messages"] = list(map(self._recall.restored, as_chat["messages"]))
-            wanted = run_request(as_chat, recipe, inputs)
+            shared = self.inputs, self._recall, self.store
+            exchange = Exchange(protocol, request, send, body, recipe, *shared)
+            if path in _COUNTERS:
+                return await _token_count(exchange.work())
             with under_remote_span(request.headers):
-                return await self._attend(protocol, wanted, body, request, send)
+                if self.policy.observe:
+                    await exchange.observe(path, on_sent)
+                else:
+                    await exchange.gate(self.policy)
         except TooLargeError as error:
             return refusal(413, str(error), "request_too_large")
         except InputError as error:
             return refusal(400, str(error))
         except ClientDisconnect:
-            return None
+            pass
         finally:
-            self._active -= 1
-
-    async def _attend(
-        self,
-        protocol: ClientProtocol,
-        wanted: Work,
-        body: Mapping[str, Any],
-        request: Request,
-        send: Send,
-    ) -> Answer | None:
-        run_id, streamed = new_run_id(), bool(body.get("stream"))
-        work = asyncio.create_task(self._refine(wanted, run_id, str(body.get("model", "redraft"))))
-        hang_up = asyncio.ensure_future(request.receive())  # after the body, only this can come
-        stream = _Stream(send)
-        try:
-            # A stream opens late, so that a quick result or error still has its status and headers.
-            patience = _KEEP_ALIVE_SECONDS if streamed else None
-            while not (
-                await asyncio.wait([work, hang_up], timeout=patience, return_when="FIRST_COMPLETED")
-            )[0]:
-                await stream.write(": refining\n\n", {"x-redraft-id": run_id})
-            if not work.done():
-                return None
-        finally:
-            work.cancel()
-            hang_up.cancel()
-            await asyncio.wait([work])
-        answer = work.result()
-        if answer.status != 200:
-            if not stream.is_open:
-                return answer
-            await stream.write(protocol.error_event(_error(protocol, answer)), {}, is_last=True)
-            return None
-        self._recall.keep(answer.body["choices"][0]["message"])
-        reply = protocol.from_chat(answer.body, body)
-        if not streamed:
-            return replace(answer, body=reply)
-        await stream.write("".join(protocol.events(reply, body)), answer.headers, is_last=True)
+            self._active.discard(ticket)
+            self._unfinished -= 1
         return None
 
-    async def _refine(self, wanted: Work, run_id: str, model: str) -> Answer:
-        try:
-            run = await wanted(Context(run_id, self.store))
-        except RedraftError as error:
-            return answer_for(error.run, model, error) if error.run else refusal(500, str(error))
-        return answer_for(run, model, None)
+
+async def _token_count(work: Work) -> Answer:
+    """An estimate, unless the model can count at no cost."""
+    model, reviser = work.plan.drafter, work.plan.reviser_for(work.plan.drafter)
+    request = reviser.request(reviser.first_messages())
+    count = model.estimate_input_tokens(request)
+    with contextlib.suppress(ModelError):
+        count = await model.count_input_tokens(request) or count
+    return Answer(200, {"object": "response.input_tokens", "input_tokens": count})
 
 
-def _error(protocol: ClientProtocol, answer: Answer) -> Mapping[str, Any]:
-    error = answer.body["error"]
-    message = in_fields(error["message"], FIELD_NAMES | protocol.OWN_NAMES)
-    return protocol.error(answer.status, {"error": {**error, "message": message}})
-
-
-@dataclass
-class _Stream:
-    send: Send
-    is_open: bool = False
-
-    async def write(self, text: str, headers: Mapping[str, str], *, is_last: bool = False) -> None:
-        if not self.is_open:
-            encoded = [(k.encode(), v.encode()) for k, v in {**_STREAM_HEADERS, **headers}.items()]
-            await self.send({"type": "http.response.start", "status": 200, "headers": encoded})
-            self.is_open = True
-        await self.send(
-            {"type": "http.response.body", "body": text.encode(), "more_body": not is_last}
-        )
+async def _respond(response: Response, request: Request, send: Send) -> None:
+    """A client that is still sending would meet a broken pipe, so its body is read to the end."""
+    head = {"status": response.status_code, "headers": response.raw_headers}
+    await send({"type": "http.response.start", **head})
+    await send({"type": "http.response.body", "body": response.body, "more_body": True})
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_LINGER_SECONDS):
+            while not request.state.is_read:
+                await request.receive()
+    await send({"type": "http.response.body"})

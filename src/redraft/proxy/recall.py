@@ -4,13 +4,13 @@ That is Gemini's thought signatures, and the reasoning of DeepSeek, Claude and O
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from redraft.core.calls import Message, fingerprint
+from redraft.core.calls import EARLIER_TURNS, Message, fingerprint
 from redraft.models.translation import as_object
 
 _MOST_CHARACTERS = 2**25
-_USUAL_FIELDS = ("role", "content", "refusal", "tool_calls")
 
 
 class Recall:
@@ -18,9 +18,8 @@ class Recall:
         self._kept: dict[str, str] = {}  # oldest first
         self._size = 0
 
-    def keep(self, message: Message) -> None:
-        calls = message.get("tool_calls") or ()
-        fields = {name: value for name, value in message.items() if name not in _USUAL_FIELDS}
+    def keep(self, calls: Sequence[Message] | None, reasoning: Message | None) -> None:
+        calls, fields = calls or (), reasoning or {}
         extras = [call.get("extra_content") for call in calls]
         if calls and (fields or any(extras)) and (key := _key(calls)) not in self._kept:
             self._kept[key] = json.dumps([fields, extras])
@@ -29,6 +28,7 @@ class Recall:
             self._size -= len(self._kept.pop(next(iter(self._kept))))
 
     def restored(self, message: Message) -> Message:
+        message = {name: value for name, value in message.items() if name != EARLIER_TURNS}
         calls = message.get("tool_calls")
         if not (isinstance(calls, list) and (kept := self._kept.get(_key(calls)))):
             return message

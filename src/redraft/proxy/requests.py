@@ -1,26 +1,38 @@
 """Makes a run of a request in the form of Chat Completions."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from redraft.core import limits
+from redraft.core.calls import Request
 from redraft.core.errors import InputError
-from redraft.core.results import Run
 from redraft.core.settings import are_tools
-from redraft.engine.execution import Context
-from redraft.proxy.protocols import section
+from redraft.engine.plan import Plan
+from redraft.models.translation import ANTHROPIC_FIELDS
+from redraft.proxy.protocols import objects, section
 from redraft.proxy.protocols.chat import PASSED_ON
 from redraft.recipe.recipe import Recipe
 from redraft.serving.requests import ADDED, LOWERED, for_client
 from redraft.store.records import RunInput
 
-Work = Callable[[Context], Awaitable[Run]]
 FIELD_NAMES = {
     **{name: name for name in ("temperature", "seed", "tools")},
     **{name: f"redraft.{name}" for name in (*ADDED, *LOWERED)},
 }
+
+
+@dataclass(frozen=True)
+class Work:
+    recipe: Recipe
+    start: RunInput
+    plan: Plan
+
+    @property
+    def as_sent(self) -> Request:
+        """What the client asked of the model, with nothing added."""
+        return replace(self.plan.sampling, messages=self.start.messages or (), schema=None)
 
 
 def parse(data: bytes) -> dict[str, Any]:
@@ -43,15 +55,18 @@ def run_request(body: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, st
     }
     if (most := body.get("max_completion_tokens", body.get("max_tokens"))) is not None:
         changes["max_output_tokens"] = most
-    if are_tools(body.get("tools")):  # a gateway may have kinds of its own, which go unchecked
-        changes["tools"] = body["tools"]
+    if "tools" in body:  # a gateway may have kinds of its own, which it runs itself
+        changes["tools"] = [each for each in objects(body["tools"], "tools") if are_tools([each])]
+    if "tool_choice" in body:
+        changes["param"] = {**recipe.settings.param, "tool_choice": body["tool_choice"]}
     changes["require"] = _format_rule(section(body, "response_format"))
     recipe = for_client(recipe, section(body, "redraft"), **changes)
     start = RunInput(inputs, tuple(body["messages"]))
     plan = recipe.plan(start)
-    params = {**plan.sampling.params, **{name: body[name] for name in PASSED_ON if name in body}}
+    passed_on = {name: body[name] for name in (*PASSED_ON, *ANTHROPIC_FIELDS) if name in body}
+    params = {**plan.sampling.params, **passed_on}
     sampling = replace(plan.sampling, params=params, reasoning_effort=body.get("reasoning_effort"))
-    return lambda context: recipe.run(start, context, replace(plan, sampling=sampling))
+    return Work(recipe, start, replace(plan, sampling=sampling))
 
 
 def _format_rule(response_format: Mapping[str, Any]) -> list[str]:

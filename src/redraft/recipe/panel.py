@@ -8,7 +8,7 @@ from typing import Any
 from redraft.core.critic import Critic, CriticFactory, Inputs, Setup
 from redraft.core.errors import InputError
 from redraft.core.settings import CriticChoice, Settings
-from redraft.critics import aspects
+from redraft.critics import aspects, tool_calls
 from redraft.critics.catalogue import NamedCritic, named_critic
 from redraft.critics.command import command_factory
 from redraft.critics.faithful import critic as faithful
@@ -57,9 +57,18 @@ class Panel:
         self, require: Sequence[str], criterion: Sequence[str], tool_criterion: Sequence[str]
     ) -> "Panel":
         """With more rules and criteria, from someone who may name no file."""
-        added = [*(rule(typed, None) for typed in require), *map(aspects.criterion, criterion)]
-        own = [each for each in self.factories if not (added and each is _default)]
-        return replace(self, factories=[*own, *added, *map(aspects.tool_criterion, tool_criterion)])
+        own = [f for f in self.factories if not ((require or criterion) and f is _default)]
+        asked = [
+            *map(aspects.criterion, criterion),
+            *(tool_calls.tool_criterion(each, ()) for each in tool_criterion),
+        ]
+        rules = [rule(typed, None) for typed in require]
+        return replace(self, factories=[*own, *rules, *(map(_apart, asked) if own else asked)])
+
+
+def _apart(bind: Callable[[Inputs], Critic]) -> CriticFactory:
+    """In a call of its own, where a client's words cannot sway the verdict on the server's."""
+    return lambda inputs: bind(inputs).with_traits(questions=())
 
 
 def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -> Panel:
@@ -92,7 +101,12 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         panel.factories.append(lambda _: critic)
     if not panel.factories and settings.task is None and roles.critic.profile.is_chat:
         panel.factories.append(_default)
-    panel.factories += map(aspects.tool_criterion, dict.fromkeys(settings.tool_criterion))
+    if settings.guard_tool and not settings.tool_criterion:
+        raise InputError("--guard-tool says which calls a --tool-criterion judges. Add one.")
+    panel.factories += (
+        tool_calls.tool_criterion(each, settings.guard_tool)
+        for each in dict.fromkeys(settings.tool_criterion)
+    )
     named = [name for line in settings.tool_criterion for name in slots(line)]
     panel.named_inputs += named
     panel.needed_inputs += named
@@ -104,7 +118,7 @@ def needs_original(task: Task, settings: Settings) -> bool:
 
 
 def _default(_: Inputs) -> Critic:
-    return aspects.default_perspectives()
+    return aspects.default_perspectives().with_traits(is_default=True)
 
 
 def inputs_in_rules(wanted: Task | Settings) -> list[str]:

@@ -22,7 +22,7 @@ from redraft.core.results import Run
 from redraft.core.settings import KEYWORDS, OPTIONS, ModelChoice, Settings, are_tools, name_of
 from redraft.critics.faithful.critic import CITING
 from redraft.critics.function import load_function, names_a_function
-from redraft.critics.tool_calls import claims_no_call, tool_calls
+from redraft.critics.tool_calls import call_required, claims_no_call, tool_calls
 from redraft.engine.execution import Context, execute
 from redraft.engine.listening import EventSender, until
 from redraft.engine.plan import Plan
@@ -266,21 +266,23 @@ class Recipe:
             if each.requirement and not each.traits.is_in_prompt
             if each.traits.reads != "calls" or tools
         )
-        for_calls = (
-            *([tool_calls(tools)] if tools else []),
-            *(c for c in critics if c.traits.reads != "text"),
-        )
-        critics = tuple(critic for critic in critics if critic.traits.reads != "calls")
+        choice = settings.param.get("tool_choice") if tools else None
+        for_calls = tuple(each for each in critics if each.traits.reads != "text")
+        if tools or "tools" not in settings.param:  # those in another shape cannot be checked
+            for_calls = (tool_calls(tools or (), choice), *for_calls)
+        critics = (*call_required(choice), *(c for c in critics if c.traits.reads != "calls"))
         schemas = [each.traits.schema for each in critics if each.traits.schema is not None]
         databases = {name: describe(inputs[name]) for name in self.task.databases}
         return Plan(
             inputs=inputs,
-            messages=with_sources(self._messages(start, {**inputs, **databases}), excerpt),
+            messages=with_sources(
+                self._messages(start, {**inputs, **databases}), excerpt, at_start=bool(tools)
+            ),
             critics=critics,
             lessons=self.task.lessons,
             examples=self.task.examples,
-            call_critics=for_calls if tools else (),
-            after_calls=(claims_no_call(),) if tools and critics else (),
+            call_critics=for_calls,
+            after_calls=(claims_no_call(),) if tools and (critics or for_calls[1:]) else (),
             requirements=(*requirements, *[CITING] * must_cite),
             drafter=roles.drafter,
             judge=roles.critic,

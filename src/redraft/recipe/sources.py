@@ -29,13 +29,15 @@ def shown(sources: tuple[str, ...], query: str, profile: Profile) -> tuple[str, 
     return numbered_sources(index.excerpts(chosen), are_excerpts=True), [notice]
 
 
-def with_sources(messages: Sequence[Message], text: str) -> tuple[Message, ...]:
-    """Before the user's last words. A system message would lend them its authority."""
+def with_sources(
+    messages: Sequence[Message], text: str, *, at_start: bool = False
+) -> tuple[Message, ...]:
+    """Before the user's last words, or first. A system message would lend them its authority."""
     if not text:
         return tuple(messages)
-    at = max((i for i, each in enumerate(messages) if each["role"] == "user"), default=None)
-    if at is None:
+    if not (asked := [i for i, each in enumerate(messages) if each["role"] == "user"]):
         return (*messages, user(text))
+    at = asked[0 if at_start else -1]
     said, text = messages[at]["content"], f"{text}\n\n"
     content = text + said if isinstance(said, str) else [{"type": "text", "text": text}, *said]
     return (*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :])

@@ -64,6 +64,7 @@ class Revision:
     """Why the model will not revise."""
     is_whole_file: bool = False
     """Whether a file was written out again, so that a line may be gone by oversight."""
+    reply: Reply | None = None
 
 
 class Call(Protocol):

@@ -48,7 +48,7 @@ class CapableReviser(Reviser):
         is_marked = self.brief.form in ("code", "json")
         where = "alone" if is_marked else delimiters.within("draft")
         order = f"{self.brief.revise_instruction or _FIX} Give the whole new text {where}."
-        messages = self._with_history(history, f"{order} {_or_object(delimiters)}")
+        messages = self._with_history(history, f"{order} {self._other_ways(delimiters)}")
         # A reply that was held to the schema could not object.
         request = replace(self.request(messages), schema=None)
         reply = await call(request, delimiters=delimiters)
@@ -123,7 +123,7 @@ class CapableReviser(Reviser):
         if len(draft.parts.texts) == 1:
             whole = f"give the whole new text {delimiters.within('draft')}"
             order += f" Only if most of it must change, {whole}."
-        order += f" {_or_object(delimiters)}"
+        order += f" {self._other_ways(delimiters)}"
         if history[1:] and not draft.parts.are_files:
             return self._with_history(history, order)
         shown = (shown_file(name, text) for name, text in draft.parts.texts.items())
@@ -140,7 +140,7 @@ class CapableReviser(Reviser):
         said = _feedback(draft, [finding for each in group for finding in each.findings])
         return self.task_with(
             "\n\n".join(["Only the passages at fault are shown.", *map(shown, group)]),
-            f"{said}\n\n{self._order(delimiters)} {_or_object(delimiters)}",
+            f"{said}\n\n{self._order(delimiters)} {self._other_ways(delimiters)}",
         )
 
     def _order(self, delimiters: Delimiters) -> str:
@@ -167,9 +167,10 @@ class CapableReviser(Reviser):
             return await self._whole_text(reply, draft, delimiters)
         return without_an_edit(draft, reply)
 
-
-def _or_object(delimiters: Delimiters) -> str:
-    return f"If no honest fix exists, say why {delimiters.within('objection')}."
+    def _other_ways(self, delimiters: Delimiters) -> str:
+        or_call = "If a tool call is what is missing, make it instead. "
+        or_object = f"If no honest fix exists, say why {delimiters.within('objection')}."
+        return or_call * ("tools" in self.brief.sampling.params) + or_object
 
 
 def _objection(

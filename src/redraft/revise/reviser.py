@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from redraft.core.calls import Message, Reply, Request, assistant, text_of, user
+from redraft.core.calls import EARLIER_TURNS, Message, Reply, Request, assistant, text_of, user
 from redraft.core.candidates import Candidate
 from redraft.core.feedback import Finding
 from redraft.core.model import Profile
@@ -23,6 +23,7 @@ from redraft.revise.tool_calls import repair_turns
 
 SYSTEM_ROLES = ("system", "developer")
 
+_RESULT_ROLES = ("tool", "function")
 _FINDING_CHARACTERS = 8000
 _QUOTED_CHARACTERS = 400
 
@@ -54,7 +55,17 @@ class Reviser(ABC):
 
     def first_messages(self) -> tuple[Message, ...]:
         """The task, with every rule and criterion: a weak first prompt would fake a gain."""
-        return with_text(self._with_examples(self.brief.messages), self.all_requirements())
+        messages = self._with_examples(self.brief.messages)
+        # An agent's later requests must begin as this one does, for its cache and its thinking.
+        is_agent = "tools" in self.brief.sampling.params or messages[-1]["role"] in _RESULT_ROLES
+        return (_with_system if is_agent else with_text)(messages, self.all_requirements())
+
+    def with_earlier_turns(self, reply: Reply, request: Request) -> Reply:
+        """Claude takes its thinking back only after the very turns that led to it."""
+        if not (reply.reasoning and "thinking_blocks" in reply.reasoning):
+            return reply
+        turns = request.messages[len(self.first_messages()) :]
+        return replace(reply, reasoning={**reply.reasoning, EARLIER_TURNS: list(turns)})
 
     def all_requirements(self) -> str:
         return self.requirements(
@@ -84,7 +95,7 @@ class Reviser(ABC):
         """The task, with a text after it or in place of the draft that it quotes."""
         if (quoted := self.brief.quoted_draft) is None:
             messages = self.first_messages()
-            if messages[-1]["role"] != "user":
+            if "tools" in self.brief.sampling.params:
                 return (*messages, user(f"{shown}\n\n{said}"))
             return with_text(messages, f"{shown}\n\n{said}")
         *opening, last = self.brief.messages
@@ -167,14 +178,18 @@ def with_text(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:
     *earlier, last = messages
     if not text:
         return messages
-    if last["role"] in ("tool", "function"):  # a model expects its result to come last
-        first, *rest = messages
-        if first["role"] not in SYSTEM_ROLES:
-            return ({"role": "system", "content": text}, *messages)
-        return ({**first, "content": f"{text_of(first)}\n\n{text}"}, *rest)
     if last["role"] != "user":
         return (*messages, user(text))
     if isinstance(last["content"], str):
         return (*earlier, {**last, "content": f"{last['content']}\n\n{text}"})
     part = {"type": "text", "text": f"\n\n{text}"}
     return (*earlier, {**last, "content": [*last["content"], part]})
+
+
+def _with_system(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:
+    first, *rest = messages
+    if not text:
+        return messages
+    if first["role"] not in SYSTEM_ROLES:
+        return ({"role": "system", "content": text}, *messages)
+    return ({**first, "content": f"{text_of(first)}\n\n{text}"}, *rest)

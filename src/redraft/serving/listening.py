@@ -5,6 +5,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from redraft.core.errors import os_errors
+from redraft.core.threads import wait_for
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
@@ -19,6 +20,6 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 def serve_until_stopped(app: ASGIApp, opened: socket.socket) -> None:
     """On SIGTERM or Ctrl-C it takes no new request, and returns once those under way are done."""
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-    for stop in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again after draining
-        signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
-    server.run(sockets=[opened])
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, server.handle_exit)
+    wait_for(server.serve(sockets=[opened]))  # on the loop that has the models' connections

@@ -24,12 +24,14 @@ from starlette.staticfiles import StaticFiles
 from redraft.core import summary
 from redraft.core.calls import text_of
 from redraft.core.errors import InputError, RedraftError
+from redraft.core.threads import in_thread
 from redraft.formats import diffs
 from redraft.recipe.review import MovedOnError, is_open, record_review, reopen, why_not_reopened
 from redraft.serving.guards import TooLargeError, is_from_another_site, read_body
 from redraft.store import browsing
 from redraft.store.jobs import StoredJob, find_job, is_replaced, spent_by
 from redraft.store.records import StoredRun
+from redraft.store.report import OUTCOMES, report_on
 from redraft.store.runs import Store
 from redraft.tasks.task import as_text
 from redraft.viewer import pairs
@@ -165,6 +167,12 @@ class _Pages:
         self._queue.go_on(run_id := self._run(request).id)
         return RedirectResponse(f"/runs/{run_id}", 303)
 
+    async def report(self, request: Request) -> Response:
+        since = request.query_params.get("since", "")
+        seconds = summary.seconds_in(since, "since") if since else None
+        found = await in_thread(lambda: report_on(self._store, seconds))
+        return _page("report", report=found, outcomes=OUTCOMES, since=since)
+
     async def jobs(self, request: Request) -> Response:
         jobs, before = browsing.search_jobs(self._store, query := _query(request))
         states = {job.id: self._state(job) for job in jobs}
@@ -244,6 +252,7 @@ def viewer(store: Store, token: str) -> Starlette:
             Route("/runs/{id}/reopen", pages.reopen, methods=["POST"]),
             Route("/runs/{id}/resume", pages.resume, methods=["POST"]),
             Route("/review", pages.queue),
+            Route("/report", pages.report),
             Route("/jobs", pages.jobs),
             Route("/jobs/{id}", pages.job),
             Route("/jobs/{id}/judge", pages.judge, methods=["GET", "POST"]),

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from redraft.core.critic import Case, Critic, Setup
+from redraft.core.critic import Case, Critic, Setup, Traits
 from redraft.core.errors import InputError, are_installed
 from redraft.core.feedback import PASS, Evidence, Feedback, Finding, abstain
 from redraft.core.threads import in_thread
@@ -47,7 +47,9 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
             return await opinion_on(case, _AS_A_WHOLE, 5)  # for a judge that gives only a verdict
         return _feedback(case, list(zip(claims, found, strict=True)))
 
-    return Critic(NAME, judge, "opinion", _REQUIREMENT, version=argument or "")
+    return Critic(
+        NAME, judge, "opinion", _REQUIREMENT, argument or "", Traits(judges_unfinished=True)
+    )
 
 
 def _feedback(case: Case, checked: list[tuple[Claim, Support]]) -> Feedback:

@@ -8,10 +8,23 @@ from redraft.core.errors import InputError, unknown
 
 Json = Mapping[str, Any]
 
+WRITTEN = "written"
+"""The key under which a completion holds the `Reply` of the call that wrote it."""
+
+_SYSTEM_ROLES = ("system", "developer")
+
+
+class TextStep(dict[str, Any]):
+    """The step of a stream that carries the reply's text."""
+
 
 class ClientProtocol(Protocol):
     OWN_NAMES: dict[str, str]
     """Its names for those settings that an error may speak of."""
+    FIELDS: frozenset[str]
+    """Those that it has, whether or not they can be honoured."""
+    ENDING: str
+    """What follows the last step of a stream."""
 
     def to_chat(self, request: Json) -> dict[str, Any]:
         """Raises InputError, by name, for what cannot be honoured."""
@@ -20,10 +33,12 @@ class ClientProtocol(Protocol):
 
     def error(self, status: int, body: Json) -> Json: ...
 
-    def events(self, reply: Json, request: Json) -> Iterator[str]:
-        """Its reply as a stream. The text comes in one piece, since it is checked whole."""
+    def steps(self, reply: Json, request: Json) -> Iterator[Json]:
+        """Its reply as a stream, with the text in one `TextStep`."""
 
-    def error_event(self, error: Json) -> str: ...
+    def error_step(self, error: Json) -> Json: ...
+
+    def encoded(self, step: Json, number: int) -> str: ...
 
 
 def event(data: Json, name: str | None = None) -> str:
@@ -35,7 +50,7 @@ def require_fields(request: Json, known: Collection[str], refused: Mapping[str, 
     for name, value in request.items():
         if name in refused and value:
             raise InputError(f'"{name}" is not supported: {refused[name]}.')
-        if name not in known and name not in refused:
+        if name not in known:
             raise unknown("field", name, known)
 
 
@@ -67,6 +82,25 @@ def tool_result(call_id: str, parts: list[dict[str, Any]]) -> list[dict[str, Any
     text = content_of([part for part in parts if part["type"] == "text"])
     result = {"role": "tool", "tool_call_id": call_id, "content": text}
     return [result, *([{"role": "user", "content": media}] if media else [])]
+
+
+def with_one_system_turn(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Chat templates refuse a later one, and moving it up would change the cached prefix."""
+    merged: list[dict[str, Any]] = []
+    for message in messages:
+        before = merged[-1] if merged else None
+        if before is None or message["role"] not in _SYSTEM_ROLES:
+            merged.append(message)
+        elif before["role"] in (*_SYSTEM_ROLES, "user"):
+            parts = [*_as_parts(before["content"]), *_as_parts(message["content"])]
+            merged[-1] = {**before, "content": content_of(parts)}
+        else:
+            merged.append({**message, "role": "user"})
+    return merged
+
+
+def _as_parts(content: Any) -> list[dict[str, Any]]:
+    return content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
 
 
 def with_results_first(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from redraft.core.errors import InputError
-from redraft.proxy.protocols import Json, event, objects, require_fields, section
+from redraft.proxy.protocols import WRITTEN, Json, TextStep, event, objects, require_fields, section
 
 OWN_NAMES = {"max_output_tokens": "max_tokens", "reasoning_effort": "reasoning_effort"}
 PASSED_ON = (
@@ -25,11 +25,13 @@ _REFUSED = {
     "audio": "the reply is text",
     "web_search_options": "redraft runs no tools",
 }
+FIELDS = frozenset([*_READ_HERE, *PASSED_ON, *_REFUSED])
+ENDING = "data: [DONE]\n\n"
 
 
 def to_chat(request: Json) -> dict[str, Any]:
     objects(request.get("messages"), "messages")
-    require_fields(request, (*_READ_HERE, *PASSED_ON), _REFUSED)
+    require_fields(request, FIELDS, _REFUSED)
     if request.get("n", 1) != 1:
         raise InputError('The reply is one refined answer, so "n" must be 1.')
     if request.get("modalities", ["text"]) != ["text"]:
@@ -39,26 +41,36 @@ def to_chat(request: Json) -> dict[str, Any]:
 
 
 def from_chat(completion: Json, request: Json) -> Json:
-    return completion
+    return {name: value for name, value in completion.items() if name != WRITTEN}
 
 
 def error(status: int, body: Json) -> Json:
     return body
 
 
-def error_event(error: Json) -> str:
-    return event(error)
+def error_step(error: Json) -> Json:
+    return error
 
 
-def events(reply: Json, request: Json) -> Iterator[str]:
+def encoded(step: Json, number: int) -> str:
+    return event(step)
+
+
+def steps(reply: Json, request: Json) -> Iterator[Json]:
     [choice] = reply["choices"]
-    delta = dict(choice["message"])
-    if calls := delta.get("tool_calls"):
-        delta["tool_calls"] = [{**call, "index": index} for index, call in enumerate(calls)]
     named = {"object": "chat.completion.chunk", **{k: reply[k] for k in ("id", "created", "model")}}
-    yield event({**named, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]})
-    last = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
-    yield event({**named, "choices": [last], "redraft": reply["redraft"]})
+
+    def chunk(delta: Json, finish_reason: str | None = None) -> Json:
+        return {**named, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+
+    rest = {name: value for name, value in choice["message"].items() if value}
+    yield chunk({"role": rest.pop("role"), "content": ""})
+    if text := rest.pop("content", None):
+        yield TextStep(chunk({"content": text}))
+    if calls := rest.get("tool_calls"):
+        rest["tool_calls"] = [{**call, "index": index} for index, call in enumerate(calls)]
+    if rest:
+        yield chunk(rest)
+    yield {**chunk({}, choice["finish_reason"]), "redraft": reply["redraft"]}
     if section(request, "stream_options").get("include_usage"):
-        yield event({**named, "choices": [], "usage": reply["usage"]})
-    yield "data: [DONE]\n\n"
+        yield {**named, "choices": [], "usage": reply["usage"]}

@@ -6,7 +6,9 @@ from typing import Any
 
 from redraft.models.translation import as_object
 from redraft.proxy.protocols import (
+    WRITTEN,
     Json,
+    TextStep,
     content_of,
     event,
     objects,
@@ -14,20 +16,31 @@ from redraft.proxy.protocols import (
     section,
     tool_result,
     unsupported,
+    with_one_system_turn,
     with_results_first,
 )
 
 OWN_NAMES = {"max_output_tokens": "max_tokens", "reasoning_effort": "output_config.effort"}
 
-_ALIKE = ("model", "redraft", "max_tokens", "temperature", "top_p", "top_k")
+_ALIKE = (
+    "model",
+    "redraft",
+    "max_tokens",
+    "temperature",
+    "top_p",
+    "top_k",
+    "inference_geo",
+    "speed",
+)
 _READ_HERE = (
     *("messages", "system", "stop_sequences", "tools", "tool_choice", "stream", "thinking"),
     *("output_config", "output_format", "metadata", "cache_control", "service_tier"),
+    *("context_management", "diagnostics"),
 )
-_REFUSED = {
-    **dict.fromkeys(("container", "mcp_servers"), "redraft runs no tools"),
-    "context_management": "redraft never cuts a prompt",
-}
+_REFUSED = dict.fromkeys(("container", "mcp_servers"), "redraft runs no tools")
+FIELDS = frozenset([*_ALIKE, *_READ_HERE, *_REFUSED])
+ENDING = ""
+_BILLING_HEADER = "x-anthropic-billing-header:"  # Claude Code's, which changes with each request
 _EFFORT_UP_TO = {4096: "low", 12_288: "medium"}  # thinking tokens
 _STOP_REASONS = {"length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
 _ERROR_TYPES = {
@@ -43,15 +56,17 @@ _ERROR_TYPES = {
 
 
 def to_chat(request: Json) -> dict[str, Any]:
-    require_fields(request, (*_ALIKE, *_READ_HERE), _REFUSED)
+    require_fields(request, FIELDS, _REFUSED)
     config, choice = section(request, "output_config"), section(request, "tool_choice")
     form = section(config, "format") or section(request, "output_format")
     schema = {"name": "reply", "schema": form.get("schema")}
     turns = [{"role": "system", "content": request["system"]}] if request.get("system") else []
     turns += objects(request.get("messages"), "messages")
+    messages = with_results_first([each for turn in turns for each in _messages(turn)])
     return {
         **{name: request[name] for name in _ALIKE if name in request},
-        "messages": with_results_first([each for turn in turns for each in _messages(turn)]),
+        "messages": with_one_system_turn(messages),
+        "cache_control": _cache_control(request, turns),
         "stop": request.get("stop_sequences") or None,
         "reasoning_effort": config.get("effort") or _effort(section(request, "thinking")),
         "response_format": {"type": form.get("type"), "json_schema": schema} if form else None,
@@ -61,8 +76,16 @@ def to_chat(request: Json) -> dict[str, Any]:
     }
 
 
+def _cache_control(request: Json, turns: list[dict[str, Any]]) -> Json | None:
+    """The longest-lived of the client's marks. The proxy places its own."""
+    blocks = (block for turn in turns for block in _blocks(turn.get("content")))
+    marked = [request, *objects(request.get("tools", []), "tools"), *blocks]
+    marks = filter(None, (section(each, "cache_control") for each in marked))
+    return max(marks, key=lambda mark: mark.get("ttl") == "1h", default=None)
+
+
 def _messages(turn: Json) -> list[dict[str, Any]]:
-    parts, calls, results = [], [], []
+    parts, calls, results = list[dict[str, Any]](), [], []
     for block in _blocks(turn.get("content")):
         match block:
             case {"type": "tool_use", "id": str(id_), "name": name, "input": arguments}:
@@ -70,12 +93,14 @@ def _messages(turn: Json) -> list[dict[str, Any]]:
                 calls.append({"id": id_, "type": "function", "function": function})
             case {"type": "tool_result", "tool_use_id": str(id_)}:
                 said = list(map(_part, _blocks(block.get("content") or "")))
-                failure = [{"type": "text", "text": "The tool failed:"}] * bool(
-                    block.get("is_error")
-                )
+                failure = [_text("The tool failed:")] * bool(block.get("is_error"))
                 results += tool_result(id_, [*failure, *said])
             case {"type": "thinking" | "redacted_thinking"}:
                 pass  # the proxy sends none out, so this is another server's
+            case {"text": str(text)} if turn.get("role") == "system" and text.startswith(
+                _BILLING_HEADER
+            ):
+                parts += filter(lambda part: part["text"], [_text(text.partition("\n")[2])])
             case _:
                 parts.append(_part(block))
     message: dict[str, Any] = {"role": turn.get("role"), "content": content_of(parts)}
@@ -86,14 +111,19 @@ def _messages(turn: Json) -> list[dict[str, Any]]:
 
 def _blocks(content: Any) -> list[dict[str, Any]]:
     if isinstance(content, str):
-        return [{"type": "text", "text": content}]
+        return [_text(content)]
     return objects(content, "content")
 
 
 def _part(block: Json) -> dict[str, Any]:
     match block:
         case {"type": "text", "text": str(text)} | {"source": {"type": "text", "data": str(text)}}:
-            return {"type": "text", "text": text}
+            return _text(text)
+        case {"type": "tool_reference", "tool_name": str(name)}:  # the model is given every tool
+            return _text(f"The tool {name} is available.")
+        case {"type": "search_result", "title": str(title), "source": str(source)}:
+            found = (_part(each).get("text", "") for each in _blocks(block.get("content")))
+            return _text("\n".join([f"{title} ({source})", *found]))
         case {"type": "image" | "document", "source": {"media_type": str(kind), "data": str(data)}}:
             url = f"data:{kind};base64,{data}"
         case {"type": "image" | "document", "source": {"url": str(url)}}:
@@ -103,6 +133,10 @@ def _part(block: Json) -> dict[str, Any]:
     if block["type"] == "image":
         return {"type": "image_url", "image_url": {"url": url}}
     return {"type": "file", "file": {"file_data": url, "filename": "document.pdf"}}
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
 
 
 def _effort(thinking: Json) -> str | None:
@@ -117,7 +151,7 @@ def _effort(thinking: Json) -> str | None:
 def _tool(tool: Json) -> Json:
     if tool.get("type") not in (None, "custom") or not {"name", "input_schema"} <= tool.keys():
         raise unsupported("A tool", tool)
-    function = {k: tool[k] for k in ("name", "description") if tool.get(k)}
+    function = {k: tool[k] for k in ("name", "description", "strict") if tool.get(k)}
     return {"type": "function", "function": {**function, "parameters": tool["input_schema"]}}
 
 
@@ -131,7 +165,10 @@ def _tool_choice(choice: Json) -> Any:
 
 
 def from_chat(completion: Json, request: Json) -> Json:
-    [choice], usage = completion["choices"], completion["usage"]
+    [choice], written = completion["choices"], completion[WRITTEN]
+    cached, cache_writes = written.cached_tokens, written.cache_write_tokens
+    stop_sequence = written.stop_sequence if choice["finish_reason"] == "stop" else None
+    usual_reason = "stop_sequence" if stop_sequence else "end_turn"
     message = choice["message"]
     text = message["content"] or message["refusal"]
     calls = [
@@ -148,12 +185,14 @@ def from_chat(completion: Json, request: Json) -> Json:
         "type": "message",
         "role": "assistant",
         "model": completion["model"],
-        "content": [*([{"type": "text", "text": text}] if text else []), *calls],
-        "stop_reason": _STOP_REASONS.get(choice["finish_reason"], "end_turn"),
-        "stop_sequence": None,
+        "content": [*([_text(text)] if text else []), *calls],
+        "stop_reason": _STOP_REASONS.get(choice["finish_reason"], usual_reason),
+        "stop_sequence": stop_sequence,
         "usage": {
-            "input_tokens": usage["prompt_tokens"],
-            "output_tokens": usage["completion_tokens"],
+            "input_tokens": max(written.usage.input_tokens - cached - cache_writes, 0),
+            "cache_read_input_tokens": cached,
+            "cache_creation_input_tokens": cache_writes,
+            "output_tokens": completion["usage"]["completion_tokens"],
         },
         "redraft": completion["redraft"],
     }
@@ -161,15 +200,21 @@ def from_chat(completion: Json, request: Json) -> Json:
 
 def error(status: int, body: Json) -> Json:
     kind = _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "api_error")
-    return {"type": "error", "error": {"type": kind, "message": body["error"]["message"]}}
+    return {**body, "type": "error", "error": {"type": kind, "message": body["error"]["message"]}}
 
 
-def error_event(error: Json) -> str:
-    return event(error, "error")
+def error_step(error: Json) -> Json:
+    return error
 
 
-def events(reply: Json, request: Json) -> Iterator[str]:
-    return (event({"type": kind, **fields}, kind) for kind, fields in _steps(reply))
+def encoded(step: Json, number: int) -> str:
+    return event(step, step["type"])
+
+
+def steps(reply: Json, request: Json) -> Iterator[Json]:
+    for kind, fields in _steps(reply):
+        is_text = fields.get("delta", {}).get("type") == "text_delta"
+        yield (TextStep if is_text else dict)(type=kind, **fields)
 
 
 def _steps(reply: Json) -> Iterator[tuple[str, Json]]:
@@ -189,5 +234,5 @@ def _steps(reply: Json) -> Iterator[tuple[str, Json]]:
         yield "content_block_delta", {"index": index, "delta": delta}
         yield "content_block_stop", {"index": index}
     ending = {name: reply[name] for name in ("stop_reason", "stop_sequence")}
-    yield "message_delta", {"delta": ending, "usage": reply["usage"]}
+    yield "message_delta", {"delta": ending, "usage": reply["usage"], "redraft": reply["redraft"]}
     yield "message_stop", {}

@@ -1,12 +1,13 @@
 """OpenAI's Responses: POST /v1/responses."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from redraft.core.errors import InputError
 from redraft.proxy.protocols import (
+    WRITTEN,
     Json,
+    TextStep,
     content_of,
     event,
     objects,
@@ -14,8 +15,10 @@ from redraft.proxy.protocols import (
     section,
     tool_result,
     unsupported,
+    with_one_system_turn,
     with_results_first,
 )
+from redraft.proxy.protocols.responses_tools import Tools
 
 OWN_NAMES = {"max_output_tokens": "max_output_tokens", "reasoning_effort": "reasoning.effort"}
 
@@ -27,6 +30,7 @@ _ALIKE = (
 _READ_HERE = (
     *("input", "instructions", "max_output_tokens", "tools", "tool_choice", "text", "reasoning"),
     *("stream", "stream_options", "truncation", "include", "store", "metadata", "max_tool_calls"),
+    "client_metadata",
 )
 _STATELESS = 'the proxy keeps no conversation, so send all of it in "input"'
 _REFUSED = {
@@ -35,27 +39,29 @@ _REFUSED = {
     "background": "the reply comes on this connection",
     "top_logprobs": "the reply is one refined answer",
 }
+FIELDS = frozenset([*_ALIKE, *_READ_HERE, *_REFUSED])
+ENDING = ""
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
 def to_chat(request: Json) -> dict[str, Any]:
-    require_fields(request, (*_ALIKE, *_READ_HERE), _REFUSED)
+    require_fields(request, FIELDS, _REFUSED)
     if request.get("truncation", "disabled") != "disabled":
         raise InputError('"truncation" must be "disabled": redraft never cuts a prompt.')
-    text = section(request, "text")
+    text, tools = section(request, "text"), Tools(request)
     return {
         **{name: request[name] for name in _ALIKE if name in request},
-        "messages": _messages(request),
+        "messages": with_one_system_turn(_messages(request, tools)),
         "max_tokens": request.get("max_output_tokens"),
         "reasoning_effort": section(request, "reasoning").get("effort"),
         "verbosity": text.get("verbosity"),
         "response_format": _response_format(section(text, "format")),
-        "tools": list(map(_tool, objects(request.get("tools", []), "tools"))) or None,
-        "tool_choice": _tool_choice(request.get("tool_choice")) if request.get("tools") else None,
+        "tools": tools.functions or None,
+        "tool_choice": tools.choice(request.get("tool_choice")) if tools.functions else None,
     }
 
 
-def _messages(request: Json) -> list[dict[str, Any]]:
+def _messages(request: Json, tools: Tools) -> list[dict[str, Any]]:
     given = request.get("input")
     items = [{"role": "user", "content": given}] if isinstance(given, str) else given
     messages: list[dict[str, Any]] = []
@@ -65,19 +71,14 @@ def _messages(request: Json) -> list[dict[str, Any]]:
         match {"type": "message", **item}:
             case {"type": "message", "role": str(role), "content": content}:
                 messages.append({"role": role, "content": content_of(_parts(content))})
-            case {"type": "function_call", "call_id": str(id_), "name": name, "arguments": given}:
+            case {"type": "function_call" | "custom_tool_call", "call_id": str(), "name": str()}:
                 if not messages or messages[-1]["role"] != "assistant":
                     messages.append({"role": "assistant", "content": None})
-                call = {
-                    "id": id_,
-                    "type": "function",
-                    "function": {"name": name, "arguments": given},
-                }
-                messages[-1].setdefault("tool_calls", []).append(call)
-            case {"type": "function_call_output", "call_id": str(id_), "output": output}:
-                messages += tool_result(id_, _parts(output))
-            case {"type": "reasoning"}:
-                pass  # the proxy sends none out, so this is another server's
+                messages[-1].setdefault("tool_calls", []).append(tools.call_in(item))
+            case {"type": "function_call_output" | "custom_tool_call_output", "call_id": str(id_)}:
+                messages += tool_result(id_, _parts(item.get("output")))
+            case {"type": "reasoning" | "additional_tools"}:
+                pass  # the proxy sends no reasoning out, so that is another server's
             case {"type": "item_reference"}:
                 raise InputError(f'An "item_reference" is not supported: {_STATELESS}.')
             case other:
@@ -106,22 +107,6 @@ def _part(part: Json) -> dict[str, Any]:
     raise unsupported("A part", part)
 
 
-def _tool(tool: Json) -> Json:
-    if tool.get("type") != "function" or "name" not in tool:
-        raise unsupported("A tool", tool)
-    names = ("name", "description", "parameters", "strict")
-    return {"type": "function", "function": {k: tool[k] for k in names if tool.get(k) is not None}}
-
-
-def _tool_choice(choice: Any) -> Any:
-    match choice:
-        case {"type": "function", "name": name}:
-            return {"type": "function", "function": {"name": name}}
-        case dict():
-            raise unsupported('A "tool_choice"', choice)
-    return choice
-
-
 def _response_format(form: dict[str, Any]) -> Json | None:
     kind = form.pop("type", "text")
     if kind == "json_schema":
@@ -131,7 +116,7 @@ def _response_format(form: dict[str, Any]) -> Json | None:
 
 def from_chat(completion: Json, request: Json) -> Json:
     [choice] = completion["choices"]
-    usage = completion["usage"]
+    written, output_tokens = completion[WRITTEN], completion["usage"]["completion_tokens"]
     run_id = completion["redraft"]["id"]
     message, reason = choice["message"], _INCOMPLETE.get(choice["finish_reason"])
     status = "incomplete" if reason else "completed"
@@ -140,12 +125,7 @@ def from_chat(completion: Json, request: Json) -> Json:
         part = {"type": "refusal", "refusal": message["refusal"]}
     said = {"type": "message", "id": f"msg_{run_id}", "role": "assistant", "content": [part]}
     calls = [
-        {
-            "type": "function_call",
-            "id": f"fc_{run_id}{n}",
-            "call_id": call["id"],
-            **call["function"],
-        }
+        {"id": f"fc_{run_id}{n}", **Tools(request).item_for(call)}
         for n, call in enumerate(message.get("tool_calls", ()))
     ]
     items = calls if calls and not message["content"] else [said, *calls]
@@ -163,11 +143,14 @@ def from_chat(completion: Json, request: Json) -> Json:
         "text": {"format": {"type": "text"}, **section(request, "text")},
         "store": False,
         "usage": {
-            "input_tokens": usage["prompt_tokens"],
-            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-            "output_tokens": usage["completion_tokens"],
+            "input_tokens": written.usage.input_tokens,
+            "input_tokens_details": {
+                "cached_tokens": written.cached_tokens,
+                "cache_write_tokens": written.cache_write_tokens,
+            },
+            "output_tokens": output_tokens,
             "output_tokens_details": {"reasoning_tokens": 0},
-            "total_tokens": usage["total_tokens"],
+            "total_tokens": written.usage.input_tokens + output_tokens,
         },
         "redraft": completion["redraft"],
     }
@@ -177,16 +160,18 @@ def error(status: int, body: Json) -> Json:
     return body
 
 
-def error_event(error: Json) -> str:
+def error_step(error: Json) -> Json:
     # The SDKs raise on the key "error", and the API's reference has the same fields at the top.
-    return event({**error["error"], **error, "type": "error", "sequence_number": 0}, "error")
+    return {**error["error"], **error, "type": "error"}
 
 
-def events(reply: Json, request: Json) -> Iterator[str]:
-    numbers = itertools.count()
+def encoded(step: Json, number: int) -> str:
+    return event({**step, "sequence_number": number}, step["type"])
+
+
+def steps(reply: Json, request: Json) -> Iterator[Json]:
     for kind, fields in _steps(reply):
-        name = f"response.{kind}"
-        yield event({"type": name, "sequence_number": next(numbers), **fields}, name)
+        yield (TextStep if kind == "output_text.delta" else dict)(type=f"response.{kind}", **fields)
 
 
 def _steps(reply: Json) -> Iterator[tuple[str, Json]]:
@@ -200,13 +185,14 @@ def _steps(reply: Json) -> Iterator[tuple[str, Json]]:
     yield "in_progress", {"response": {**reply, **unfinished}}
     for index, item in enumerate(reply["output"]):
         place = {"output_index": index, "item_id": item["id"]}
-        empty: Json = {"content": []} if "content" in item else {"arguments": ""}
+        field = next(name for name in ("content", "arguments", "input") if name in item)
+        empty: Json = {field: item[field][:0]}
         begun = {**item, **empty, "status": "in_progress"}
         yield "output_item.added", {"output_index": index, "item": begun}
-        if "arguments" in item:
-            yield "function_call_arguments.delta", {**place, "delta": item["arguments"]}
-            whole = {"name": item["name"], "arguments": item["arguments"]}
-            yield "function_call_arguments.done", {**place, **whole}
+        if field != "content":
+            kind = f"{item['type']}_{field}"
+            yield f"{kind}.delta", {**place, "delta": item[field]}
+            yield f"{kind}.done", {**place, "name": item["name"], field: item[field]}
         for part in item.get("content", ()):
             place, key = {**place, "content_index": 0}, "text" if "text" in part else "refusal"
             yield "content_part.added", {**place, "part": {**part, key: ""}}
