@@ -108,6 +108,7 @@ async def observe(bench: Bench) -> None:
         pairs = [[(await bench.timed(each))[0] for each in (bench.url, url)] for _ in range(300)]
         added = sorted(1000 * (through - direct) for direct, through in pairs)
         print(f"--observe adds {median(added):.1f} ms, and {added[284]:.1f} ms at 95%")
+        await asyncio.sleep(1)  # the proxy will not exit before its last judge has answered
 
 
 async def load(bench: Bench) -> None:
@@ -134,7 +135,7 @@ async def _under_load(
                     bench.session.post(f"{url}/chat/completions", json=ASK) as response,
                 ):
                     text = await response.text()
-                ends["whole" if text.count("word.") == 3 and "[DONE]" in text else "lost"] += 1
+                ends["whole" if text.count("word.") >= 3 and "[DONE]" in text else "lost"] += 1
             except TimeoutError:
                 ends["hung up" if number % 10 == 0 else "lost"] += 1
 

@@ -286,7 +286,7 @@ def test_a_paragraph_goes_out_while_the_model_writes_and_a_bad_one_is_rewritten(
 ):
     url, heard, pieces = proxy(*PARAGRAPHS), threading.Event(), []
     code = "```\na\n\nb\n```\n\n"
-    first = Say(f"Hello.\n\n{LEAK}\n\n{code}Goodbye.", pause=("Ring", heard))
+    first = Say(f"Hello.\n\n{LEAK}\n\n{code}Goodbye.", pause=("Hello", heard))
     script = hosted(model, [first, "<draft>Ask at the desk.</draft>"], strict)
     reply = ask(url, protocol, True, on_text=lambda piece: (pieces.append(piece), heard.set()))
     assert reply == Heard(f"Hello.\n\nAsk at the desk.\n\n{code}Goodbye.", [], "stop")

@@ -20,8 +20,7 @@ from redraft.proxy.policy import Policy
 from redraft.revise.delimiters import Delimiters
 from redraft.revise.reviser import stated
 
-# Only once more has come, so that the last paragraph is always judged as the end of the reply.
-_BREAK = re.compile(r"(?<=\S)[^\S\n]*+\n(?:[^\S\n]*+\n)++(?=[^\S\n]*+\S)")
+_BREAK = re.compile(r"(?<=\S)[^\S\n]*+\n(?:[^\S\n]*+\n)++")
 _REWRITE = (
     "A check of that text found:\n{findings}\n\nAll before its last paragraph has been sent, and "
     "cannot change. Write only that paragraph again{where}, and do not go on with the reply."
@@ -172,5 +171,5 @@ def _paragraphs(text: str) -> list[str]:
     if not (breaks := [each.end() for each in _BREAK.finditer(text)]):
         return [text]
     code = code_blocks(text)
-    ends = [at for at in breaks if not any(b.start <= at <= b.end + 1 for b in code)]
+    ends = [at for at in breaks if all(at < b.start or text[b.end : at].strip() for b in code)]
     return [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
