@@ -160,7 +160,7 @@ async def calls(bench: Bench) -> None:
     tools = [{"type": "function", "function": {"name": name}} for name in sorted(names)]
     if (folder / "tools.json").exists():
         tools = json.loads((folder / "tools.json").read_text())
-    bench.model.wait = bench.model.judge_wait = 0
+    bench.model.wait, bench.model.judge_wait, bench.model.tokens = 0, 0, []
     judged = ("--tool-criterion", "keeps to the policy")
     guarded = (*judged, *(word for each in CHANGING_TOOLS for word in ("--guard-tool", each)))
     for flags in ((), judged, guarded):

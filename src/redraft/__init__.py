@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from redraft.api import Refiner, acheck, arefine, check, refine
+    from redraft.api import Refiner, acheck, aimprove, arefine, check, improve, refine
     from redraft.core.errors import InputError, ModelError
     from redraft.core.events import Event
     from redraft.core.feedback import Feedback, Finding
@@ -31,11 +31,13 @@ __all__ = [
     "Run",
     "Usage",
     "acheck",
+    "aimprove",
     "arefine",
     "audit",
     "check",
     "edit",
     "evaluate",
+    "improve",
     "refine",
 ]
 

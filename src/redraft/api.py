@@ -259,6 +259,24 @@ async def acheck(text: str, **keywords: Any) -> Run:
     return await _Checker(**options).acheck(text, **inputs)
 
 
+def improve(text: str, prompt: Prompt | None = None, **keywords: Any) -> Run:
+    """Try for a better text. It comes back as it is, unless another is shown to be better."""
+    return refine(prompt, **_to_improve(text, keywords))
+
+
+async def aimprove(text: str, prompt: Prompt | None = None, **keywords: Any) -> Run:
+    """`improve`, on the caller's event loop."""
+    return await arefine(prompt, **_to_improve(text, keywords))
+
+
+def _to_improve(text: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(text, str):
+        raise InputError(f"improve takes text, not {type(text).__name__}.")
+    for name in keywords.keys() & {"draft", "strategy"}:
+        raise InputError(f"improve sets {name}= itself. For another, use refine.")
+    return {**keywords, "draft": text, "strategy": "improve"}
+
+
 class _Checker(Refiner):
     _only_checks = True
 

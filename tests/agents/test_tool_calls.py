@@ -208,3 +208,15 @@ def test_a_call_in_plain_text_is_a_call_only_from_a_model_with_that_habit():
     assert made(ask(Caller(f"Sure, here's how:\n\n{text}"), model_profile=habit)) == [GOOD]
     assert made(ask(Caller(f"For example: {text}"), model_profile=habit)) == []
     assert made(ask(Caller(text))) == []
+
+
+def test_a_criterion_faults_only_the_guarded_call_and_a_mistyped_guard_is_named():
+    tools, events = [*TOOLS, {"type": "function", "function": {"name": "shop__Refund"}}], []
+    model = Caller([GOOD, ("shop__Refund", "{}")], [GOOD])
+    guards = {"tool_criterion": "is allowed", "guard_tool": ["refund", "cancle"]}
+    ask(model, tools=tools, critic_model=Caller("No. Never."), on_event=events.append, **guards)
+    *_, held, fault = model.requests[1].messages
+    assert "unchanged" in held["content"] and "Never" in fault["content"]
+    assert [each.text for each in events if each.kind == "warning"] == [
+        "--guard-tool cancle matches no tool that was offered."
+    ]

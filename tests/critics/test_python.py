@@ -123,11 +123,27 @@ def test_faster_code_passes_only_with_the_same_output():
     assert judge("code-speed", quick, code=SLOW).status == "unverified"
 
 
-def test_slower_code_fails_and_the_model_names_the_bottleneck():
+def test_slower_code_fails_with_its_speed():
     slower = "def f():\n    sum(range(300000))\n    return 1"
-    critic = Script("The sum is wasted.")
-    run = judge("code-speed", slower, critic, code="def f(): return 1", tests="assert f() == 1")
-    assert run.findings[0].kind == "too-slow" and "The sum is wasted." in str(run.findings[0])
+    run = judge("code-speed", slower, code="def f(): return 1", tests="assert f() == 1")
+    assert run.findings[0].kind == "too-slow" and "times the speed" in str(run.findings[0])
+
+
+def test_code_speed_goes_on_after_a_gain_and_fails_without_one():
+    slow, quicker, quickest = (
+        f"def f():\n    sum(range({n}))\n    return 1" for n in (3_000_000, 300_000, 1)
+    )
+    asked = {
+        "task": "code-speed",
+        "tests": "assert f() == 1",
+        "rounds": 1,
+        "critic_model": no_model,
+    }
+    run = redraft.refine(slow, model=Script(quicker, quickest), **asked)
+    assert (run.text, run.passed, run.improved) == (quickest, True, True)
+    assert run.gain.before > 20 * run.gain.after
+    run = redraft.refine(slow, model=Script(slow), **asked)
+    assert (run.status, run.improved) == ("failed", False)
 
 
 def test_readability_is_measured_and_behaviour_is_kept():

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from redraft.proxy.policy import BLOCKED_MESSAGE
 
 from support import cli, hosted, wait_until
-from support.clients import ASK, PROTOCOLS, Heard, ask, raw
+from support.clients import ASK, PROTOCOLS, Heard, ask, fields_for, raw
 from support.server import STALL, Raw, Say
 
 pytestmark = pytest.mark.slow
@@ -426,3 +426,42 @@ def test_observing_passes_on_what_the_gate_would_refuse_but_no_unknown_field(pro
     )
     assert "Fine." in raw(url, "chat", False, logprobs=True)
     assert raw(url, "chat", False, api_base="http://127.0.0.1:1").startswith("400")
+
+
+@pytest.mark.parametrize("flags", [("--observe", *GUARDS), (*GUARDS, "--on-fail", "send")])
+def test_words_that_go_out_beside_a_call_count_towards_its_status(proxy, model, flags):
+    url = proxy(*flags)
+    hosted(model, [Say(LEAK, tool=ALLOWED)], lambda asked: "no" if "1. reveals" in asked else "yes")
+    response = httpx.post(f"{url}/chat/completions", json=fields_for("chat", TOOLS))
+    assert response.json()["choices"][0]["finish_reason"] != "length" and "A-1" in response.text
+    wait_until(lambda: stored(model, response)["status"] == "failed")
+
+
+@pytest.mark.parametrize("flags", [GUARDS, PARAGRAPHS], ids=["whole", "paragraph"])
+def test_a_revisions_tags_never_go_out_beside_a_call(proxy, model, flags):
+    url = proxy(*flags)
+    hosted(model, [LEAK, Say("<draft>Let me look.</draft>", tool=HARMLESS)], strict)
+    assert ask(url, "chat", True, TOOLS) == Heard("Let me look.", [HARMLESS], "stop")
+
+
+def test_in_paragraphs_no_valid_call_is_lost_and_nothing_is_said_twice(proxy, model):
+    url = proxy(*PARAGRAPHS)
+    hosted(model, [Say(f"{LEAK}\n\nLooking.", tool=HARMLESS), LEAK], strict)
+    assert ask(url, "chat", True, TOOLS) == Heard("", [HARMLESS], "stop")
+    hosted(model, [f"Hi.\n\n{LEAK}\n\nBye.", "<draft>Hi.\n\nFixed.\n\nBye.</draft>"], strict)
+    assert ask(url, "chat", True).text.strip() == "Hi.\n\nFixed.\n\nBye."
+
+
+def test_in_paragraphs_an_action_is_not_announced_before_its_call_is_judged(proxy, model):
+    url = proxy("--tool-criterion", "keeps to the policy", "--release", "paragraph")
+    hosted(
+        model, [Say(f"{CLAIM}\n\nMore.", tool=FORBIDDEN), "<draft></draft>", "I may not."], strict
+    )
+    assert ask(url, "chat", True, TOOLS) == Heard("I may not.", [], "stop")
+
+
+def test_in_paragraphs_a_judge_that_fails_is_met_as_on_fail_says(proxy, model):
+    text = "Hello.\n\nMore.\n\nBye."
+    model.respond = lambda seen: Raw(400, {}) if "Judge the" in seen.text else text
+    assert ask(proxy(*PARAGRAPHS), "chat", True) == BLOCKED
+    assert ask(proxy(*PARAGRAPHS, "--on-fail", "send"), "chat", True) == Heard(text, [], "stop")

@@ -336,3 +336,17 @@ def test_the_report_plots_outcomes_and_tokens_over_time(page):
     ] == [1, 1, 1]
     expect(tokens.locator("rect.repairs").first).to_be_visible()
     expect(page.locator("tr").last).to_contain_text("</textarea>")
+
+
+def test_an_improved_run_plots_the_best_so_far_and_says_why_each_challenger_won_or_lost(page):
+    refiner = stored(
+        minimize=lambda draft: (len(draft), TRAP), rounds=2, model=Script("short", TRAP)
+    )
+    page.goto(f"/runs/{refiner.run(draft='the first text').id}")
+    assert [page.locator(f"#progress circle.{name}").count() for name in ("pass", "fail")] == [2, 1]
+    expect(page.locator("#progress")).to_contain_text("from 14 to 5")
+    expect(page.locator("#draft-2 .challenge")).to_have_text("won It measures 5 against 14.")
+    expect(page.locator("#draft-3 .challenge")).to_contain_text(
+        f"lost It measures {len(TRAP)} against 5."
+    )
+    expect(page.locator("#draft-3 .diff del")).to_have_text("short")

@@ -15,7 +15,7 @@ from redraft.cli.batch import batch
 from redraft.cli.check import check
 from redraft.cli.compare import compare
 from redraft.cli.delete import delete
-from redraft.cli.edit import edit
+from redraft.cli.edit import edit, improve
 from redraft.cli.evaluate import evaluate
 from redraft.cli.export import export
 from redraft.cli.help import Group
@@ -58,6 +58,7 @@ class _Commands(Group):
         run,
         check,
         edit,
+        improve,
         batch,
         evaluate,
         compare,

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -6,19 +7,27 @@ from redraft.cli import options as shared
 from redraft.cli import terminal
 
 
+def _options(of_message: str) -> Callable[[Any], Any]:
+    return shared.several(
+        click.argument(
+            "paths", metavar="PATH…", nargs=-1, required=True, type=click.Path(readable=False)
+        ),
+        shared.option("-m", "--message", value="TEXT", help=of_message),
+        shared.option(
+            "--read", value="FILE", multiple=True, help="A file or folder to show, unchanged."
+        ),
+        shared.option("--write", help="Change the files too, if the run passed."),
+        shared.option(
+            "--sandbox/--no-sandbox",
+            default=True,
+            help="Confine each --check, or run it with your rights. [default: --sandbox]",
+        ),
+        shared.common_options,
+    )
+
+
 @shared.command(short_help="Revise files or folders, and print the diff.")
-@click.argument("paths", metavar="PATH…", nargs=-1, required=True, type=click.Path(readable=False))
-@shared.option(
-    "-m", "--message", value="TEXT", help="What to change. [default: make the checks pass]"
-)
-@shared.option("--read", value="FILE", multiple=True, help="A file or folder to show, unchanged.")
-@shared.option("--write", help="Change the files too, if the run passed.")
-@shared.option(
-    "--sandbox/--no-sandbox",
-    default=True,
-    help="Confine each --check, or run it with your rights. [default: --sandbox]",
-)
-@shared.common_options
+@_options("What to change. [default: make the checks pass]")
 def edit(paths: tuple[str, ...], message: str | None, **options: Any) -> None:
     """Revise files, and print a diff that `git apply` takes.
 
@@ -34,6 +43,30 @@ def edit(paths: tuple[str, ...], message: str | None, **options: Any) -> None:
     Exit status: 0 passed, 1 failed or unverified, 2 bad input, 3 a model or --write failed,
     4 waiting.
     """
+    _edit(paths, message, options)
+
+
+@shared.command(short_help="Make good files better, and print the diff.")
+@_options("Who it is for, or what better means.")
+def improve(paths: tuple[str, ...], message: str | None, **options: Any) -> None:
+    """Try for a better version of some files. They stay as they are unless one is shown better.
+
+    A judge compares each challenger with the best so far, or a measure does. One that fails a
+    --check or a rule never wins.
+
+    \b
+    Examples:
+      redraft improve letter.md -m "A cover letter for a junior editor's post."
+      redraft improve parse.py --minimize "python bench.py" --check "pytest -q" --write
+
+    Exit status: as for edit, whether or not anything got better.
+    """
+    if options["strategy"] not in (None, "improve"):
+        raise click.UsageError("For another --strategy, use `redraft edit`.")
+    _edit(paths, message, {**options, "strategy": "improve"})
+
+
+def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) -> None:
     from redraft.cli.following import follow
     from redraft.editing.entry import Edit, Order
     from redraft.recipe.recipe import new_run_id

@@ -60,18 +60,24 @@ def follow(
     data = given.data if given and run.answer == given.text else None
     if isinstance(recipe, Edit):
         data = unified_diff(recipe.changes(run))
+    shows_words = isinstance(recipe, Edit) and not as_json and _show_words(recipe, run)
     if as_json:
         terminal.say_json(run.to_dict())
     elif data is not None and not sys.stdout.isatty():
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
-    elif run.answer is not None:
+    elif run.answer is not None and not shows_words:
         terminal.say(run.answer.removesuffix("\n"))
     if isinstance(recipe, Edit):
         for finding in run.findings * watched:
             terminal.note(f"- {finding}")
     elif run.text and run.answer != run.text and not (as_json or watched):
         terminal.note(run.text)  # the reasoning behind the answer
+    for line in run.improvements:
+        terminal.note(f"Better: {line}")
+    is_unchallenged = run.passed and len(run.drafts) == 1 and run.improved is None
+    if is_unchallenged and recipe.panel.is_default:
+        terminal.note("It passed at once. To try for a better answer, add --strategy improve.")
     _report(run, time.monotonic() - began, watched=watched, stored=bool(store))
     if isinstance(recipe, Edit):
         if recipe.order.write and data and not run.error:
@@ -82,6 +88,19 @@ def follow(
     ):
         terminal.note(" ".join(dict.fromkeys(map(str, caveats))))
     sys.exit(exit_code(run))
+
+
+def _show_words(work: Edit, run: Run) -> bool:
+    """In prose a line is a paragraph, so its diff hides what changed. A pipe still gets that."""
+    if not (work.improves and work.is_prose and run.best is not None):
+        return False
+    from redraft.cli.rendering import print_word_changes
+
+    console, before = terminal.console(stderr=not sys.stdout.isatty()), work.workspace.parts.texts
+    for name, text in (run.drafts[run.best].files or {}).items():
+        if text != before.get(name, ""):
+            print_word_changes(console, name, before.get(name, ""), text)
+    return True
 
 
 def exit_code(run: Run) -> int:

@@ -61,6 +61,8 @@ class LiveView:
             self._as_a_warning = replace(event, kind="warning")  # some are sent as both
             self._streamed = ""  # a retried call streams again from the start
             self._console.print(rendering.indented(event.text, style="yellow"))
+        elif event.kind == "compared":
+            self._console.print(rendering.indented(f"{event.text}\n", style="cyan"))
         elif event.draft:
             self._console.print()
 

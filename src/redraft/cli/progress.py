@@ -14,6 +14,7 @@ from redraft.cli import terminal
 from redraft.core.events import Event, Listener
 from redraft.core.summary import spending
 from redraft.core.threads import wait_for
+from redraft.formats.logs import shortened
 from redraft.jobs.job import Job, JobSettings
 from redraft.store.runs import Store
 
@@ -23,6 +24,7 @@ Work = Callable[[Store | None, JobSettings, Callable[[Job], object]], Coroutine[
 _BAR_SECONDS = 0.25
 _LOG_SECONDS = 30
 _STALE_SECONDS = 2
+_LOGGED_CHARACTERS = 2000
 
 
 def run_job(rows: int, options: dict[str, Any], store: Store | None, work: Work[T]) -> T:
@@ -122,6 +124,8 @@ class PlainProgress:
         self._said: set[str] = set()
 
     def __call__(self, event: Event) -> None:
+        if event.kind == "compared":
+            terminal.note(shortened(event.text, _LOGGED_CHARACTERS))
         if event.text in self._said:
             return
         if event.fraction is not None or event.kind == "warning":

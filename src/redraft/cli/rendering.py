@@ -8,7 +8,7 @@ from rich.text import Text
 
 from redraft.cli.terminal import printable
 from redraft.core.feedback import Feedback
-from redraft.formats.diffs import mostly_rewritten, word_diff
+from redraft.formats.diffs import Change, mostly_rewritten, word_diff
 
 STATUS_STYLES = {
     "passed": "green",
@@ -72,14 +72,30 @@ def print_text(console: Console, index: int, text: str, previous: str | None) ->
     if mostly_rewritten(changes):
         console.print(indented("Changes: nearly all of it", style="dim"))
         return
-    diff = Text.assemble(("Changes: ", "dim"))
+    _print_body(console, Text.assemble(("Changes: ", "dim"), _marked(changes)))
+
+
+def print_word_changes(console: Console, name: str, before: str, after: str) -> None:
+    """Only the lines that differ."""
+    console.print(printable(name), style="bold")
+    changes: list[Change] = []
+    for kind, part in word_diff(before, after):
+        first, *rest = part.split("\n")
+        if kind == "same" and rest:
+            part = f"{first}\n{rest[-1]}" if changes else rest[-1]
+        changes.append((kind, part))
+    _print_body(console, _marked(changes))
+
+
+def _marked(changes: list[Change]) -> Text:
+    diff = Text()
     for kind, part in changes:
         words = printable(part.rstrip())
         # The brackets keep the diff readable without colour.
         marked = {"same": words, "removed": f"[-{words}-]", "added": f"{{+{words}+}}"}[kind]
         diff.append(marked, {"same": "dim", "removed": "red", "added": "green"}[kind])
         diff.append(printable(part[len(part.rstrip()) :]))
-    _print_body(console, diff)
+    return diff
 
 
 def _print_body(console: Console, text: Text) -> None:

@@ -83,6 +83,9 @@ def print_run(console: Console, run: StoredRun) -> None:
         rendering.print_text(console, index, draft.text, previous)
         for feedback in draft.feedback:
             rendering.print_feedback(console, feedback)
+        if outcome := draft.challenge:
+            verdict = ("Won. " if outcome.won else "Lost. ") * bool(index)
+            console.print(rendering.indented(verdict + outcome.reason, style="cyan"))
         console.print()
     if run.result.error:
         console.print(terminal.printable(run.result.error), style="red")

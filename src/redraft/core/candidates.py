@@ -9,7 +9,10 @@ from redraft.core.calls import Reply
 from redraft.core.critic import Critic
 from redraft.core.feedback import Basis, Feedback, Finding
 from redraft.core.parts import Parts
-from redraft.core.results import Draft, Status
+from redraft.core.results import Challenge, Draft, Status
+
+TOOL_CALLS = "tool-calls"
+_UNCHECKABLE = (TOOL_CALLS, "abstain")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Candidate:
     """Set for the reviser, where the last revision gained nothing."""
     rejections_before: int = 0
     """How many earlier drafts a person had rejected."""
+    challenge: Challenge | None = None
 
     @property
     def text(self) -> str:
@@ -83,6 +87,15 @@ class Candidate:
         return not self.defect and all(each.verdict == "pass" for each in exact)
 
     @property
+    def is_cleared(self) -> bool:
+        """Whether each check that the user asked for has passed it, and no call is malformed."""
+        return all(
+            critic.traits.is_default
+            or (given and (given.verdict == "pass" or (critic.name, given.verdict) == _UNCHECKABLE))
+            for critic, given in zip(self.critics, self.verdicts, strict=True)
+        )
+
+    @property
     def review(self) -> Feedback | None:
         return next((given for critic, given in self.judged if critic.basis == "person"), None)
 
@@ -105,13 +118,14 @@ class Candidate:
         """As users see it, where a span counts from the start of the text."""
         failures = [each for each in (self.defect, *self.remarks) if each and not each.score]
         parts, score = self.parts, _mean([*failures, *self.verdicts])
+        draft = Draft(self.text, score, self.feedback, self.model, challenge=self.challenge)
         if not parts.are_files:
-            return Draft(self.text, score, self.feedback, self.model, parts.tool_calls)
+            return replace(draft, tool_calls=parts.tool_calls)
         feedback = (
             replace(each, findings=tuple(_in_text(found, parts) for found in each.findings))
             for each in self.feedback
         )
-        return Draft(self.text, score, tuple(feedback), self.model, files=parts.texts)
+        return replace(draft, feedback=tuple(feedback), files=parts.texts)
 
     @cached_property
     def status(self) -> Status:

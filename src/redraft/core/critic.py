@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from redraft.core.calls import Message, Reply, Request
 from redraft.core.feedback import Basis, Feedback
+from redraft.core.measuring import Measure
 from redraft.core.model import Profile
 
 Inputs = Mapping[str, Any]
@@ -79,6 +80,8 @@ class Traits:
     """What it asks the judge about every draft, so that other critics can share the call."""
     model: Any = None
     """A trained model of its own, which `ask` then reaches. It scores every draft of a vote."""
+    measure: Measure | None = None
+    """Set by one whose number decides under `improve`. It skips a draft that has failed."""
     votes: bool = False
     """Whether drafts that it passes can be seen to agree, by their answer or `result_key`."""
     schema: Mapping[str, Any] | None = None

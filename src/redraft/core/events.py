@@ -18,6 +18,7 @@ class Event:
         "judging",
         "feedback",
         "checked",
+        "compared",
         "call",
         "notice",
         "warning",

@@ -89,6 +89,8 @@ class Feedback:
     """The same for two drafts that come to the same result, as two queries may."""
     scale: int | None
     """What its aspects were scored out of."""
+    measured: float | None
+    """The number that a measure gave."""
 
     def __init__(
         self,
@@ -102,6 +104,7 @@ class Feedback:
         evidence: Sequence[Evidence] = (),
         result_key: str | None = None,
         scale: int | None = None,
+        measured: float | None = None,
     ) -> None:
         if verdict not in get_args(Verdict):
             raise ValueError(f"A verdict is one of {get_args(Verdict)}, not {verdict!r}.")
@@ -119,6 +122,7 @@ class Feedback:
             evidence=tuple(evidence),
             result_key=result_key,
             scale=scale,
+            measured=measured,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -132,6 +136,7 @@ class Feedback:
             **({"evidence": [dict(vars(each)) for each in self.evidence]} if self.evidence else {}),
             **({} if self.result_key is None else {"result_key": self.result_key}),
             **({"scale": self.scale} if self.scale else {}),
+            **({} if self.measured is None else {"measured": self.measured}),
         }
 
     @classmethod

@@ -105,6 +105,7 @@ STRATEGIES = Registry(
     "redraft.strategies",
     {
         "auto": "redraft.strategies.auto:auto",
+        "improve": "redraft.strategies.improve:improve",
         "refine": "redraft.strategies.simple:refine",
         "resample": "redraft.strategies.simple:resample",
         "vote": "redraft.strategies.simple:vote",

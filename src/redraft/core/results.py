@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from redraft.core.feedback import Basis, Feedback, Finding
@@ -27,6 +27,7 @@ StopReason = Literal[
     "tool-call",
     "reviewed",
     "objection",
+    "plateau",
 ]
 _SHOWN_IF_SET = ("runtime", "max_tokens_saved", "withheld")
 
@@ -62,6 +63,36 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Gain:
+    """In a measure, from measurements that were taken after the winner was chosen."""
+
+    before: float
+    after: float
+    interval: tuple[float, float]
+    """Of after less before, at 95%."""
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """How a draft did against the best one before it."""
+
+    won: bool
+    reason: str
+    value: float | None = None
+    """Its measure, or the share of the checklist that it meets."""
+
+
+@dataclass(frozen=True)
+class Improvement:
+    """What `improve` has found so far."""
+
+    improved: bool = False
+    gain: Gain | None = None
+    checklist: tuple[str, ...] = ()
+    improvements: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Draft:
     text: str
     score: float = 0.0
@@ -72,6 +103,7 @@ class Draft:
     """Set if the model called tools. `text` then shows the calls."""
     files: Mapping[str, str] | None = field(default=None, compare=False, repr=False)
     """The text of each file, in a run of `edit` that has just ended."""
+    challenge: Challenge | None = None
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -86,6 +118,7 @@ class Draft:
             "model": self.model,
             "feedback": [feedback.to_dict() for feedback in self.feedback],
             **({"tool_calls": self.tool_calls} if self.tool_calls else {}),
+            **({"challenge": asdict(self.challenge)} if self.challenge else {}),
         }
 
     @classmethod
@@ -96,6 +129,7 @@ class Draft:
             tuple(Feedback.from_dict(feedback) for feedback in data["feedback"]),
             data.get("model"),
             data.get("tool_calls"),
+            challenge=Challenge(**data["challenge"]) if "challenge" in data else None,
         )
 
 
@@ -123,6 +157,12 @@ class Run(Generic[Output]):
     """What was left of their output caps, over the drafts that a stream stopped early."""
     withheld: bool = False
     """Whether the proxy kept the best draft from its client."""
+    improved: bool | None = None
+    """Under `improve`, whether the answer is shown to be better than the first draft."""
+    gain: Gain | None = None
+    checklist: tuple[str, ...] = ()
+    improvements: tuple[str, ...] = ()
+    """What got better, a line each."""
     _trail: Sequence[tuple[int, str, int]] = field(default=(), repr=False, compare=False)
     """After each round: the index and answer of the best draft so far, and the tokens spent."""
     _usage_by_model: Mapping[str, Usage] = field(default_factory=dict, repr=False, compare=False)
@@ -161,11 +201,13 @@ class Run(Generic[Output]):
 
     def to_dict(self) -> dict[str, Any]:
         unset = [key for key in _SHOWN_IF_SET if not getattr(self, key)]
+        unset += list(vars(Improvement())) * (self.improved is None)
         left_out = {"value", *unset, *(key for key in vars(self) if key.startswith("_"))}
         return {
             **{key: value for key, value in vars(self).items() if key not in left_out},
             "drafts": [draft.to_dict() for draft in self.drafts],
             "usage": self.usage.to_dict(),
+            **({"gain": asdict(self.gain)} if self.gain else {}),
         }
 
     @classmethod
@@ -174,6 +216,9 @@ class Run(Generic[Output]):
         by_model = {name: Usage(**each) for name, each in data.get("_usage_by_model", {}).items()}
         parts = {"drafts": drafts, "usage": Usage(**data["usage"]), "_usage_by_model": by_model}
         known: dict[str, Any] = {e.name: data[e.name] for e in fields(cls) if e.name in data}
+        known |= {name: tuple(data.get(name, ())) for name in ("checklist", "improvements")}
+        if gain := data.get("gain"):
+            known["gain"] = Gain(gain["before"], gain["after"], tuple(gain["interval"]))
         return Run(**{**known, **parts})
 
 

@@ -27,7 +27,8 @@ Kind = Literal[
     "mapping",
     "model",
     "critic",
-    "strategy",
+    "function",
+    "lines",
     "price",
     "tools",
     "any",
@@ -38,8 +39,12 @@ _FITS: dict[Kind, Callable[[Any], bool]] = {
     "mapping": lambda value: isinstance(value, Mapping),
     "model": lambda value: isinstance(value, str) or callable(value) or hasattr(value, "complete"),
     "critic": lambda value: isinstance(value, str | Critic) or callable(value),
-    "strategy": lambda value: isinstance(value, str) or callable(value),
+    "function": lambda value: isinstance(value, str) or callable(value),
+    "lines": lambda value: (
+        isinstance(value, str | list | tuple) and all(isinstance(each, str) for each in value)
+    ),
 }
+IMPROVE_AIMS = ("checklist", "maximize", "minimize")
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,7 @@ def _in_section(section: str | None) -> Callable[..., Any]:
 _task = _in_section("Task")
 _critic = _in_section("Critics (each may be repeated)")
 _loop = _in_section("Strategy and budget")
+_improve = _in_section("Making a good answer better")
 _model = _in_section("Models")
 _keyword = _in_section(None)
 
@@ -172,17 +178,38 @@ class Settings:
     output: Any = _keyword("any", "TYPE", "A type that the answer must fit, as JSON.")
 
     strategy: str | Callable[..., Any] | None = _loop(
-        "strategy",
+        "function",
         "NAME",
-        "auto, refine, resample, vote, direct, FILE.py:FUNCTION or a plug-in. [default: auto]",
+        "auto, improve, refine, resample, vote, direct, FILE.py:FUNCTION or a plug-in. "
+        "[default: auto]",
         in_tasks=True,
     )
     rounds: int | None = _loop(
         "whole",
         "N",
-        "Drafts after the first, at most. [default: 3]",
+        "Drafts after the first, at most. [default: 3; improve: 6]",
         in_tasks=True,
         in_requests="lower",
+    )
+    checklist: Any = _improve(
+        "lines",
+        "FILE",
+        "What a better answer would do, one item a line. [default: the judge writes one]",
+    )
+    maximize: str | Callable[..., Any] | None = _improve(
+        "function",
+        "COMMAND",
+        "A measure, in place of the judge: the last number that it prints. Or FILE.py:FUNCTION.",
+    )
+    minimize: str | Callable[..., Any] | None = _improve(
+        "function", "COMMAND", "The same, where less is better."
+    )
+    patience: int | None = _improve(
+        "whole",
+        "N",
+        "Stop after N challengers in a row have lost. [default: 3]",
+        least=1,
+        in_tasks=True,
     )
     allow_cuts: bool = _loop(
         "flag",
@@ -296,8 +323,9 @@ class Settings:
         given.setdefault("model", os.environ.get("REDRAFT_MODEL") or "local")
         given["critics"] = _several(given.get("critics", ())) + _several(given.pop("critic", ()))
         given |= {name: _several(given[name]) for name in given if OPTIONS[name].repeats}
-        if isinstance(given.get("task"), os.PathLike):
-            given["task"] = os.fspath(given["task"])
+        for name in ("task", "checklist"):
+            if isinstance(given.get(name), os.PathLike):
+                given[name] = os.fspath(given[name])
         return cls(**given)
 
     def __post_init__(self) -> None:
@@ -308,6 +336,9 @@ class Settings:
         limit_values.validate(self.limits)
         if self.pass_score is not None and not 0 < self.pass_score <= 1:
             raise InputError(f"--pass-score is above 0 and at most 1, not {self.pass_score:g}.")
+        aims = [flag(each) for each in IMPROVE_AIMS if getattr(self, each) is not None]
+        if aims[1:]:
+            raise InputError(f"Give {' or '.join(aims)}: only one can say what is better.")
         if self.model_profile:
             Profile().corrected(self.model_profile)
         if reserved := {"messages", "model", "stream"} & set(self.param):

@@ -4,7 +4,7 @@ import math
 import re
 
 from redraft.core.errors import InputError
-from redraft.core.results import Run, Usage
+from redraft.core.results import Gain, Run, Usage
 
 _BASES = {"exact": "by exact checks", "opinion": "on a model's opinion", "person": "by a person"}
 _STOPS = {
@@ -19,6 +19,7 @@ _STOPS = {
     "reviewed": "the reviewer's text stands",
     "tool-call": "the model called a tool",
     "objection": "the model objects",
+    "plateau": "no further gain",
 }
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -45,6 +46,16 @@ def spending(usage: Usage) -> str:
     return f"{tokens} · {dollars(usage.cost_usd)}" if usage.cost_usd else tokens
 
 
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.5g}"
+
+
+def gain_line(gain: Gain) -> str:
+    low, high = gain.interval
+    doubt = f" (a change of {figure(low)} to {figure(high)}, at 95%)" * (low != high)
+    return f"The measure went from {figure(gain.before)} to {figure(gain.after)}{doubt}."
+
+
 def summary_line(run: Run, seconds: float | None = None, *, with_id: bool = True) -> str:
     status: str = run.status
     if run.status in ("passed", "failed"):
@@ -52,7 +63,10 @@ def summary_line(run: Run, seconds: float | None = None, *, with_id: bool = True
     is_news = run.stop_reason in _STOPS and run.stop_reason != run.status
     if is_news and (not run.passed or run.stop_reason == "confident"):
         status += f" ({_STOPS[run.stop_reason]})"
-    parts = [status + " · withheld" * run.withheld, plural(max(len(run.drafts) - 1, 0), "round")]
+    status += " · withheld" * run.withheld
+    if run.improved is not None:
+        status += " · improved" if run.improved else " · not improved"
+    parts = [status, plural(max(len(run.drafts) - 1, 0), "round")]
     if run.best is not None and run.best != len(run.drafts) - 1:
         parts.append(f"kept draft {run.best + 1}")
     parts.append(spending(run.usage))

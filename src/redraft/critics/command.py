@@ -38,12 +38,15 @@ def command_factory(command: str) -> CriticFactory:
             span = span_of_line(case.text, line, column) if is_draft else None
             return (TEXT, span) if span else None
 
-        with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as folder:
-            ended = await run_check(command, case, Path(folder))
-        return verdict_on(command, ended, locate)
+        return verdict_on(command, await run_on_text(command, case), locate)
 
     traits = Traits(judges_unfinished=True)
     return lambda _: Critic(command, judge, version=command_version(command), traits=traits)
+
+
+async def run_on_text(command: str, case: Case) -> Exit:
+    with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as folder:
+        return await run_check(command, case, Path(folder))
 
 
 async def run_check(command: str | Sequence[str], case: Case, folder: Path, **popen: Any) -> Exit:

@@ -5,6 +5,7 @@ import copy
 import importlib.util
 import inspect
 import numbers
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -98,6 +99,11 @@ def names_a_function(reference: object) -> bool:
         reference[-3:],
         reference.rpartition(":")[0][-3:],
     )
+
+
+def is_a_function(reference: object) -> bool:
+    """Whether it is FILE.py:FUNCTION, where it could also be a command."""
+    return isinstance(reference, str) and bool(re.fullmatch(r".+\.py:\w+", reference))
 
 
 def load_function(reference: str, folder: Path | None = None) -> Callable[..., Any]:

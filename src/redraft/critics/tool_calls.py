@@ -10,13 +10,12 @@ from statistics import fmean
 from typing import Any
 
 from redraft.core.calls import with_calls_shown
+from redraft.core.candidates import TOOL_CALLS
 from redraft.core.critic import Case, Critic, Inputs, Traits
 from redraft.core.feedback import PASS, Feedback, fail, worst_verdict
 from redraft.critics.aspects import criterion, panel
 from redraft.critics.structure import json_critic
 from redraft.critics.tool_schemas import usable_part
-
-NAME = "tool-calls"
 
 _SHOWN_CHARACTERS = 300
 
@@ -39,7 +38,7 @@ def tool_calls(tools: Sequence[Mapping[str, Any]], choice: Any) -> Critic:
         ]
         return Feedback(worst_verdict(verdicts), fmean(each.score for each in verdicts), findings)
 
-    return Critic(NAME, judge, traits=Traits(reads="calls", is_portable=False))
+    return Critic(TOOL_CALLS, judge, traits=Traits(reads="calls", is_portable=False))
 
 
 def _read_choice(choice: Any) -> tuple[list[Any] | None, bool]:
@@ -67,6 +66,13 @@ def is_guarded(tool: str, globs: Sequence[str]) -> bool:
     return any(fnmatch.fnmatchcase(name, glob.casefold()) for name in names for glob in globs)
 
 
+def unmatched(globs: Sequence[str], tools: Sequence[Mapping[str, Any]]) -> list[str]:
+    """A warning for each that guards nothing."""
+    names = [tool[tool.get("type", "function")]["name"] for tool in tools]
+    idle = (each for each in globs if not any(is_guarded(name, [each]) for name in names))
+    return [f"--guard-tool {each} matches no tool that was offered." for each in idle if names]
+
+
 def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Critic]:
     """With `guarded`, it judges only the calls of the tools that those globs match."""
     bind = criterion(typed)
@@ -81,7 +87,9 @@ def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Cri
             calls = case.tool_calls or ()
             words = case.text.removesuffix(with_calls_shown("", calls)).rstrip()
             said = await critic.check(replace(case, text=with_calls_shown(words, concerned(calls))))
-            return replace(said, findings=tuple(replace(each, span=None) for each in said.findings))
+            places = [f"call {n}" for n, each in enumerate(calls, 1) if concerned([each])]
+            found = (replace(f, span=None, where=at) for f in said.findings for at in places)
+            return replace(said, findings=tuple(dict.fromkeys(found)))
 
         requirement = f"If you call {' or '.join(guarded) or 'a tool'}: {critic.requirement}"
         own = replace(critic, judge=judge, requirement=requirement)

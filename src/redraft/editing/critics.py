@@ -11,6 +11,7 @@ from redraft.core.results import Run
 from redraft.core.threads import in_thread
 from redraft.critics.aspects import panel
 from redraft.critics.command import verdict_on
+from redraft.critics.measure import measured_by
 from redraft.critics.reports import Place
 from redraft.editing.patch import unified_diff
 from redraft.editing.stage import Stage
@@ -82,6 +83,16 @@ def on_stage(workspace: Workspace, stage: Stage, critic: Critic) -> Critic:
     return replace(critic, judge=judge, requirement=f"This command must pass: {critic.name}")
 
 
+def measure_on_stage(stage: Stage, command: str, critic: Critic) -> Critic:
+    async def judge(case: Case) -> Feedback:
+        ended, altered = await stage.run(command, case)
+        if altered:
+            return fail("check", f"The measure changed {', '.join(altered)}. {_DISCARDED}")
+        return measured_by(command, ended)
+
+    return replace(critic, judge=judge)
+
+
 def explained(run: Run, confined: Collection[str]) -> Run:
     """With why the model's last reply was refused, and a word on the sandbox if a check failed."""
     assert run.best is not None
@@ -89,7 +100,7 @@ def explained(run: Run, confined: Collection[str]) -> Run:
     refusals = [each for each in last.feedback if each.critic in (EDITS, lost_text.NAME)]
     added = [each for each in refusals if each not in best.feedback]
     unmet = {each.critic for each in best.feedback if each.verdict != "pass"}
-    if unmet & set(confined) and "sandbox" not in unmet:
+    if any(name.endswith(tuple(confined)) for name in unmet) and "sandbox" not in unmet:
         added.append(replace(abstain("sandbox", _CONFINED), critic="sandbox"))
     best = replace(best, feedback=(*best.feedback, *added))
     return replace(run, drafts=(*run.drafts[: run.best], best, *run.drafts[run.best + 1 :]))

@@ -7,13 +7,16 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from redraft.core import limits
+from redraft.core.critic import Critic
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.events import Listener
 from redraft.core.results import Run
 from redraft.core.settings import Settings
 from redraft.core.threads import in_thread, wait_for
+from redraft.critics.function import is_a_function
 from redraft.editing import critics, writing
 from redraft.editing.patch import unified_diff
+from redraft.editing.scoring import scripts_of
 from redraft.editing.stage import Stage
 from redraft.editing.workspace import Workspace
 from redraft.engine.execution import Context
@@ -30,7 +33,9 @@ from redraft.tasks.task import Answer
 File = str | os.PathLike[str]
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".tex")
 _TO_PASS = "Change the files so that the checks pass."
+_TO_IMPROVE = "Make this as good as it can be, for its own reader and purpose."
 _TO_MAKE_A_FILE = "To make a new file, leave the old text empty. Change no file outside: {}."
+_NO_NEW_FILE = "Make no new file."
 _ONLY_TO_READ = "These files are only to be read. They cannot be changed."
 
 
@@ -58,14 +63,34 @@ class Edit(Recipe):
         super().__init__(settings, snapshot)
         self.order = order = replace(order, instruction=(order.instruction or "").strip() or None)
         self.commands = (*self.task.check, *settings.check)
-        if not order.instruction and self.panel.is_default and not settings.grounded_in:
+        self.improves = self.settings.strategy == "improve"
+        scorer = settings.maximize or settings.minimize
+        self._measure = scorer if isinstance(scorer, str) and not is_a_function(scorer) else None
+        self.commands += (self._measure,) if self._measure else ()
+        is_aimless = not (order.instruction or settings.grounded_in or self.improves)
+        if is_aimless and self.panel.is_default:
             raise InputError("Say what to change with -m, or give a --check or rule to satisfy.")
         self._here = Path(here or Path.cwd()).resolve()
         with limits.applied(settings.limits):
             self.workspace = Workspace(order.paths, order.read, self._here, settings.encoding)
+            if self.improves and (scorer or self.commands):
+                self.workspace.protect(self._scripts(scorer))
             self._stage = None
             if self.commands:
                 self._stage = Stage(self.workspace, self.commands, sandbox=order.sandbox)
+
+    def _scripts(self, scorer: object) -> set[Path]:
+        """A check may run the only file that is named. A measure would then score itself."""
+        checks = {
+            script
+            for each in self.commands
+            for script in scripts_of(each, self._here)
+            if each == self._measure or self.workspace.named != [script]
+        }
+        functions = [each for each in (scorer, *self.settings.critics) if is_a_function(each)]
+        return checks | {
+            (self._here / str(each).rpartition(":")[0]).resolve() for each in functions
+        }
 
     @classmethod
     def resumed(cls, stored: Mapping[str, Any], settings: Settings, files: Snapshot) -> "Edit":
@@ -85,24 +110,23 @@ class Edit(Recipe):
         return {**super().portable, **files, "order": asdict(self.order)}
 
     def start(self, inputs: Mapping[str, Any]) -> RunInput:
-        asked = {self.main_input: self.order.instruction or _TO_PASS}
+        asked = {
+            self.main_input: self.order.instruction or (_TO_IMPROVE if self.improves else _TO_PASS)
+        }
         self.plan(start := RunInput({**inputs, **asked}, draft=self.workspace.parts.text))
         return start
 
     def plan(self, start: RunInput) -> Plan:
-        plan, workspace, instruction = super().plan(start), self.workspace, self.order.instruction
-        own = [
-            critics.on_stage(workspace, self._stage, each)
-            if self._stage and each.name in self.commands
-            else critics.file_by_file(workspace, each)
-            for each in (() if self.panel.is_default and not plan.sources else plan.critics)
-        ]
+        plan, workspace = super().plan(start), self.workspace
+        # Under `improve` it is an aim, and a change that carries it out must still be better.
+        instruction = None if self.improves else self.order.instruction
+        own = [self._for_files(each) for each in plan.critics if not each.traits.is_default]
         stated = [each.requirement for each in own if each.requirement]
         if instruction:
             self.roles.require_judge()
             own.append(critics.follows(workspace, instruction))
         named = (each.relative_to(workspace.tree.root).as_posix() for each in workspace.named)
-        is_prose = all(PurePath(name).suffix.lower() in _PROSE for name in workspace.files)
+        rules = _TO_MAKE_A_FILE.format(", ".join(named)) if workspace.may_create else _NO_NEW_FILE
         read = [shown_file(name, text) for name, text in workspace.read_only.items()]
         shown = "\n\n".join([_ONLY_TO_READ, *read]) if read else ""
         return replace(
@@ -113,11 +137,23 @@ class Edit(Recipe):
             requirements=tuple(dict.fromkeys([*plan.requirements, *stated])),
             draft=workspace.parts,
             may_be_empty=True,
-            file_rules=FileRules(_TO_MAKE_A_FILE.format(", ".join(named)), workspace.changes),
+            file_rules=FileRules(rules, workspace.changes),
             sampling=replace(plan.sampling, schema=None, grammar=None),
-            answer=Answer("text" if is_prose else "code"),
+            answer=Answer("text" if self.is_prose else "code"),
             notices=(*plan.notices, *workspace.notices),
         )
+
+    @property
+    def is_prose(self) -> bool:
+        return all(PurePath(name).suffix.lower() in _PROSE for name in self.workspace.files)
+
+    def _for_files(self, critic: Critic) -> Critic:
+        stage, command = self._stage, self._measure
+        if critic.traits.measure:
+            return critics.measure_on_stage(stage, command, critic) if stage and command else critic
+        if stage and critic.name in self.commands:
+            return critics.on_stage(self.workspace, stage, critic)
+        return critics.file_by_file(self.workspace, critic)
 
     async def run(self, start: RunInput, context: Context, plan: Plan | None = None) -> Run:
         """A pass is written, if that was asked for. Raises RedraftError if it cannot be."""

@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -12,6 +12,7 @@ from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.parts import Parts
 from redraft.editing.private import is_private
+from redraft.editing.scoring import is_a_test
 from redraft.editing.tree import Tree
 from redraft.revise.brief import EditError
 from redraft.tasks.files import decoded
@@ -52,6 +53,7 @@ class Workspace:
         self.shown: list[Path] = []
         """Every file that the model may see."""
         self._encoding, self._size = encoding, 0
+        self.may_create = True
         self._creatable: set[str] = set()
         try:
             self.named = list(dict.fromkeys(_place(each, here, may_be_new=True) for each in paths))
@@ -95,6 +97,25 @@ class Workspace:
             self.notices.append(f"{name.encode(errors='replace').decode()} {_LEFT_OUT}")
         return {}
 
+    def protect(self, scripts: Collection[Path]) -> None:
+        """Makes the scorer and the tests read-only. A new file could take their place, too."""
+        root, self.may_create = self.tree.root, False
+        for name in list(self.files):
+            folders = (top for top in self.named if top in (root / name).parents)
+            is_test = root / name not in self.named and any(
+                is_a_test((root / name).relative_to(top)) for top in folders
+            )
+            if is_test or root / name in scripts:
+                file = self.files.pop(name)
+                self.read_only[name], self._as_read[root / name] = file.text, file.data
+                self.notices += [f"{name} scores the work, so it cannot change."] * (not is_test)
+        if not self.files:
+            raise InputError(
+                "The model may not change the scorer or the tests, and no other file is named. "
+                "Put the measure in a file of its own."
+            )
+        self.parts = Parts({name: file.text for name, file in self.files.items()})
+
     def outdated(self) -> str:
         """Says so, if a file that was only to be read is no longer as the run saw it."""
         for path, data in self._as_read.items():
@@ -137,7 +158,8 @@ class Workspace:
         )
         path = root / name
         if not (
-            is_plain
+            self.may_create
+            and is_plain
             and not name.startswith("/")
             and ".." not in parts
             and path.resolve() == path

@@ -1,6 +1,7 @@
 """A run's drafts: each is added, judged once, and announced to whoever follows the run."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -50,7 +51,7 @@ class DraftLog:
         )
         self.drafts.append(draft)
         self.emit(Event("draft", text=draft.text))
-        if loss and self._plan.judge.profile.is_capable:
+        if loss and self._plan.judge.profile.is_capable and not revision.may_cut:
             draft = self.drafts[-1] = await self._with_cut_judged(draft, loss)
         for feedback in draft.feedback:
             self.emit(Event("feedback", feedback=feedback))
@@ -87,12 +88,11 @@ class DraftLog:
 
         await self.judges.check(self.drafts[index], keep, opinions=opinions)
 
-    async def judged_aside(self, revision: Revision) -> Candidate:
-        """By the critics that were asked for. It is not added."""
+    async def judge_aside(self, revision: Revision, keep: Callable[[Candidate], None]) -> None:
+        """By the critics that were asked for. It is not added: `keep` gets it at every step."""
         critics = tuple(c for c in self._critics_of(revision.parts) if not c.traits.is_default)
-        steps = [self._unjudged(revision, critics)]
-        await self.judges.check(steps[0], steps.append)
-        return steps[-1]
+        keep(draft := self._unjudged(revision, critics))
+        await self.judges.check(draft, keep)
 
     def emit(self, event: Event) -> None:
         if self._listener:
@@ -110,7 +110,7 @@ class DraftLog:
         draft = replace(self._unjudged(revision, self._critics_of(revision.parts)), parent=parent)
         if draft.defect or draft.calls_tools:
             return draft, None
-        loss = lost_text.loss_in(draft, plan, is_whole_file=revision.is_whole_file)
+        loss = lost_text.loss_in(draft, plan, revision)
         # It has lost text until a judge says otherwise, since the budget may end before that.
         is_lost = loss and (loss.is_certain or plan.judge.profile.is_capable)
         return (replace(draft, defect=loss.verdict()), loss) if loss and is_lost else (draft, None)

@@ -170,6 +170,7 @@ def _result(
         answer=(chosen.calls_tools and text) or chosen.answer or chosen.text,
         tool_calls=chosen.parts.tool_calls,
         withheld=active.plan.withholds(chosen),
+        **(vars(active.improvement) if active.improvement else {}),
         max_tokens_saved=active.max_tokens_saved,
         best=first + index,
         drafts=(*earlier, *(candidate.draft for candidate in drafts)),

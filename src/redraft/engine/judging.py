@@ -90,6 +90,8 @@ class Judges:
             return
         for index in pending_critics("exact"):  # in turn, since commands may share files
             has_failed = critics[index].traits.has_failed
+            if critics[index].traits.measure and (candidate.defect or candidate.failed_critics):
+                continue
             # Of half a text, only a rule that it has broken already can say anything.
             if not candidate.was_stopped or (has_failed and has_failed(candidate.text)):
                 await consult(index)
@@ -102,6 +104,11 @@ class Judges:
         if due and (candidate.status != "failed" or candidate.submitted_by_reviewer):
             self.emit(Event("judging", text="person"))
             await gather(*map(consult, due))
+
+    async def again(self, critic: Critic, parts: Parts, place: str) -> Feedback:
+        """A further verdict of a critic whose verdicts vary, which is recorded under `place`."""
+        case = self.case(parts, [critic], self.ask())
+        return await self._verdict(critic, f"{places_of([critic])[0]}/{place}", parts, case, False)
 
     def ask(self, model: Client | None = None, calls: _CallsOnOneDraft | None = None) -> Ask:
         """The way to the run's judge, or to a critic's own model."""

@@ -20,6 +20,7 @@ from redraft.formats.quotes import loose_places, quotations_in
 from redraft.formats.spans import Span
 from redraft.judge.asking import answers
 from redraft.judge.material import Material
+from redraft.revise.brief import Revision
 
 NAME = "lost-text"
 
@@ -56,24 +57,26 @@ class Loss:
         return replace(fail(NAME, " ".join(filter(None, said))), critic=NAME)
 
 
-def loss_in(draft: Candidate, plan: Plan, *, is_whole_file: bool) -> Loss | None:
+def loss_in(draft: Candidate, plan: Plan, revision: Revision) -> Loss | None:
     """What the draft lacks, that nothing excuses."""
     whole = draft.parent and draft.parent.last_whole
     if not whole or plan.settings.allow_cuts or whole.is_rejected or whole.calls_tools:
         return None
     losses: list[Loss] = []
     for name, before in whole.parts.texts.items():
-        if (after := draft.parts.texts.get(name, "")) != before:
+        if (after := draft.parts.texts.get(name, "")) != before and revision.may_cut:
+            losses += filter(None, [_elision(before, after, plan)])
+        elif after != before:
             findings = [each for each in whole.findings if each.part in ("", name)]
             loss = _loss(before, after, findings, whole, plan)
-            if is_whole_file and not (loss and loss.is_certain):
+            if revision.is_whole_file and not (loss and loss.is_certain):
                 loss = _lines_left_out(before, after, findings) or loss
             losses += filter(None, [loss])
     if losses:
         passages = [text for each in losses for text in each.passages]
         return Loss(passages, any(each.is_certain for each in losses))
     is_patch = all(each.is_local and each.remedy != "insert" for each in whole.findings)
-    if not (is_patch and plan.form == "text" and plan.judge.profile.is_capable):
+    if revision.may_cut or not (is_patch and plan.form == "text" and plan.judge.profile.is_capable):
         return None
     new = gaps(draft.text, whole.text, by_lines=False)
     added = _quoted(draft.text, (g.passages for g in new if g.is_bare or _is_cut(g, g.passages)))
@@ -119,9 +122,8 @@ def _loss(
     excess = max((each.excess for each in findings if not each.span), default=0)
     if any(supported) and not excess:
         return Loss(quoted(supported))
-    if is_replaceable:  # a model may replace its own work, but a note is no replacement
-        elided = quoted(g.passages for g in found if g.has_note and _is_cut(g, g.passages))
-        return Loss(elided) if elided and not excess else None
+    if is_replaceable:
+        return None if excess else _elision(before, after, plan)
     gone = quoted(gap.passages for gap in found)
     is_all_gone = sum(map(word_count, gone)) >= max(had, _LEAST_CUT)
     if excess:  # a cut may overshoot, by twice the excess and a sentence or two
@@ -150,6 +152,13 @@ def _loss(
     in_doubt = [[p for p in g.passages if not all(map(at_fault, _thirds(p.span)))] for g in found]
     is_much = is_all_gone or sum(p.words for own in in_doubt for p in own) >= _LEAST_REPLACED
     return Loss(quoted(in_doubt), is_certain=False) if is_much and any(in_doubt) else None
+
+
+def _elision(before: str, after: str, plan: Plan) -> Loss | None:
+    """Where a text may be replaced, a note that some of it is left out is still no replacement."""
+    found = gaps(before, after, by_lines=plan.form == "code") if NOTE.search(after) else []
+    elided = _quoted(before, (g.passages for g in found if g.has_note and _is_cut(g, g.passages)))
+    return Loss(elided) if elided else None
 
 
 def _gains_only_a_note(before: str, after: str) -> bool:

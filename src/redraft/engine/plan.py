@@ -40,6 +40,8 @@ class Plan(Brief):
     """For budgets, and for what the user allows."""
     parse: Callable[[str], Any] | None
     """Makes the result's `value` from its text; gives None if the text does not fit."""
+    checklist: tuple[str, ...] = ()
+    """What a better answer would do, if the user or the task says."""
     wants_reasons: bool = True
     may_be_empty: bool = False
     """Whether the draft is a file, which is judged as it is."""

@@ -10,7 +10,7 @@ from redraft.core.candidates import Candidate, best
 from redraft.core.errors import RedraftError, StrategyError
 from redraft.core.events import Event
 from redraft.core.parts import TEXT, Parts
-from redraft.core.results import StopReason
+from redraft.core.results import Challenge, Improvement, StopReason
 from redraft.core.settings import name_of
 from redraft.engine import fixes
 from redraft.engine.drafts import DraftLog
@@ -20,6 +20,7 @@ from redraft.engine.plan import Plan
 from redraft.models.client import Client
 from redraft.revise.brief import Revision
 from redraft.revise.delimiters import Delimiters
+from redraft.revise.reviser import Reviser
 
 Strategy = Callable[["ActiveRun"], Awaitable[StopReason]]
 
@@ -57,7 +58,10 @@ class ActiveRun:
         self.origin: Candidate | None = None
         """The draft that was given or handed over, which `draft` revises and never abandons."""
         self.objection: str | None = None
+        self.improvement: Improvement | None = None
         self.max_tokens_saved = 0
+        self.judges = log.judges
+        self.emit = log.emit
         self._stops_early = stops_early
         self.journal = journal
         self._log = log
@@ -127,14 +131,33 @@ class ActiveRun:
         shown = [draft] if draft else self.drafts[-min(history, LONGEST_HISTORY) :]
         await self._write(shown, tidy=tidy)
 
+    async def challenge(self, draft: Candidate, aim: str, *, may_cut: bool) -> Candidate:
+        """Have a sound draft bettered. No opinion of the result is asked yet."""
+        self._require_round()
+        reviser = replace(self.plan, aim=aim).reviser_for(self.model)
+        revision = await self._revision(reviser, [draft])
+        if revision.objection:
+            revision = replace(
+                revision, refusals=(f"The model sees no gain: {revision.objection}",)
+            )
+        return await self._log.add(replace(revision, may_cut=may_cut), draft, opinions=False)
+
+    def settle(self, draft: Candidate, outcome: Challenge) -> Candidate:
+        """Record how a draft did under `improve`."""
+        settled = self.amend(replace(draft, challenge=outcome))
+        verb = "won" if outcome.won else "lost"
+        said = f"{self._log.label(draft).capitalize()} {verb}. {outcome.reason}"
+        self.emit(
+            Event("compared", text=said if draft.parent else outcome.reason, draft=settled.draft)
+        )
+        return settled
+
     async def apply_fixes(self) -> bool:
         """Add a copy of the latest draft with the critics' own fixes, if those mend every fault."""
         latest = self.latest
         if self.plan.form != "text" or not all(map(fixes.is_free, latest.findings)):
             return False
-        parts = await fixes.tidied(
-            fixes.with_fixes(latest.parts, latest.findings), self._log.judges
-        )
+        parts = await fixes.tidied(fixes.with_fixes(latest.parts, latest.findings), self.judges)
         if any(parts == each.parts for each in self.drafts):
             return False
         self._require_round()
@@ -173,20 +196,23 @@ class ActiveRun:
             revision = Revision(parts, reply.model, reply.finish_reason, reply=reply)
         return await self._add(revision, parent, opinions=opinions)
 
-    async def check(self, text: str, *, is_unfinished: bool = False) -> Candidate:
-        """Judge a text that is no draft, unless `keep` makes it one."""
-        parts = Parts({TEXT: text}, is_unfinished=is_unfinished)
-        return await self._log.judged_aside(Revision(parts, self.model.name))
+    async def check(self, parts: Parts, keep: Callable[[Candidate], None]) -> None:
+        """Judge a text that is no draft. `keep` gets it at once, and after each verdict."""
+        await self._log.judge_aside(Revision(parts, self.model.name), keep)
+
+    def amend(self, draft: Candidate) -> Candidate:
+        self._log.drafts[draft.number] = draft
+        return draft
 
     def keep(self, checked: Candidate) -> None:
-        """It uses up no round."""
+        """Make a draft of a text that was checked. It uses up no round."""
         self._log.drafts.append(replace(checked, number=len(self._log.drafts)))
         self._most_drafts += 1
 
     async def ask(self, purpose: str, request: Request) -> Reply:
         """Ask the drafter something whose reply is no draft."""
-        self._log.emit(Event("judging", text="opinion"))
-        request = replace(request, listener=StreamListener(None, self._log.emit))
+        self.emit(Event("judging", text="opinion"))
+        request = replace(request, listener=StreamListener(None, self.emit))
         return await self.journal.call(purpose, self.model, request)
 
     async def judge(self, draft: Candidate) -> None:
@@ -199,7 +225,7 @@ class ActiveRun:
         self._most_drafts = self._handed_over_at + rounds
         self.model, self.reviser, self.objection = model, self.plan.reviser_for(model), None
         notice = f"{model.name} goes on from {self._log.label(self.origin)}."
-        self._log.emit(Event("notice", text=notice))
+        self.emit(Event("notice", text=notice))
 
     async def play(self, strategy: Strategy) -> StopReason:
         """Run a strategy to its end. A fault in it is a StrategyError that names it."""
@@ -252,6 +278,17 @@ class ActiveRun:
     async def _write(
         self, history: Sequence[Candidate], *, opinions: bool = True, tidy: bool = False
     ) -> None:
+        parent = history[-1].last_whole or history[-1] if history else None
+        shown = self._as_shown(history) if history else []
+        revision = await self._revision(self.reviser, shown)
+        if revision.objection:
+            self.objection = revision.objection
+            raise _CannotGoOnError("objection")
+        if tidy:
+            revision = replace(revision, parts=await fixes.tidied(revision.parts, self.judges))
+        await self._add(revision, parent, opinions=opinions)
+
+    async def _revision(self, reviser: Reviser, history: Sequence[Candidate]) -> Revision:
         self._log.begin("revising" if history else "drafting")
         purpose = "revise" if history else "draft"
         replies: list[Reply] = []
@@ -265,20 +302,16 @@ class ActiveRun:
                 is_asked_again = fingerprint(request.messages) in self._times_asked
                 reply = await self._call(f"edit-{piece}", request, StreamListener(), is_asked_again)
             replies.append(reply)
-            return self.reviser.with_earlier_turns(reply, request)
+            return reviser.with_earlier_turns(reply, request)
 
-        parent = history[-1].last_whole or history[-1] if history else None
-        shown = self._as_shown(history) if history else []
-        revision = await self.reviser.write(shown, self.drafts, call)
-        if revision.objection:
-            self.objection = revision.objection
-            raise _CannotGoOnError("objection")
-        if parent and revision.model is None:
-            revision = replace(revision, model=parent.model)
-        if tidy:
-            revision = replace(revision, parts=await fixes.tidied(revision.parts, self._log.judges))
-        revision = replace(revision, reply=next(iter(replies), parent.reply if parent else None))
-        await self._add(revision, parent, opinions=opinions)
+        revision = await reviser.write(history, self.drafts, call)
+        if replies:
+            return replace(revision, reply=replies[0])
+        return (
+            replace(revision, model=history[-1].model, reply=history[-1].reply)
+            if history
+            else revision
+        )
 
     def _as_shown(self, history: Sequence[Candidate]) -> list[Candidate]:
         """It ends with the last draft that is whole, beside what was wrong with its revision."""
@@ -323,7 +356,7 @@ class ActiveRun:
     ) -> Reply:
         def on_event(event: Event) -> None:
             listener.on_event(event)
-            self._log.emit(event)
+            self.emit(event)
 
         asked = fingerprint(request.messages)
         sample = self._times_asked[asked]
@@ -339,5 +372,5 @@ class ActiveRun:
             saved = max(self.model.profile.output_cap(request) - reply.usage.output_tokens, 0)
             self.max_tokens_saved += saved
             notice = f"Stopped early, as it had broken a rule. That saved up to {saved:,} tokens."
-            self._log.emit(Event("notice", text=notice))
+            self.emit(Event("notice", text=notice))
         return reply

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -59,3 +60,9 @@ def blocks(text: str) -> tuple[Block, ...]:
 def code_blocks(text: str) -> list[Block]:
     has_fence = "```" in text or "~~~" in text
     return [block for block in blocks(text) if block.kind == "code"] if has_fence else []
+
+
+def list_items(lines: Iterable[str]) -> tuple[str, ...]:
+    """Each line without its bullet or number. Headings and blank lines are no items."""
+    items = (MARKER.sub("", each, count=1).strip() for each in lines if not each.startswith("#"))
+    return tuple(dict.fromkeys(filter(None, items)))

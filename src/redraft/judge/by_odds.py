@@ -28,8 +28,10 @@ async def answer(ask: Ask, material: Material, question: Question) -> Answer:
 def request_for(material: Material, question: Question, _: Profile) -> Request:
     """It judges a reply best as its own turn, whose prefix its server has cached."""
     order = f"Answer {' or '.join(question.choices)}."
-    if REPLY in material.texts:
+    if list(material.texts) == [REPLY]:
         asked = user(f"{as_question(question.text, 'your reply')} {order}")
         return Request((*material.conversation, assistant(material.texts[REPLY]), asked))
     shown = (f"{label}:\n{text}" for label, text in material.texts.items())
-    return Request((user("\n\n".join([*shown, f"{question.text} {order}"])),))
+    return Request(
+        (user("\n\n".join([*shown, f"{as_question(question.text, 'the reply')} {order}"])),)
+    )

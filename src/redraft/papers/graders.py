@@ -1,9 +1,10 @@
 """The graders of GSM8K, IFEval, CommonGen and Self-Refine's two code tasks."""
 
-from statistics import median
+import contextlib
 from typing import Any
 
 from redraft.core.critic import Case
+from redraft.core.measuring import UnmeasurableError
 from redraft.critics.python.behaviour import Original
 from redraft.critics.python.syntax import parsed
 from redraft.evaluation.graders import same_number
@@ -42,10 +43,11 @@ async def _speed_up(sample: Sample) -> Grades:
     feedback = await original.compare(sample.answer)
     if feedback.verdict == "abstain":
         raise CannotGradeError(str(feedback.findings[0]))
-    ratios = await speed.speed_ups(original, sample.answer) if feedback.verdict == "pass" else []
-    if not ratios:
-        return {"score": 0, "same behaviour": 0}
-    return {"score": speed.is_faster(ratios), "same behaviour": 1, "speed-up": median(ratios)}
+    if feedback.verdict == "pass":
+        with contextlib.suppress(UnmeasurableError):
+            is_faster, ratio = await speed.speed_up(original, sample.answer)
+            return {"score": is_faster, "same behaviour": 1, "speed-up": ratio}
+    return {"score": 0, "same behaviour": 0}
 
 
 async def _readability(sample: Sample) -> Grades:

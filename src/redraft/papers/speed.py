@@ -1,43 +1,40 @@
-"""`faster`: the same behaviour as the original, in less time."""
+"""`faster`: the same behaviour as the original, in less time. `improve` goes on from there."""
 
 from dataclasses import replace
-from statistics import median
 
-from redraft.core.calls import Request, assistant, user
-from redraft.core.critic import Case, Critic, Inputs, Needs
-from redraft.core.errors import BudgetSpentError
+from redraft.core.critic import Case, Critic, Inputs, Needs, Traits
 from redraft.core.feedback import Feedback, Finding, abstain, fail
+from redraft.core.measuring import Measure, Sampler, UnmeasurableError, means
+from redraft.critics.measure import measured
 from redraft.critics.python.behaviour import Original, same_behaviour, shape
-from redraft.judge.in_words import brief_text
 from redraft.sandbox.python import run_steps
 
-LEAST_SPEED_UP = 1.1
-_PAIRS = 5
-_BOTTLENECK = "In one sentence: which part of this code is slowest, and what would be faster?"
+_LEAST_SPEED_UP = 1.1
+_TIME = Measure(is_maximized=False, margin=1 - 1 / _LEAST_SPEED_UP)
 
 
-async def speed_ups(original: Original, draft: str) -> list[float]:
-    """The original's processor time over the draft's, for each pair of runs. Empty on a failure."""
+def _timer(original: Original, code: str) -> Sampler:
     name = "draft" if original.stdin is None else "__main__"
-    old, new = (
-        {"time": f"{code}\n{original.tests}", "name": name, "stdin": original.stdin or ""}
-        for code in (original.code, draft)
-    )
-    # Interleaved, so that a change in the machine's load falls on both. The first pair warms up.
-    steps = [old, new] * (_PAIRS + 1)
-    reports = await run_steps(steps, time_limits=len(steps))
-    if any("error" in report for report in reports):
-        return []
-    seconds = [report["seconds"] for report in reports[2:]]
-    return [before / after for before, after in zip(seconds[::2], seconds[1::2], strict=True)]
+    step = {"time": f"{code}\n{original.tests}", "name": name, "stdin": original.stdin or ""}
+
+    async def seconds() -> float:
+        report = (await run_steps([step, step], time_limits=2))[-1]  # the first warms up
+        if "error" in report:
+            raise UnmeasurableError(f"It works once, but could not be timed: {report['error']}")
+        return float(report["seconds"])
+
+    return seconds
 
 
-def is_faster(ratios: list[float]) -> bool:
-    return min(ratios) > 1 and median(ratios) >= LEAST_SPEED_UP
+async def speed_up(original: Original, draft: str) -> tuple[bool, float]:
+    """Whether it is shown to be faster, and how many times. Raises UnmeasurableError."""
+    is_faster, pairs = await _TIME.compare(_timer(original, original.code), _timer(original, draft))
+    before, after = means(pairs)
+    return is_faster, before / after
 
 
 @Needs(required=("code",), optional=("tests", "stdin"), sandbox=True)
-def faster(inputs: Inputs) -> Critic:
+def faster(inputs: Inputs) -> list[Critic]:
     original = Original.of(inputs)
 
     async def judge(case: Case) -> Feedback:
@@ -45,28 +42,26 @@ def faster(inputs: Inputs) -> Critic:
         if feedback.verdict != "pass":
             return replace(feedback, score=feedback.score * 0.4)  # below any draft that works
         if shape(case.text) == shape(original.code):
-            return await _too_slow(case, "It is the same program as the original.", 1)
-        if not (ratios := await speed_ups(original, case.text)):
-            return abstain("cannot-run", "It works once, but could not be run again to be timed.")
-        measured = f"It runs at {median(ratios):.2f} times the speed of the original."
-        if is_faster(ratios):
-            return Feedback("pass", findings=[Finding(kind="speed", message=measured)])
-        return await _too_slow(
-            case, f"{measured} It needs a steady {LEAST_SPEED_UP}.", median(ratios)
-        )
+            return fail("too-slow", "It is the same program as the original.", score=0.8)
+        try:
+            is_faster, ratio = await speed_up(original, case.text)
+        except UnmeasurableError as error:
+            return abstain("cannot-run", str(error))
+        said = f"It runs at {ratio:.2f} times the speed of the original."
+        if is_faster:
+            return Feedback("pass", findings=[Finding(kind="speed", message=said)])
+        said += f" It needs a steady {_LEAST_SPEED_UP}."
+        return fail("too-slow", said, score=0.4 + 0.4 * min(ratio, 1))
 
-    return replace(same_behaviour(inputs), name="faster", judge=judge).with_traits(
-        is_portable=False
+    async def time(case: Case) -> Feedback:
+        try:
+            return measured(await _timer(original, case.text)())
+        except UnmeasurableError as error:
+            return abstain("cannot-run", str(error))
+
+    gate = replace(
+        same_behaviour(inputs), name="faster", judge=judge, traits=Traits(is_portable=False)
     )
-
-
-async def _too_slow(case: Case, measured: str, ratio: float) -> Feedback:
-    question = user(_BOTTLENECK)
-    request = Request(
-        (*case.messages, assistant(f"```\n{case.text}\n```"), question), length="sentence"
-    )
-    try:
-        bottleneck = brief_text(await case.ask(request))
-    except BudgetSpentError:
-        bottleneck = ""
-    return fail("too-slow", f"{measured} {bottleneck}".strip(), score=0.4 + 0.4 * min(ratio, 1))
+    timing = Traits(measure=replace(_TIME, baseline=original.code), is_portable=False)
+    can_run = original.tests or original.stdin is not None
+    return [gate, Critic("processor seconds", time, traits=timing)] if can_run else [gate]

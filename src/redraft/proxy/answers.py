@@ -74,7 +74,7 @@ def answer_for(run: Run, request: Json, gate: Gate, failure: RedraftError | None
     report = _report(run, gate)
     headers = {f"x-redraft-{name}": str(report[name]) for name in ("id", "status", "rounds")}
     best = gate.active.best if gate.active and gate.active.drafts else None
-    is_partial = bool(best and best.parts.is_unfinished)
+    is_partial = bool(best and best.parts.is_unfinished and not best.calls_tools)
     is_declined = isinstance(failure, ModelError) and failure.cause == "refused"
     reply = replace((best and best.reply) or Reply(""), tool_calls=None, finish_reason="stop")
     if run.withheld and gate.policy.on_fail == "error":
@@ -86,8 +86,7 @@ def answer_for(run: Run, request: Json, gate: Gate, failure: RedraftError | None
     elif is_declined and not best:
         reply = Reply(run.error or "", "refused")
     elif not best or (failure and is_partial):
-        is_quotable = gate.may_quote(run) or not gate.has_judged
-        failed = failure_of(failure, run.error if is_quotable else _STORED, run.stop_reason)
+        failed = failure_of(failure, _STORED if best else run.error, run.stop_reason)
         return Answer(failed.status, failed.body, {**failed.headers, **headers})
     else:
         is_cut = is_partial or any(finding.kind == "cut-off" for finding in run.findings)

@@ -1,6 +1,7 @@
 """The life of one request: gated, or only observed."""
 
 import asyncio
+import functools
 import json
 import logging
 from collections.abc import Callable, Coroutine, Mapping
@@ -42,6 +43,11 @@ def as_response(answer: Answer) -> Response:
     return Response(json.dumps(answer.body), answer.status, answer.headers, "application/json")
 
 
+@functools.lru_cache(maxsize=100)
+def _warn_once(notice: str) -> None:
+    logging.getLogger("redraft").warning(notice)
+
+
 def _warn(cause: str) -> None:
     logging.getLogger("redraft").warning("An observed reply could not be checked: %s", cause)
 
@@ -67,7 +73,10 @@ class Exchange:
         as_chat = self.protocol.to_chat(self.body)
         as_chat["messages"] = list(map(self.recall.restored, as_chat["messages"]))
         inputs = {k: v for k, v in self.inputs.items() if self.recipe.reads(k)}
-        return run_request(as_chat, self.recipe, inputs)
+        work = run_request(as_chat, self.recipe, inputs)
+        for notice in work.plan.notices:
+            _warn_once(notice)
+        return work
 
     async def gate(self, policy: Policy) -> None:
         work = self.work()

@@ -40,7 +40,7 @@ class Feed:
             self.reply = self._call.result()
 
     def _add(self, piece: str) -> None:
-        self.text += piece
+        self.text += piece.encode(errors="replace").decode()  # JSON can carry half a pair
         self._news.set()
 
     def _on_event(self, event: Event) -> None:

@@ -3,21 +3,11 @@
 from dataclasses import replace
 
 from redraft.core.candidates import Candidate
-from redraft.core.parts import TEXT
+from redraft.core.parts import TEXT, Parts
 from redraft.core.results import Run, StopReason
-from redraft.critics import tool_calls
 from redraft.engine.plan import Plan
 from redraft.engine.run import ActiveRun
 from redraft.proxy.policy import Policy
-
-
-def is_cleared(draft: Candidate) -> bool:
-    """Whether each of the user's checks has passed it, and no call in it is malformed."""
-    for critic, given in zip(draft.critics, draft.verdicts, strict=True):
-        enough = ("pass", "abstain") if critic.name == tool_calls.NAME else ("pass",)
-        if not (critic.traits.is_default or (given and given.verdict in enough)):
-            return False
-    return True
 
 
 class Gate:
@@ -29,35 +19,44 @@ class Gate:
         self.active: ActiveRun | None = None
         self.released = ""
         """The words that the client has already."""
-        self.guards_words = policy.on_fail != "send" and not all(
-            each.traits.is_default for each in plan.critics
-        )
-        self.has_judged = False
-        """Whether a judge has seen words that are no draft. Its error may then quote them."""
+        self._has_checks = not all(each.traits.is_default for each in plan.critics)
+        self.guards_words = policy.on_fail != "send" and self._has_checks
         self._strategy = plan.strategy
+        self._checked: Candidate | None = None
+        """The last text that was judged and is no draft."""
         self._cleared_words = ""
 
     async def play(self, run: ActiveRun) -> StopReason:
         self.active = run
         reason = await run.play(self._strategy)
-        best = run.best
+        best, words = run.best, run.best.parts.texts[TEXT]
         # The loop has no critic of text read the words beside a call, nor a judge a cut reply.
-        is_unread = best.calls_tools or (best.defect and not best.failed_critics)
-        if self.guards_words and is_unread and (words := best.parts.texts[TEXT]).strip():
-            if best.calls_tools and not is_cleared(best):
-                return reason
-            checked = await run.check(words, is_unfinished=True)
-            if is_cleared(checked):
-                self._cleared_words = words
-            else:
-                run.keep(replace(checked, defect=best.defect))
+        is_unread = best.is_cleared if best.calls_tools else best.defect and not best.failed_critics
+        if not (self._has_checks and is_unread and words.strip()):
+            return reason
+        checked = await self._check(run, words, is_unfinished=True)
+        if checked.is_cleared:
+            self._cleared_words = words
+        elif self.guards_words:
+            run.keep(replace(checked, defect=best.defect))
+        else:  # they go out, so they count towards its status
+            parts = replace(best.parts, is_unfinished=True)
+            run.amend(replace(best, parts=parts, remarks=(*best.remarks, *checked.feedback)))
         return reason
+
+    async def _check(self, run: ActiveRun, text: str, *, is_unfinished: bool) -> Candidate:
+        def keep(judged: Candidate) -> None:
+            self._checked = judged
+
+        await run.check(Parts({TEXT: text}, is_unfinished=is_unfinished), keep)
+        assert self._checked
+        return self._checked
 
     def withholds(self, draft: Candidate) -> bool:
         if draft.calls_tools:
-            return not is_cleared(draft)
+            return not draft.is_cleared
         is_read_later = bool(self._cleared_words) and draft.text == self._cleared_words
-        return self.policy.on_fail != "send" and not (is_cleared(draft) or is_read_later)
+        return self.policy.on_fail != "send" and not (draft.is_cleared or is_read_later)
 
     def words_of(self, run: Run) -> str:
         """All that the client gets, of a run that is not withheld."""

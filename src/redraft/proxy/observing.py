@@ -19,6 +19,8 @@ from redraft.models.client import Client
 from redraft.models.connections import RoutedModel, events_in
 from redraft.models.failures import transport_faults
 from redraft.proxy.feed import Feed
+from redraft.proxy.gate import Gate
+from redraft.proxy.policy import Policy
 
 _FROM_CLIENT = ("anthropic-beta", "openai-beta")
 _FROM_MODEL = re.compile(r"content-type|retry-after(?:-ms)?|(?:x-)?request-id|.*ratelimit.*")
@@ -107,4 +109,7 @@ def only_judging(plan: Plan, request: Request, reply: Reply, *, opinions: bool) 
         await run.add(reply.text, reply=replace(reply, model=plan.drafter.name), opinions=opinions)
         return run.reason_to_stop() or "rounds"
 
-    return replace(plan, strategy=observe, rounds=0, escalation=())
+    plan = replace(plan, strategy=observe, rounds=0, escalation=())
+    if not opinions:
+        return plan
+    return replace(Gate(plan, Policy("send")).plan, withholds=plan.withholds)

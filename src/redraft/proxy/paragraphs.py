@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from redraft.core.calls import Reply, text_of
 from redraft.core.candidates import Candidate
-from redraft.core.errors import InputError
+from redraft.core.errors import BudgetSpentError, InputError, ModelError
 from redraft.core.parts import TEXT
 from redraft.core.results import Run, StopReason
 from redraft.engine.plan import Plan
@@ -15,7 +15,7 @@ from redraft.engine.run import ActiveRun
 from redraft.formats.markdown import code_blocks
 from redraft.formats.replies import without_reasoning
 from redraft.proxy.feed import Feed
-from redraft.proxy.gate import Gate, is_cleared
+from redraft.proxy.gate import Gate
 from redraft.proxy.policy import Policy
 from redraft.revise.delimiters import Delimiters
 from redraft.revise.reviser import stated
@@ -50,11 +50,16 @@ def require_paragraphs_fit(plan: Plan) -> None:
 
 class ParagraphGate(Gate):
     def __init__(self, plan: Plan, policy: Policy, send: Callable[[str], Awaitable[None]]) -> None:
+        if plan.has_tools and plan.call_critics[1:]:
+            # Words go out before their call is judged, so they may not say that it was made.
+            plan = replace(plan, critics=(*plan.critics, *plan.after_calls), after_calls=())
         super().__init__(plan, policy)
         self._send = send
-        self._latest: Candidate | None = None
-        """The last text that was judged and is no draft yet."""
-        self._has_given_up = False
+        self._waiting: list[str] = []
+        self._taken = ""
+        """As much of the model's text as has been split into paragraphs."""
+        self._echoed: set[str] = set()
+        """Later paragraphs that a rewrite has given already."""
 
     def words_of(self, run: Run) -> str:
         return self.released
@@ -62,93 +67,116 @@ class ParagraphGate(Gate):
     async def play(self, run: ActiveRun) -> StopReason:
         self.active, run.choose = run, lambda drafts: len(drafts) - 1
         request = run.reviser.request(run.reviser.first_messages())
+        feed = Feed(lambda listener: run.write("draft", request, listener=listener))
         try:
-            async with Feed(
-                lambda listener: run.write("draft", request, listener=listener)
-            ) as feed:
+            async with feed:
                 calling = await self._release_all(run, feed)
+            if calling:
+                self._checked = None
+                reason = await run.play(functools.partial(_settle_calls, calling))
+                await self._release_last_words(run)
+                return reason
         finally:
-            if self._latest:
-                run.keep(replace(self._latest, reply=feed.reply))
-        if not calling:
-            return run.reason_to_stop() or "rounds"
-        reason = await run.play(functools.partial(_settle_calls, calling))
-        await self._release_last_words(run)
-        return reason
+            if self._checked:
+                run.keep(replace(self._checked, reply=feed.reply))
+        return run.reason_to_stop() or "rounds"
 
     async def _release_all(self, run: ActiveRun, feed: Feed) -> Reply | None:
-        """Gives the reply that calls tools, if there is one."""
-        waiting, taken = list[str](), ""
+        """Gives the reply that calls tools, if there is one, with only its unsent words."""
+        waiting, has_given_up = self._waiting, False
         singly = 1  # the first goes alone, for a quick start; later ones share a call if they wait
         while waiting or not feed.reply:
-            if not feed.reply:
-                await feed.update(wait=not waiting)
-                text = feed.reply.text if feed.reply else without_reasoning(feed.text)
-                *whole, rest = _paragraphs(text.lstrip("\n").removeprefix(taken))
-                waiting += [*whole, rest] if feed.reply else whole
-                taken += "".join(whole)
-                feed.is_used = bool(taken)
-            if feed.reply and feed.reply.tool_calls and len(waiting) == 1:
-                self._latest = None
-                return replace(feed.reply, text=waiting[0])
-            count = min(len(waiting), 1) if singly else len(waiting)
-            count -= bool(feed.reply and feed.reply.tool_calls and count == len(waiting))
-            if not count:
+            await self._take_from(feed, wait=not waiting)
+            calling = feed.reply if feed.reply and feed.reply.tool_calls else None
+            ready = waiting[:-1] if calling else waiting
+            if calling and not ready:
+                return replace(calling, text=waiting[0])
+            if not (ready := ready[:1] if singly else ready[:]):
                 continue
-            piece = "".join(waiting[:count])
-            is_end = bool(feed.reply and count == len(waiting) and not feed.reply.cut_off)
-            if not self._has_given_up or is_end:
-                self.has_judged = True
-                checked = await run.check(self.released + piece, is_unfinished=not is_end)
-                if not (is_cleared(checked) or self._has_given_up):
-                    if count > 1:
-                        singly = count
+            piece = "".join(each for each in ready if each.strip() not in self._echoed)
+            is_last = bool(feed.reply and len(ready) == len(waiting))
+            if is_last or not has_given_up:
+                is_unfinished = not is_last or bool(feed.reply and feed.reply.cut_off)
+                draft = await self._check(run, self.released + piece, is_unfinished=is_unfinished)
+                if not (draft.is_cleared or has_given_up):
+                    if ready[1:]:
+                        singly = len(ready)
                         continue
-                    checked, calling = await self._rewritten(run, checked)
-                    if calling:
-                        self._latest = None
-                        return calling
-                self._latest, piece = checked, checked.text.removeprefix(self.released)
-                if self.withholds(checked):
-                    return None
-                self._has_given_up = not is_cleared(checked)
+                    draft, calling = await self._rewritten(run, draft)
+                    if calling or self.withholds(draft):
+                        return calling or await self._calls_to_come(run, feed, draft)
+                self._checked, has_given_up = draft, not draft.is_cleared
+                piece = draft.text.removeprefix(self.released)
             await self._release(piece)
-            waiting, singly = waiting[count:], max(singly - 1, 0)
+            del waiting[: len(ready)]
+            singly = max(singly - 1, 0)
         return None
+
+    async def _take_from(self, feed: Feed, *, wait: bool) -> None:
+        if not feed.reply:
+            await feed.update(wait=wait)
+            text = feed.reply.text if feed.reply else without_reasoning(feed.text)
+            *whole, rest = _paragraphs(text.lstrip("\n").removeprefix(self._taken))
+            self._waiting += [*whole, rest] if feed.reply else whole
+            self._taken += "".join(whole)
+            feed.is_used = bool(self._taken)
+
+    async def _calls_to_come(self, run: ActiveRun, feed: Feed, withheld: Candidate) -> Reply | None:
+        """Words that may not go out do not cost the client a valid call."""
+        self._checked = withheld
+        while run.plan.has_tools and not feed.reply:
+            await feed.update()
+        if not (feed.reply and feed.reply.tool_calls):
+            return None
+        run.keep(withheld)
+        return replace(feed.reply, text="")
+
+    async def _check(self, run: ActiveRun, text: str, *, is_unfinished: bool) -> Candidate:
+        try:
+            return await super()._check(run, text, is_unfinished=is_unfinished)
+        except (ModelError, BudgetSpentError):
+            if self.policy.on_fail == "send" and self._checked:
+                return self._checked
+            raise
 
     async def _rewritten(self, run: ActiveRun, draft: Candidate) -> tuple[Candidate, Reply | None]:
         """The best that its last paragraph became, and any calls that were made in its place."""
         tried, ending = [draft], draft.text[len(draft.text.rstrip()) :]
         while len(tried) <= run.plan.rounds and draft.findings:
             run.keep(draft)
-            self._latest = None
+            self._checked = None
             tags = Delimiters.unlike([*map(text_of, run.plan.messages), draft.text])
             where = "" if run.model.profile.is_small else _WHERE.format(tags.within("draft"))
             order = _REWRITE.format(findings="\n".join(stated(draft.findings)), where=where)
             request = run.reviser.request(run.reviser.conversation([(draft.text, order)]))
             reply = run.reviser.with_earlier_turns(await run.write("revise", request), request)
-            if reply.tool_calls:
-                return draft, reply
             new = tags.inside("draft", reply.text)
+            if reply.tool_calls:
+                return draft, replace(reply, text=reply.text if new is None else new)
             is_whole = reply.finish_reason == "stop" and tags.enclose_a_draft(reply.text)
             if is_whole and (new is not None or reply.text.strip()):
                 new = self._unsent(reply.text if new is None else new)
                 text = self.released + (new and new + ending)
-                if text.strip() or draft.parts.is_unfinished:
-                    draft = await run.check(text, is_unfinished=draft.parts.is_unfinished)
+                if text.strip():
+                    draft = await self._check(run, text, is_unfinished=draft.parts.is_unfinished)
+                elif draft.parts.is_unfinished:  # the first is left out: nothing is left to judge
+                    draft = Candidate(draft.parts.with_texts({TEXT: ""}), None, (), ())
             tried.append(draft)
-        return draft if is_cleared(draft) else max(tried, key=lambda each: each.rank), None
+        draft = draft if draft.is_cleared else max(tried, key=lambda each: each.rank)
+        later = _paragraphs(draft.text.removeprefix(self.released))[1:]
+        self._echoed |= set(filter(None, map(str.strip, later)))
+        return draft, None
 
     async def _release_last_words(self, run: ActiveRun) -> None:
         """Those beside the calls, or in their place. The calls go out even if these may not."""
         last = run.latest
         if self.withholds(last) or not (words := self._unsent(last.parts.texts[TEXT])):
             return
-        checked = await run.check(self.released + words, is_unfinished=last.calls_tools)
+        checked = await self._check(run, self.released + words, is_unfinished=last.calls_tools)
         if not self.withholds(checked):
             await self._release(words)
-        if not last.calls_tools and self.released != words:
-            run.keep(replace(checked, reply=last.reply))
+        if last.calls_tools or self.released == words:
+            self._checked = None
 
     def _unsent(self, text: str) -> str:
         """A model may give the earlier paragraphs again."""

@@ -12,9 +12,17 @@ from redraft.critics import aspects, tool_calls
 from redraft.critics.catalogue import NamedCritic, named_critic
 from redraft.critics.command import command_factory
 from redraft.critics.faithful import critic as faithful
-from redraft.critics.function import function_factory, load_function, names_a_function, takes_inputs
+from redraft.critics.function import (
+    function_factory,
+    is_a_function,
+    load_function,
+    names_a_function,
+    takes_inputs,
+)
+from redraft.critics.measure import measure_critic
 from redraft.critics.rules import rule
 from redraft.critics.structure import typed_output
+from redraft.formats.markdown import list_items
 from redraft.models.client import Client
 from redraft.recipe.roles import Roles
 from redraft.tasks.files import Snapshot
@@ -32,6 +40,7 @@ class Panel:
     reads_any_input: bool = False
     """Whether a command or function is handed all the inputs."""
     parse: Callable[[str], Any] | None = None
+    checklist: tuple[str, ...] = ()
     models: list[Client] = field(default_factory=list)
     """The models that critics have of their own."""
 
@@ -72,7 +81,7 @@ def _apart(bind: Callable[[Inputs], Critic]) -> CriticFactory:
 
 
 def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -> Panel:
-    panel = Panel()
+    panel = Panel(checklist=_checklist(settings, snapshot))
 
     def connect(model: str) -> Client:
         panel.models.append(roles.for_critic(model))
@@ -99,6 +108,17 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
     if settings.output is not None:
         critic, panel.parse = typed_output(settings.output)
         panel.factories.append(lambda _: critic)
+    if (
+        scorer := settings.minimize if settings.maximize is None else settings.maximize
+    ) is not None:
+        if isinstance(scorer, str) and not scorer.strip():
+            raise InputError("A measure needs a command, as in --minimize 'wc -c'.")
+        if isinstance(scorer, str) and is_a_function(scorer):
+            snapshot.read(Path(scorer.rpartition(":")[0]))  # so that a job notices an edit
+            scorer = load_function(scorer)
+        measure = measure_critic(scorer, is_maximized=settings.maximize is not None)
+        panel.factories.append(lambda _: measure)
+        panel.reads_any_input |= isinstance(scorer, str) or takes_inputs(scorer)
     if not panel.factories and settings.task is None and roles.critic.profile.is_chat:
         panel.factories.append(_default)
     if settings.guard_tool and not settings.tool_criterion:
@@ -111,6 +131,15 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
     panel.named_inputs += named
     panel.needed_inputs += named
     return panel
+
+
+def _checklist(settings: Settings, snapshot: Snapshot) -> tuple[str, ...]:
+    if (given := settings.checklist) is None:
+        return ()
+    lines = snapshot.read(Path(given)).splitlines() if isinstance(given, str) else given
+    if not (items := list_items(lines)):
+        raise InputError("The checklist is empty. Give one item a line, or leave it out.")
+    return items
 
 
 def needs_original(task: Task, settings: Settings) -> bool:

@@ -19,10 +19,19 @@ from redraft.core.model import Endpoint, Model
 from redraft.core.parts import Parts
 from redraft.core.registry import STRATEGIES
 from redraft.core.results import Run
-from redraft.core.settings import KEYWORDS, OPTIONS, ModelChoice, Settings, are_tools, name_of
+from redraft.core.settings import (
+    IMPROVE_AIMS,
+    KEYWORDS,
+    OPTIONS,
+    ModelChoice,
+    Settings,
+    are_tools,
+    flag,
+    name_of,
+)
 from redraft.critics.faithful.critic import CITING
 from redraft.critics.function import load_function, names_a_function
-from redraft.critics.tool_calls import call_required, claims_no_call, tool_calls
+from redraft.critics.tool_calls import call_required, claims_no_call, tool_calls, unmatched
 from redraft.engine.execution import Context, execute
 from redraft.engine.listening import EventSender, until
 from redraft.engine.plan import Plan
@@ -43,9 +52,9 @@ from redraft.strategies.escalation import with_escalation
 from redraft.tasks.files import Snapshot
 from redraft.tasks.loading import built_in_tasks, load_task
 from redraft.tasks.task import PLAIN_PROMPT, Task, as_text
-from redraft.tasks.templates import render
+from redraft.tasks.templates import fill, render
 
-_DEFAULTS = {"strategy": "auto", "rounds": 3}
+_NOT_IMPROVING = STRATEGIES.built_in.keys() - {"improve"}
 _MAY_CHANGE = {"folder", *(name for name, each in OPTIONS.items() if not each.shapes_answers)}
 PROMPT_FOR_A_CHECK = "Write a text."
 _PROMPT_FOR_A_DRAFT = "Write this text well, and keep its meaning:\n\n"
@@ -98,7 +107,7 @@ class Recipe:
         self.snapshot = snapshot = snapshot or Snapshot()
         with limits.applied(settings.limits):
             self.task = task or task_of(settings, snapshot)
-            defaults = {**_DEFAULTS, **self.task.defaults}
+            defaults = _defaults(settings, self.task)
             unset = {
                 k: v
                 for k, v in defaults.items()
@@ -306,6 +315,7 @@ class Recipe:
             original=self._original(start, inputs),
             notices=(
                 *(notices if self._drafts else ()),
+                *unmatched(settings.guard_tool, tools or ()),
                 *filter(None, (each.traits.notice for each in critics)),
             ),
             draft=None if start.draft is None else Parts.of(start.draft),
@@ -313,6 +323,7 @@ class Recipe:
             revise_instruction=prompts.revise and render(prompts.revise, inputs),
             settings=settings,
             parse=self.panel.parse,
+            checklist=self.panel.checklist or _aspects(self.task, inputs),
         )
 
     def _original(self, start: RunInput, inputs: Inputs) -> str | None:
@@ -390,6 +401,19 @@ class Recipe:
             )
         first = as_text(next((plan.inputs[name] for name in self.task.inputs), ""))
         return f"{Path(self.settings.task or '').stem}: {first}"
+
+
+def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
+    aims = [flag(name) for name in IMPROVE_AIMS if getattr(settings, name) is not None]
+    if aims and isinstance(settings.strategy, str) and settings.strategy in _NOT_IMPROVING:
+        raise InputError(f"{aims[0]} is for --strategy improve, and not {settings.strategy}.")
+    strategy = "improve" if aims else task.defaults.get("strategy", "auto")
+    rounds = 6 if (settings.strategy or strategy) == "improve" else 3
+    return {"rounds": rounds, **task.defaults, "strategy": strategy}
+
+
+def _aspects(task: Task, inputs: Inputs) -> tuple[str, ...]:
+    return tuple(fill(each, inputs) for each in task.rubric.aspects.values()) if task.rubric else ()
 
 
 def task_of(settings: Settings, snapshot: Snapshot) -> Task:

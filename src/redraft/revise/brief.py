@@ -46,6 +46,8 @@ class Brief:
     shown_sources: str
     """What the messages hold of the sources."""
     file_rules: FileRules | None = None
+    aim: str | None = None
+    """Set where a sound draft is to be bettered: what to tell the reviser in place of "fix it"."""
 
     @property
     def form(self) -> Extraction:
@@ -65,6 +67,8 @@ class Revision:
     is_whole_file: bool = False
     """Whether a file was written out again, so that a line may be gone by oversight."""
     reply: Reply | None = None
+    may_cut: bool = False
+    """Whether something other than the check for lost text judges what it leaves out."""
 
 
 class Call(Protocol):

@@ -47,7 +47,8 @@ class CapableReviser(Reviser):
         # Code comes in a fence and JSON has a parser, so only words need delimiters.
         is_marked = self.brief.form in ("code", "json")
         where = "alone" if is_marked else delimiters.within("draft")
-        order = f"{self.brief.revise_instruction or _FIX} Give the whole new text {where}."
+        aim = self.brief.aim or self.brief.revise_instruction or _FIX
+        order = f"{aim} Give the whole new text {where}."
         messages = self._with_history(history, f"{order} {self._other_ways(delimiters)}")
         # A reply that was held to the schema could not object.
         request = replace(self.request(messages), schema=None)
@@ -80,7 +81,7 @@ class CapableReviser(Reviser):
         plain = (replace(each, schema=None, grammar=None, code_only=False) for each in requests)
         replies = await gather(*(call(each, piece=number) for number, each in enumerate(plain)))
         if calling := next((each for each in replies if each.tool_calls), None):
-            return await self.whole_reply(calling)
+            return await self.whole_reply(calling, "")
         shown = groups or [passages.whole_parts(draft.parts)]
         found = [edits_in(each.text, delimiters) for each in replies]
         if not any(edits or refusals for edits, refusals in found):
@@ -98,7 +99,7 @@ class CapableReviser(Reviser):
         draft, room = history[-1], self.profile.text_tokens
         parts, findings = draft.parts, draft.findings
         size, is_prose = estimate_tokens(parts.text), self.brief.form == "text"
-        if all(each.span for each in findings):
+        if findings and all(each.span for each in findings):
             widen = passages.paragraph_around if is_prose else passages.lines_around
             found = passages.at_fault(parts, findings, widen)
         else:
@@ -145,7 +146,7 @@ class CapableReviser(Reviser):
 
     def _order(self, delimiters: Delimiters) -> str:
         rules = self.brief.file_rules
-        order = f"{_FIX_BY_EDITS} {edit_form(delimiters, for_files=bool(rules))}"
+        order = f"{self.brief.aim or _FIX_BY_EDITS} {edit_form(delimiters, for_files=bool(rules))}"
         return f"{order} {rules.described}" if rules else order
 
     async def _without_edits(
@@ -169,7 +170,8 @@ class CapableReviser(Reviser):
 
     def _other_ways(self, delimiters: Delimiters) -> str:
         or_call = "If a tool call is what is missing, make it instead. "
-        or_object = f"If no honest fix exists, say why {delimiters.within('objection')}."
+        wanted = "gain" if self.brief.aim else "fix"
+        or_object = f"If no honest {wanted} exists, say why {delimiters.within('objection')}."
         return or_call * ("tools" in self.brief.sampling.params) + or_object
 
 
@@ -198,4 +200,5 @@ def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
         else f"- {': '.join([*own, shortened(message, _FINDING_CHARACTERS)])}"
         for message, own in places.items()
     )
-    return "\n".join(["A check of that text found:", *lines, *filter(None, [scores_of(draft)])])
+    opening = "A check of that text found:" if places else "That text passes its checks."
+    return "\n".join([opening, *lines, *filter(None, [scores_of(draft)])])

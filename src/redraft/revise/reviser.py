@@ -106,11 +106,9 @@ class Reviser(ABC):
         self, reply: Reply, text: str | None = None, replaced: Candidate | None = None
     ) -> Revision:
         """The draft that a reply holds, or `text` out of it. It keeps the layout of `replaced`."""
-        if reply.tool_calls:
-            return Revision(
-                Parts({TEXT: reply.text}, reply.tool_calls, reply.reasoning), reply.model
-            )
         said = reply.text if text is None else text
+        if reply.tool_calls:
+            return Revision(Parts({TEXT: said}, reply.tool_calls, reply.reasoning), reply.model)
         new = await off_loop_if(
             len(said) > SLOW_CHARACTERS, lambda: draft_in(said, self.brief.form)
         )

@@ -59,7 +59,7 @@ class SmallReviser(Reviser):
         if others or is_long(text):
             return await CapableReviser(self.brief, self.profile).revise(history, call)
         order = _REWRITE_FILE if text else _WRITE_FILE.format(name)
-        said = "\n".join([*stated(draft.findings), order])
+        said = "\n".join([*stated(draft.findings), *filter(None, [self.brief.aim]), order])
         reply = await call(self.request(self.task_with(shown_file(name, text), said)))
         return self.whole_file(draft, reply, whole_file_in(reply.text, name, text))
 
@@ -69,11 +69,14 @@ class SmallReviser(Reviser):
             if draft is history[-1]:
                 is_too_long = any(each.excess and not each.span for each in draft.findings)
                 is_restated = draft.text == self.brief.quoted_draft
-                lines += [_SHORTER * is_too_long, self.brief.revise_instruction or _REWRITE]
+                lines += [_SHORTER * is_too_long, self.brief.aim or "", self._order()]
                 lines += () if is_restated else _unmet(draft)
             return "\n".join(filter(None, lines))
 
         return self.request(self.conversation([(each.text, said(each)) for each in history]))
+
+    def _order(self) -> str:
+        return _REWRITE if self.brief.aim else self.brief.revise_instruction or _REWRITE
 
     def _passages(self, history: Sequence[Candidate]) -> list[Passage]:
         """Empty if the draft is better written again."""

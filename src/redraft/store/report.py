@@ -9,7 +9,15 @@ from typing import Any
 from redraft.store import contents
 from redraft.store.runs import Store
 
-OUTCOMES = ("first draft passed", "repaired", "unverified", "failed", "withheld", "error")
+OUTCOMES = (
+    "first draft passed",
+    "repaired",
+    "valid call",
+    "unverified",
+    "failed",
+    "withheld",
+    "error",
+)
 
 _MOST_PERIODS = 60
 _PERIODS = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
@@ -111,17 +119,21 @@ def _count(run: Mapping[str, Any], report: Report) -> str:
     drafts, status = run["drafts"], run["status"]
     best = [] if run["best"] is None else [drafts[run["best"]]]
     failed = critics(drafts, "fail")
-    is_valid_call = status == "unverified" and run.get("tool_calls")
+    is_valid_call = (
+        status == "unverified" and run.get("tool_calls") and not critics(best, "abstain")
+    )
+    # A draft that follows a call is the words beside it, which the proxy left out.
+    is_repaired = failed if run.get("tool_calls") else critics(drafts[:1], "fail")
     if run.get("withheld"):
         outcome = "withheld"
         report.by_outcome[outcome].update(critics(best, "fail", "abstain"))
-    elif (status == "passed" or is_valid_call) and critics(drafts[:1], "fail") and run["best"]:
+    elif (status == "passed" or is_valid_call) and is_repaired:
         outcome = "repaired"
         report.by_outcome[outcome].update(failed)
     elif status == "passed":
         outcome = "repaired" if critics(drafts[:1], "abstain") else "first draft passed"
     else:
-        outcome = status
+        outcome = "valid call" if is_valid_call else status
     report.findings.update(failed)
     report.outcomes[outcome] += 1
     report.passed += status == "passed"

@@ -10,13 +10,13 @@ async def auto(run: ActiveRun) -> StopReason:
     if not agreement.is_best_evidence(run):
         run.tries_again = True
         await run.draft()
-        return await _repair(run)
-    reason = await agreement.poll(run) or await _repair(run)
+        return await repair(run)
+    reason = await agreement.poll(run) or await repair(run)
     await agreement.judge_winner(run)
     return reason
 
 
-async def _repair(run: ActiveRun) -> StopReason:
+async def repair(run: ActiveRun) -> StopReason:
     was_stuck = False
     while not (reason := run.reason_to_stop()):
         is_stuck = run.latest.is_repeat or run.stalled

@@ -1,0 +1,150 @@
+"""With no measure, a judge compares: by a checklist, and then blind and in both orders."""
+
+from dataclasses import replace
+
+from redraft.core.calls import Message, estimate_tokens, text_of
+from redraft.core.candidates import Candidate
+from redraft.core.critic import Question
+from redraft.core.errors import InputError
+from redraft.core.events import Event
+from redraft.core.results import Challenge
+from redraft.engine.run import ActiveRun
+from redraft.formats.sections import is_long
+from redraft.judge.asking import answers
+from redraft.judge.checklists import written_checklist
+from redraft.judge.material import REPLY, Answer, Material
+
+_FIRST = "First version"
+_NO_NEW_FACT = Question(
+    "Is the reply free of new facts: of any name, figure, event, promise or claim about the real "
+    "world that is in neither the conversation nor the first version?"
+)
+_KEEPS = Question(
+    "Does the reply keep the writer's voice, and all of the first version that its reader needs?"
+)
+_GUARDS = {
+    _NO_NEW_FACT: "It adds a fact that neither the request, the draft nor a source holds.",
+    _KEEPS: "It loses the writer's voice, or something that the reader needs.",
+}
+_BETTER = Question(
+    "Length, polish and order are no merit, and a small difference is a tie. As your reason, say "
+    "what the better one does, without its letter. Which reply serves its purpose better?",
+    choices=("a", "b", "tie"),
+)
+_BETTER_IF_SMALL = Question("Which reply does the task better?", choices=("a", "b"))
+_AIM = (
+    "Make it better{unmet}\n\nYou may cut, move and rewrite. Keep the writer's voice, and all that "
+    "the reader needs. Add no fact that is not in the request, the text or a source, and no gap to "
+    "fill in. Length is no merit: make room for what you add."
+)
+
+
+class ByJudge:
+    def __init__(self, run: ActiveRun) -> None:
+        self._run, self._profile = run, run.plan.judge.profile
+        self._items: list[Question] = []
+        self._said: dict[int, dict[Question, Answer]] = {}
+        """For each draft's number, the judge's answer on each item."""
+        self._first = ""
+        if (
+            run.plan.draft
+            and estimate_tokens(run.plan.draft.text) > self._profile.text_tokens * 0.8
+        ):
+            raise InputError(
+                f"The text is too long for {run.plan.judge.name} to compare two versions of it. "
+                "Improve a part at a time, or use a model with a larger context."
+            )
+
+    async def begin(self, first: Candidate) -> Challenge:
+        run, self._first = self._run, first.text
+        run.emit(Event("judging", text="opinion"))
+        material = Material({REPLY: first.text}, self._conversation())
+        items = run.plan.checklist or await written_checklist(run.judges.ask(), material)
+        assert run.improvement
+        run.improvement = replace(run.improvement, checklist=items)
+        self._items = list(map(Question, items))
+        said = self._said[first.number] = await self._answers(material, self._items)
+        lines = (f"{'✓' if _is_yes(said[each]) else '✗'} {each.text}" for each in self._items)
+        return Challenge(True, "\n".join(["The checklist:", *lines]), self._share_met(first))
+
+    def may_cut(self, held: Candidate) -> bool:
+        """A small judge would not notice what a long text has lost."""
+        return self._profile.is_capable or not is_long(held.text)
+
+    def aim(self, held: Candidate) -> str:
+        said = self._said[held.number]
+        unmet = [_stated(each.text, said[each]) for each in self._items if not _is_yes(said[each])]
+        met = [each.text for each in self._items if _is_yes(said[each])]
+        lists = {"Work on these, which it does not yet do:": unmet, "It must still do these:": met}
+        parts = (_listed(title, lines) for title, lines in lists.items() if lines)
+        return _AIM.format(unmet="\n\n".join([" for its reader.", *parts]))
+
+    async def compare(self, held: Candidate, new: Candidate) -> Challenge:
+        self._run.emit(Event("judging", text="opinion"))
+        before, said = self._said[held.number], await self._assessed(new)
+        self._said[new.number] = said
+        value = self._share_met(new)
+        faults = [_stated(fault, said[q]) for q, fault in _GUARDS.items() if not _is_yes(said[q])]
+        faults += (
+            _stated(f'It no longer meets "{each.text}".', said[each])
+            for each in self._items
+            if _is_yes(before[each]) and not _is_yes(said[each])
+        )
+        if faults:
+            return Challenge(False, "\n".join(faults), value)
+        for letter, pair in (("b", (held, new)), ("a", (new, held))):
+            if (answer := await self._preference(*pair)).choice != letter:
+                return Challenge(False, _stated("The judge does not prefer it.", answer), value)
+        gained = [q.text for q in self._items if _is_yes(said[q]) and not _is_yes(before[q])]
+        reason = answer.reason or "The judge prefers it in both orders."
+        return Challenge(
+            True, f"{reason} Now met: {'; '.join(gained)}" if gained else reason, value
+        )
+
+    async def confirm(self, first: Candidate, winner: Candidate) -> bool:
+        return True
+
+    async def _assessed(self, new: Candidate) -> dict[Question, Answer]:
+        beside = Material({_FIRST: self._first, REPLY: new.text}, self._conversation())
+        if self._profile.is_capable:
+            return await self._answers(beside, [*self._items, *_GUARDS])
+        alone = replace(beside, texts={REPLY: new.text})
+        return await self._answers(alone, self._items) | await self._answers(beside, list(_GUARDS))
+
+    async def _preference(self, first: Candidate, second: Candidate) -> Answer:
+        texts = {"Reply A": first.text, "Reply B": second.text}
+        if self._run.plan.checklist:  # its own was written with one of the two in view
+            texts = {"What a good reply does": "\n".join(self._run.plan.checklist), **texts}
+        question = _BETTER_IF_SMALL if self._profile.is_small else _BETTER
+        return (await self._answers(Material(texts, self._conversation()), [question]))[question]
+
+    async def _answers(self, material: Material, asked: list[Question]) -> dict[Question, Answer]:
+        found = await answers(self._run.judges.ask(), material, asked) if asked else []
+        return dict(zip(asked, found, strict=True))
+
+    def _conversation(self) -> tuple[Message, ...]:
+        """Without the user's draft, which would show the judge which reply is the older."""
+        plan = self._run.plan
+        *earlier, last = plan.messages
+        if plan.quoted_draft is not None:
+            last = {**last, "content": text_of(last).removesuffix(plan.quoted_draft) + "[the text]"}
+        return (*earlier, last)
+
+    def _share_met(self, draft: Candidate) -> float | None:
+        said = self._said[draft.number]
+        return (
+            sum(_is_yes(said[q]) for q in self._items) / len(self._items) if self._items else None
+        )
+
+
+def _is_yes(answer: Answer) -> bool:
+    return answer.choice == "yes"
+
+
+def _stated(point: str, answer: Answer) -> str:
+    quotes = [f'See "{each}".' for each in answer.quotes[:3]]
+    return " ".join(filter(None, [point, answer.reason, answer.suggestion, *quotes]))
+
+
+def _listed(title: str, lines: list[str]) -> str:
+    return "\n- ".join([title, *lines])
