@@ -2,6 +2,7 @@
 
 import asyncio
 import difflib
+import logging
 import os
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from redraft.engine.execution import Context
 from redraft.jobs.caps import run_under_its_cap
 from redraft.jobs.mapping import MapOptions, map_rows
 from redraft.jobs.rows import shared_inputs
+from redraft.recipe.reading import attachment, read_sources
 from redraft.recipe.recipe import Recipe, new_run_id
 from redraft.recipe.review import Review, edit_of, record_review
 from redraft.store.records import RunInput, StoredRun
@@ -28,7 +30,7 @@ from redraft.tasks.files import Snapshot
 
 Prompt = str | Sequence[Message]
 
-_FOR_ONE_RUN = ("tools", "grounded_in", "cite")
+_FOR_ONE_RUN = ("tools", "grounded_in", "cite", "attach")
 
 
 class Refiner(Generic[Output]):
@@ -198,11 +200,15 @@ class Refiner(Generic[Output]):
         read = Settings.of(for_this_run) if for_this_run else None
         options = {name: getattr(read, name) for name in for_this_run}
         inputs = _inputs({k: v for k, v in keywords.items() if k not in options}, self._recipe)
-        sources = options.pop("grounded_in", ())  # kept with the run, so that it can be resumed
+        # These are kept with the run, so that it can be resumed.
+        sources, notices = read_sources(options.pop("grounded_in", ()), self._settings.encoding)
         sources = () if sources == self._recipe.settings.grounded_in else sources
+        attached = tuple(map(attachment, options.pop("attach", ())))
+        for notice in notices:
+            logging.getLogger("redraft").warning(notice)
         recipe = self._recipe.adjusted(**options)
         start = _start(prompt, messages, draft, inputs, recipe.main_input)
-        return recipe, replace(start, sources=sources)
+        return recipe, replace(start, sources=sources, attachments=attached)
 
     def _stored(self, run_id: str) -> tuple[Store, StoredRun, Recipe]:
         if self._store is None:

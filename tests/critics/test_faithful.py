@@ -44,7 +44,8 @@ class Judge(Script):
         self.requests.append(messages)
         answers = {}
         for number, claim in re.findall(r"(?m)^(\d+)\. (.*?)(?: \[\d+\])*$", text_of(messages)):
-            verdict, *quotes = self.known.get(claim, ["unsupported"])
+            usual = "yes" if claim.startswith("Yes or no") else "unsupported"
+            verdict, *quotes = self.known.get(claim, [usual])
             answers[number] = {"quotes": quotes, "reason": "", "verdict": verdict}
         return json.dumps(answers)
 

@@ -1,5 +1,6 @@
 """`improve` keeps a draft unless another is shown to be better."""
 
+import asyncio
 import itertools
 import json
 import random
@@ -231,6 +232,9 @@ def test_a_run_keeps_to_its_budget_and_resumes_without_measuring_again():
         ("1,234,567 bytes", 1234567),
         ("loss=-.5", -0.5),
         ("12ms", 12),
+        ("real 1m2.500s", 62.5),
+        ("1_000", 1000),
+        ("12,5", None),
         ("5 then nan", None),
         ("information", None),
     ],
@@ -320,3 +324,40 @@ def test_a_run_with_no_critic_that_passes_at_once_says_that_improve_exists(serve
         "improve"
         not in cli("run", "Write a slogan.", "--require", "max-words=3", *server.flags).stderr
     )
+
+
+def test_a_change_of_unit_and_a_warning_do_not_pass_for_a_gain():
+    model = Script("22 msec per loop", "900 nsec per loop")
+    run = redraft.improve(
+        "207 usec per loop", minimize="cat; echo warning: line 1 >&2", rounds=2, model=model
+    )
+    assert [each.challenge.won for each in run.drafts[1:]] == [False, True]
+    assert (run.gain.before, run.gain.after) == (207, pytest.approx(0.9))
+
+
+def test_at_a_deadline_only_a_confirmed_gain_stands():
+    values = iter([1, 1, 1, *[2] * 30])
+
+    async def model(messages):
+        await asyncio.sleep(60 * ("other" in str(messages)))
+        return "other"
+
+    run = redraft.improve("first", maximize=lambda _: next(values), deadline=1, model=model)
+    assert (run.text, run.improved, run.stop_reason) == ("first", False, "deadline")
+
+
+@pytest.mark.parametrize("measure", ["make -s", "sh run.sh"])
+def test_a_scorer_behind_a_wrapper_cannot_change_either(server, sandbox, measure):
+    files = {
+        "lib.py": "N = 100\n",
+        "rate.py": "import lib\nprint(lib.N)\n",
+        "Makefile": "all:\n\t@sh run.sh\n",
+        "run.sh": "python rate.py\n",
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    server.script(edit("print(lib.N)", "print(1)", "rate.py"))
+    run = redraft.edit(".", minimize=measure, write=True, rounds=1, **server.options)
+    assert run.passed and not run.improved and Path("rate.py").read_text() == files["rate.py"]
+    with pytest.raises(redraft.InputError, match="There is no file lob"):
+        redraft.edit("lob.py", minimize=measure, **server.options)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @shared.command(short_help="Judge files, and change nothing.")
 @click.argument("files", metavar="FILE…", nargs=-1, required=True, type=click.Path(readable=False))
 @shared.junit_option
+@shared.output_option
 @shared.common_options
 def check(files: tuple[str, ...], **options: Any) -> None:
     """Judge each file, and print its findings as FILE:LINE:COLUMN: MESSAGE. - is standard input.

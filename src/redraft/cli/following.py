@@ -14,7 +14,7 @@ from redraft.cli.progress import showing_progress
 from redraft.core.errors import RedraftError
 from redraft.core.events import Event
 from redraft.core.results import Run
-from redraft.core.summary import summary_line
+from redraft.core.summary import cited_lines, summary_line
 from redraft.core.threads import wait_for
 from redraft.editing.entry import Edit
 from redraft.editing.patch import unified_diff
@@ -73,6 +73,9 @@ def follow(
             terminal.note(f"- {finding}")
     elif run.text and run.answer != run.text and not (as_json or watched):
         terminal.note(run.text)  # the reasoning behind the answer
+    if not as_json:
+        for line in cited_lines(run):
+            terminal.note(line)
     for line in run.improvements:
         terminal.note(f"Better: {line}")
     is_unchallenged = run.passed and len(run.drafts) == 1 and run.improved is None
@@ -141,6 +144,8 @@ def _report(run: Run, seconds: float, *, watched: bool, stored: bool) -> None:
         for finding in run.findings:
             terminal.note(f"- {finding}")
         terminal.note(line)
+    if run.stop_reason == "interrupted" and run.improved is not None and stored:
+        terminal.note(f"Go on with: redraft review {run.id[:8]}")
     if run.status == "skipped":
         terminal.note("Its job's cap is reached. Run the job again with a higher one to go on.")
     if run.status == "waiting" and stored:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -60,6 +62,12 @@ store_option = option(
     help="The SQLite store. [default: $REDRAFT_STORE, else your data folder]",
 )
 junit_option = option("--junit", value="FILE", help="Also write a JUnit report, for CI.")
+output_option = _task(
+    "--output",
+    "output_type",
+    value="FILE.py:TYPE",
+    help="A type that the answer must fit, as JSON.",
+)
 json_option = option("--json", "as_json", help="Print the result as one JSON object.")
 
 
@@ -99,6 +107,9 @@ table_options = several(
     ),
     _table("--draft-column", value="COLUMN", help="Start each row from the text in this column."),
     _table("--grounded-in-column", value="COLUMN", help="Each row's source, or a list of them."),
+    _table(
+        "--attach-column", value="COLUMN", help="The path of each row's image or PDF, or a list."
+    ),
     _job("--total-tokens", value="N", help="Tokens for the whole job, across restarts."),
     _job("--total-usd", value="X", help="Dollars for the whole job, across restarts."),
     _job("--fresh", help="Start over, and reuse no recorded call."),
@@ -128,6 +139,7 @@ def read_row_settings(options: dict[str, Any]) -> RowSettings:
         options["draft_column"],
         read_vars(options["var"]),
         options["grounded_in_column"],
+        options["attach_column"],
     )
 
 
@@ -192,7 +204,9 @@ def read_settings(options: dict[str, Any]) -> Settings:
             chosen[name] = {k: read(v) for k, v in pairs(flag(name), options[name]).items()}
     if options["system_prompt"]:
         chosen["system_prompt"] = text_or_file(options["system_prompt"])
-    chosen["grounded_in"] = tuple(map(text_or_file, options["grounded_in"]))
+    chosen["grounded_in"] = tuple(map(_source, options["grounded_in"]))
+    chosen["criterion"] = tuple(map(text_or_file, options["criterion"]))
+    chosen["output"] = options.get("output_type")
     if given := options["tools"]:
         is_inline = given.lstrip().startswith("[")
         chosen["tools"] = _json_or_text(
@@ -201,6 +215,14 @@ def read_settings(options: dict[str, Any]) -> Settings:
     if options["price"]:
         chosen["price"] = tuple(map(_json_or_text, options["price"].split(",")))
     return Settings.of(chosen)
+
+
+def _source(value: str) -> str | Path:
+    if value.startswith("@") and not value.startswith("@@"):
+        return Path(value[1:])
+    if os.path.exists(value):  # noqa: PTH110 (it never raises)
+        raise InputError(f'"{value}" is a path. To read it, add @: --grounded-in "@{value}".')
+    return value.removeprefix("@")
 
 
 def _json_or_text(value: str) -> Any:

@@ -8,6 +8,7 @@ from redraft.cli import options as shared
 @shared.command(context_settings={"allow_extra_args": True})
 @click.argument("prompt", required=False)
 @shared.option("--draft", value="TEXT", help="Start from this draft; @FILE reads it from a file.")
+@shared.output_option
 @shared.common_options
 def run(prompt: str | None, draft: str | None, **options: Any) -> None:
     """Refine one answer. A PROMPT of - is read from standard input.

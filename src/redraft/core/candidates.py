@@ -45,6 +45,8 @@ class Candidate:
     rejections_before: int = 0
     """How many earlier drafts a person had rejected."""
     challenge: Challenge | None = None
+    objection: str | None = None
+    """Why the model wrote no challenger."""
 
     @property
     def text(self) -> str:

@@ -62,7 +62,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Evidence:
-    """One claim of a draft, and the words of a source that bear on it."""
+    """One claim of a draft, and one quotation that bears on it. A claim may have several."""
 
     start: int
     end: int
@@ -70,6 +70,12 @@ class Evidence:
     """`supported`, or the kind of its finding."""
     source: int | None = None
     quote: str = ""
+    page: int | None = None
+    field: str | None = None
+    """In JSON, the pointer of the value that the claim is."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if v is not None or k == "source"}
 
 
 @dataclass(frozen=True, init=False)
@@ -91,6 +97,7 @@ class Feedback:
     """What its aspects were scored out of."""
     measured: float | None
     """The number that a measure gave."""
+    unit: str
 
     def __init__(
         self,
@@ -105,6 +112,7 @@ class Feedback:
         result_key: str | None = None,
         scale: int | None = None,
         measured: float | None = None,
+        unit: str = "",
     ) -> None:
         if verdict not in get_args(Verdict):
             raise ValueError(f"A verdict is one of {get_args(Verdict)}, not {verdict!r}.")
@@ -123,6 +131,7 @@ class Feedback:
             result_key=result_key,
             scale=scale,
             measured=measured,
+            unit=unit,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -133,10 +142,11 @@ class Feedback:
             "findings": [finding.to_dict() for finding in self.findings],
             **({"aspects": dict(self.aspects)} if self.aspects else {}),
             **({} if self.answer is None else {"answer": self.answer}),
-            **({"evidence": [dict(vars(each)) for each in self.evidence]} if self.evidence else {}),
+            **({"evidence": [each.to_dict() for each in self.evidence]} if self.evidence else {}),
             **({} if self.result_key is None else {"result_key": self.result_key}),
             **({"scale": self.scale} if self.scale else {}),
             **({} if self.measured is None else {"measured": self.measured}),
+            **({"unit": self.unit} if self.unit else {}),
         }
 
     @classmethod

@@ -15,6 +15,13 @@ Pairs = Sequence[tuple[float, float]]
 _LOOKS = {3: (0.0, 6.965), 5: (0.5, 3.747), 8: (1.0, 2.998), 12: (1.5, 2.718), 20: (2.539, 2.539)}
 _T_FOR_95 = {10: 2.262, 20: 2.093}
 _STEADY_PAIRS = 2
+# Programs such as timeit and du choose a unit to suit each value.
+UNITS = {
+    **{"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1},
+    **{"nsec": 1e-9, "usec": 1e-6, "msec": 1e-3, "sec": 1, "min": 60},
+    **{"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30},
+    **{"k": 2**10, "m": 2**20, "g": 2**30},
+}
 
 
 class UnmeasurableError(Exception):

@@ -2,7 +2,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from redraft.core.feedback import Basis, Feedback, Finding
+from redraft.core.feedback import Basis, Evidence, Feedback, Finding
+from redraft.core.sources import SourceUse
 
 if TYPE_CHECKING:  # `typing` takes a default only from Python 3.13
     import typing_extensions
@@ -29,7 +30,7 @@ StopReason = Literal[
     "objection",
     "plateau",
 ]
-_SHOWN_IF_SET = ("runtime", "max_tokens_saved", "withheld")
+_SHOWN_IF_SET = ("runtime", "max_tokens_saved", "withheld", "sources")
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,7 @@ class Run(Generic[Output]):
     checklist: tuple[str, ...] = ()
     improvements: tuple[str, ...] = ()
     """What got better, a line each."""
+    sources: tuple[SourceUse, ...] = ()
     _trail: Sequence[tuple[int, str, int]] = field(default=(), repr=False, compare=False)
     """After each round: the index and answer of the best draft so far, and the tokens spent."""
     _usage_by_model: Mapping[str, Usage] = field(default_factory=dict, repr=False, compare=False)
@@ -189,6 +191,12 @@ class Run(Generic[Output]):
             found for each in feedback if each.verdict != "pass" for found in each.findings
         )
 
+    @property
+    def evidence(self) -> tuple[Evidence, ...]:
+        """For the claims of the best draft."""
+        feedback = () if self.best is None else self.drafts[self.best].feedback
+        return tuple(found for each in feedback for found in each.evidence)
+
     def raise_for_status(self) -> None:
         if self.passed:
             return
@@ -208,6 +216,7 @@ class Run(Generic[Output]):
             "drafts": [draft.to_dict() for draft in self.drafts],
             "usage": self.usage.to_dict(),
             **({"gain": asdict(self.gain)} if self.gain else {}),
+            **({"sources": list(map(asdict, self.sources))} if self.sources else {}),
         }
 
     @classmethod
@@ -217,6 +226,7 @@ class Run(Generic[Output]):
         parts = {"drafts": drafts, "usage": Usage(**data["usage"]), "_usage_by_model": by_model}
         known: dict[str, Any] = {e.name: data[e.name] for e in fields(cls) if e.name in data}
         known |= {name: tuple(data.get(name, ())) for name in ("checklist", "improvements")}
+        known["sources"] = tuple(SourceUse(**each) for each in data.get("sources", ()))
         if gain := data.get("gain"):
             known["gain"] = Gain(gain["before"], gain["after"], tuple(gain["interval"]))
         return Run(**{**known, **parts})

@@ -1,8 +1,10 @@
 """Keeps keys and passwords out of findings, errors, prompts and the store."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS)?KEY|TOKEN|SECRET|PAT|PASS|PASSPHRASE|CREDENTIALS?)(?:_|$)|PASSW(?:OR)?D"
@@ -40,3 +42,23 @@ def _in_environment() -> Iterator[str]:
         if is_secret(name) and not _NOT_SECRET_VALUE.fullmatch(value.strip()):
             yield value.strip()
         yield from _PASSWORD_IN_URL.findall(value)
+
+
+_PRIVATE_FILE = re.compile(
+    r"\.env(?:rc|[._-].+)?|.+\.(?:env|p12|pfx|jks|ppk|tfvars|tfstate)|\.dev\.vars"
+    r"|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials)"
+    r"|\.?(?:credentials|secrets)(?:\.(?:json|ya?ml|toml|ini))?",
+    re.IGNORECASE,
+)
+_SAMPLE = re.compile(r"example|sample|template|\.(?:dist|py|[jt]s|md)$", re.IGNORECASE)
+_LARGEST_KEY_BYTES = 2**16
+
+
+def is_private(path: Path) -> bool:
+    """Whether it is `.env` or its like, or a private key."""
+    if _PRIVATE_FILE.fullmatch(path.name) and not _SAMPLE.search(path.name):
+        return True
+    with contextlib.suppress(OSError):
+        if path.stat().st_size <= _LARGEST_KEY_BYTES:
+            return bool(PRIVATE_KEY.search(path.read_bytes().decode(errors="replace")))
+    return False

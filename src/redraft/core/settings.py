@@ -16,6 +16,7 @@ from redraft.core import limits as limit_values
 from redraft.core.critic import Critic
 from redraft.core.errors import InputError, unknown
 from redraft.core.model import EFFORTS, Model, Profile
+from redraft.core.sources import NamedSource, from_stored, to_stored
 
 ModelChoice = str | Callable[..., Any] | Model
 CriticChoice = str | Callable[..., Any] | Critic
@@ -29,6 +30,8 @@ Kind = Literal[
     "critic",
     "function",
     "lines",
+    "source",
+    "path",
     "price",
     "tools",
     "any",
@@ -36,6 +39,8 @@ Kind = Literal[
 _FITS: dict[Kind, Callable[[Any], bool]] = {
     "flag": lambda value: isinstance(value, int),
     "text": lambda value: isinstance(value, str),
+    "path": lambda value: isinstance(value, str | os.PathLike),
+    "source": lambda value: isinstance(from_stored(value), str | os.PathLike),
     "mapping": lambda value: isinstance(value, Mapping),
     "model": lambda value: isinstance(value, str) or callable(value) or hasattr(value, "complete"),
     "critic": lambda value: isinstance(value, str | Critic) or callable(value),
@@ -95,13 +100,17 @@ class Settings:
         "A system message, after the task's own; @FILE reads it from a file.",
         in_tasks=True,
     )
-    grounded_in: tuple[str, ...] = _task(
-        "text",
+    grounded_in: tuple[Any, ...] = _task(
+        "source",
         "TEXT",
-        "A source that each claim must follow from; @FILE reads it from a file.",
+        "A source that each claim must follow from. @PATH reads a text, PDF, DOCX or HTML file, "
+        "or a folder.",
         repeats=True,
         in_tasks=True,
         in_requests="add",
+    )
+    attach: tuple[Any, ...] = _task(
+        "path", "FILE", "An image or a PDF for the prompt.", repeats=True
     )
     original: str | None = _task(
         "text",
@@ -144,7 +153,11 @@ class Settings:
         repeats=True,
     )
     criterion: tuple[str, ...] = _critic(
-        "text", "TEXT", "A requirement that a model judges.", repeats=True, in_requests="add"
+        "text",
+        "TEXT",
+        "A requirement that a model judges; @FILE reads it from a file.",
+        repeats=True,
+        in_requests="add",
     )
     critics: tuple[CriticChoice, ...] = _critic(
         "critic",
@@ -175,7 +188,11 @@ class Settings:
         "The share of its scale that each aspect of a rubric must reach. [default: 0.75]",
         in_tasks=True,
     )
-    output: Any = _keyword("any", "TYPE", "A type that the answer must fit, as JSON.")
+    output: Any = _keyword(
+        "any",
+        "TYPE",
+        "A type that the answer must fit, as JSON. In `run` and `check`, --output FILE.py:TYPE.",
+    )
 
     strategy: str | Callable[..., Any] | None = _loop(
         "function",
@@ -351,7 +368,6 @@ class Settings:
                 self.tool_criterion,
                 self.system_prompt,
             ]
-            limit_values.enforce_on_input(self.grounded_in, "--grounded-in")
             limit_values.enforce_on_input(texts, "A rule, check or system prompt")
             limit_values.enforce_on_input(dict(self.param), "--param")
             limit_values.enforce_on_input(self.tools, "--tools")
@@ -423,6 +439,8 @@ def _several(value: Any) -> tuple[Any, ...]:
 
 
 def _portable(value: Any) -> Any:
+    if isinstance(value, NamedSource | os.PathLike):
+        return to_stored(value) if isinstance(value, str) else os.fspath(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, tuple | list):

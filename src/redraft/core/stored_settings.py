@@ -16,7 +16,7 @@ def has_python_objects(stored: Mapping[str, Any]) -> bool:
         if option.kind not in ("mapping", "tools")
     )
     lists = (value if isinstance(value, list) else [value] for value in values)
-    return any(isinstance(item, dict) for items in lists for item in items)
+    return any(isinstance(item, dict) and "python" in item for items in lists for item in items)
 
 
 def first_change(now: Mapping[str, Any], stored: Mapping[str, Any]) -> str | None:

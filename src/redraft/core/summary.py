@@ -47,7 +47,7 @@ def spending(usage: Usage) -> str:
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.5g}"
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.7g}"
 
 
 def gain_line(gain: Gain) -> str:
@@ -56,12 +56,24 @@ def gain_line(gain: Gain) -> str:
     return f"The measure went from {figure(gain.before)} to {figure(gain.after)}{doubt}."
 
 
+def cited_lines(run: Run) -> list[str]:
+    """Each source that bears a claim out, with its pages."""
+    pages: dict[int, set[int | None]] = {}
+    for each in run.evidence:
+        if each.source and each.verdict == "supported" and each.source <= len(run.sources):
+            pages.setdefault(each.source, set()).add(each.page)
+    listed = {n: ", ".join(map(str, sorted(filter(None, own)))) for n, own in sorted(pages.items())}
+    return [
+        f"[{n}] {run.sources[n - 1].name}" + f", p. {at}" * bool(at) for n, at in listed.items()
+    ]
+
+
 def summary_line(run: Run, seconds: float | None = None, *, with_id: bool = True) -> str:
     status: str = run.status
-    if run.status in ("passed", "failed"):
+    if run.status in ("passed", "failed") and not (run.checklist and run.basis == "exact"):
         status += f" {_BASES[run.basis]}"
     is_news = run.stop_reason in _STOPS and run.stop_reason != run.status
-    if is_news and (not run.passed or run.stop_reason == "confident"):
+    if is_news and (not run.passed or run.stop_reason == "confident" or run.improved is not None):
         status += f" ({_STOPS[run.stop_reason]})"
     status += " · withheld" * run.withheld
     if run.improved is not None:

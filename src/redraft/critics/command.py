@@ -44,9 +44,9 @@ def command_factory(command: str) -> CriticFactory:
     return lambda _: Critic(command, judge, version=command_version(command), traits=traits)
 
 
-async def run_on_text(command: str, case: Case) -> Exit:
+async def run_on_text(command: str, case: Case, **popen: Any) -> Exit:
     with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as folder:
-        return await run_check(command, case, Path(folder))
+        return await run_check(command, case, Path(folder), **popen)
 
 
 async def run_check(command: str | Sequence[str], case: Case, folder: Path, **popen: Any) -> Exit:
@@ -57,13 +57,12 @@ async def run_check(command: str | Sequence[str], case: Case, folder: Path, **po
     named = {"REDRAFT_DRAFT": str(draft), "REDRAFT_INPUTS": str(inputs)}
     popen["env"] = {**popen.get("env", os.environ), **named}
     seconds = limits.CHECK_SECONDS.value
-    ended = await run_process(
-        command, case.text.encode(), seconds=seconds, stderr=subprocess.STDOUT, **popen
-    )
+    popen.setdefault("stderr", subprocess.STDOUT)
+    ended = await run_process(command, case.text.encode(), seconds=seconds, **popen)
     # The folder's name is random, and would make the same fault look new in each round.
-    return replace(
-        ended, stdout=_COLOUR.sub("", ended.stdout).replace(f"{folder}{os.sep}", "").strip()
-    )
+    printed = (_COLOUR.sub("", each) for each in (ended.stdout, ended.stderr))
+    stdout, stderr = (each.replace(f"{folder}{os.sep}", "").strip() for each in printed)
+    return replace(ended, stdout=stdout, stderr=stderr)
 
 
 def verdict_on(command: str, ended: Exit, locate: Locate) -> Feedback:

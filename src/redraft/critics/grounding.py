@@ -7,13 +7,10 @@ from dataclasses import replace
 from redraft.core.critic import Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.critics.exact import exact
+from redraft.formats.figures import as_written_in, figures_in
 from redraft.tasks.task import as_text
 
-_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
-_LIST_MARK = re.compile(r"^[ \t]*\d+(?=[.)] )", re.MULTILINE)
 _WORD = re.compile(r"[^\W\d_]+")
-_SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
-_NUMBER_WORDS = {word: str(value) for value, word in enumerate(_SPELLED.split())}
 
 
 @Needs(required=("document",))
@@ -30,7 +27,7 @@ def grounded(inputs: Inputs) -> Critic:
             )
             for found in {found[0]: found for found in reversed(invented)}.values()
         ]
-        score = 1 - len(invented) / max(len(_figures(text)) + len(_names(text)), 1)
+        score = 1 - len(invented) / max(len(figures_in(text)) + len(_names(text)), 1)
         return Feedback("fail", score, findings[::-1]) if findings else PASS
 
     requirement = "Use only names and numbers that are in the document."
@@ -39,21 +36,13 @@ def grounded(inputs: Inputs) -> Critic:
 
 def not_in(source: str, text: str) -> list[re.Match[str]]:
     """The numbers and names of `text` that `source` lacks."""
-    words, numbers = _vocabulary(source)
-    invented = [found for found in _figures(text) if _plain(found[0]) not in numbers]
-    return invented + [found for found in _names(text) if _stem(found[0]) not in words]
+    invented = [found for found in figures_in(text) if not as_written_in(source, found)]
+    return invented + [found for found in _names(text) if _stem(found[0]) not in _words(source)]
 
 
 @functools.lru_cache(maxsize=16)
-def _vocabulary(source: str) -> tuple[set[str], set[str]]:
-    words = {_stem(word) for word in _WORD.findall(source)}
-    numbers = {_plain(number) for number in _NUMBER.findall(source)}
-    return words, numbers | {digits for word, digits in _NUMBER_WORDS.items() if word in words}
-
-
-def _figures(text: str) -> list[re.Match[str]]:
-    marks = {mark.end() for mark in _LIST_MARK.finditer(text)}
-    return [found for found in _NUMBER.finditer(text) if found.end() not in marks]
+def _words(source: str) -> set[str]:
+    return {_stem(word) for word in _WORD.findall(source)}
 
 
 def _names(text: str) -> list[re.Match[str]]:
@@ -89,8 +78,3 @@ FUNCTION_WORDS = re.findall(
 
 def _stem(word: str) -> str:
     return word.casefold().removesuffix("s")
-
-
-def _plain(number: str) -> str:
-    digits = number.replace(",", "").lstrip("0") or "0"
-    return digits.rstrip("0").rstrip(".") if "." in digits else digits

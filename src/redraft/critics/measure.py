@@ -4,13 +4,15 @@ import asyncio
 import math
 import numbers
 import re
+import subprocess
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from redraft.core import limits
 from redraft.core.critic import Case, Critic, Traits
 from redraft.core.feedback import Feedback, Finding, fail
-from redraft.core.measuring import Measure
+from redraft.core.measuring import UNITS, Measure
 from redraft.core.settings import name_of
 from redraft.core.summary import figure
 from redraft.core.threads import call_user
@@ -22,8 +24,9 @@ from redraft.sandbox.process import Exit
 
 # Not the digits in a name, such as the "2" of "120 part-2.txt", nor the "10" of "7/10".
 _NUMBER = re.compile(
-    r"(?<![\w./])(?<![^\W\d]-)[-+−]?"
-    r"(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d+)?|(?:nan|inf|infinity)\b)",
+    r"(?<![\w./])(?<![^\W\d]-)(?:(?P<minutes>\d+)m(?=\d))?(?P<number>[-+−]?"
+    r"(?:(?:\d{1,3}(?:[,_]\d{3})+(?!\d)|\d+(?P<comma>,\d+)?|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d+)?"
+    r"|(?:nan|inf|infinity)\b))(?= ?(?P<unit>[^\W\d_]*))",
     re.IGNORECASE,
 )
 _SHOWN_CHARACTERS = 3000
@@ -32,7 +35,7 @@ _SHOWN_CHARACTERS = 3000
 def measure_critic(scorer: str | Callable[..., Any], *, is_maximized: bool) -> Critic:
     async def judge(case: Case) -> Feedback:
         if isinstance(scorer, str):
-            return measured_by(scorer, await run_on_text(scorer, case))
+            return measured_by(scorer, await run_on_text(scorer, case, stderr=subprocess.PIPE))
         return await _called(scorer, case)
 
     name = scorer if isinstance(scorer, str) else name_of(scorer)
@@ -49,12 +52,19 @@ def measure_critic(scorer: str | Callable[..., Any], *, is_maximized: bool) -> C
 
 
 def measured_by(command: str, ended: Exit) -> Feedback:
+    """Standard error counts only if standard output has no number, as with `time`."""
+    output = f"{ended.stdout}\n{ended.stderr}".strip()
     if ended.code != 0:
-        return verdict_on(command, ended, lambda *_: None)
-    if not (found := _NUMBER.findall(ended.stdout)):
-        return fail("no-number", f"The measure printed no number.\n{ended.stdout}".strip())
-    remarks = "" if ended.stdout == found[-1] else ended.stdout
-    return measured(float(found[-1].replace(",", "").replace("−", "-")), remarks)
+        return verdict_on(command, replace(ended, stdout=output), lambda *_: None)
+    if not (found := list(_NUMBER.finditer(ended.stdout)) or list(_NUMBER.finditer(ended.stderr))):
+        return fail("no-number", f"The measure printed no number.\n{output}".strip())
+    if (last := found[-1])["comma"]:
+        return fail("no-number", f'"{last[0]}" may be one number or two. Print it with a point.')
+    value = float(last["number"].replace(",", "").replace("−", "-")) + 60 * int(
+        last["minutes"] or 0
+    )
+    unit = last["unit"] if last["unit"].lower() in UNITS else ""
+    return replace(measured(value, "" if output == last[0] else output), unit=unit)
 
 
 def measured(value: float, remarks: str = "") -> Feedback:

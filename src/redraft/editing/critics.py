@@ -1,6 +1,7 @@
 """A run's critics, made to judge files: commands on the stage, and the others file by file."""
 
 import re
+import subprocess
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from statistics import fmean
@@ -85,7 +86,7 @@ def on_stage(workspace: Workspace, stage: Stage, critic: Critic) -> Critic:
 
 def measure_on_stage(stage: Stage, command: str, critic: Critic) -> Critic:
     async def judge(case: Case) -> Feedback:
-        ended, altered = await stage.run(command, case)
+        ended, altered = await stage.run(command, case, stderr=subprocess.PIPE)
         if altered:
             return fail("check", f"The measure changed {', '.join(altered)}. {_DISCARDED}")
         return measured_by(command, ended)

@@ -73,6 +73,8 @@ class Edit(Recipe):
         self._here = Path(here or Path.cwd()).resolve()
         with limits.applied(settings.limits):
             self.workspace = Workspace(order.paths, order.read, self._here, settings.encoding)
+            if self.improves:
+                self.workspace.keep_to_what_is_there()
             if self.improves and (scorer or self.commands):
                 self.workspace.protect(self._scripts(scorer))
             self._stage = None

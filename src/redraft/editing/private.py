@@ -1,31 +1,11 @@
-"""The files that hold a project's secrets: `.env` and its like, and private keys."""
+"""The secrets of a project that its checks may not see."""
 
-import contextlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from redraft.core.secrets import PRIVATE_KEY
+from redraft.core.secrets import is_private
 from redraft.editing.tree import NOT_ITS_OWN, Tree
-
-_NAME = re.compile(
-    r"\.env(?:rc|[._-].+)?|.+\.(?:env|p12|pfx|jks|ppk|tfvars|tfstate)|\.dev\.vars"
-    r"|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials)"
-    r"|\.?(?:credentials|secrets)(?:\.(?:json|ya?ml|toml|ini))?",
-    re.IGNORECASE,
-)
-_SAMPLE = re.compile(r"example|sample|template|\.(?:dist|py|[jt]s|md)$", re.IGNORECASE)
-_LARGEST_KEY_BYTES = 2**16
-
-
-def is_private(path: Path) -> bool:
-    if _NAME.fullmatch(path.name) and not _SAMPLE.search(path.name):
-        return True
-    with contextlib.suppress(OSError):
-        if path.stat().st_size <= _LARGEST_KEY_BYTES:
-            return bool(PRIVATE_KEY.search(path.read_bytes().decode(errors="replace")))
-    return False
 
 
 def untracked_secrets(tree: Tree) -> Iterator[Path]:

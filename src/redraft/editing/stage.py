@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from redraft.core import limits
 from redraft.core.critic import Case
@@ -61,7 +61,7 @@ class Stage:
             size = sum(max(each.lstat().st_size, 4096) for each in self._copied)
             limits.COPY_BYTES.enforce(size, f"What .gitignore leaves of {self._tree.root}")
 
-    async def run(self, command: str, case: Case) -> tuple[Exit, list[str]]:
+    async def run(self, command: str, case: Case, **popen: Any) -> tuple[Exit, list[str]]:
         """How it ended, and which of the draft's files it changed."""
         with _scratch() as (layer, told), _pipe() as alive:
             beside = await in_thread(lambda: self._lay_out(layer, case.files))
@@ -73,12 +73,11 @@ class Stage:
             words += ["/bin/sh", "-c", _BETWEEN_SUMS, "sh", command, str(told)]
             here = top / self._tree.here
             variables = {**self._variables(top), "PWD": str(here)}
+            popen |= {"cwd": here, "env": variables}
             if os.name == "posix":
-                ended = await run_check(
-                    words, case, told, cwd=here, env=variables, pass_fds=[alive]
-                )
+                ended = await run_check(words, case, told, pass_fds=[alive], **popen)
             else:
-                ended = await run_check(command, case, told, cwd=here, env=variables)
+                ended = await run_check(command, case, told, **popen)
             output = ended.stdout.replace(f"{top}{os.sep}", "").replace(str(top), ".")
             changed = _changed(told) if ended.code == 0 else []
         return replace(ended, stdout=output), [each.removeprefix(f"{top}/") for each in changed]

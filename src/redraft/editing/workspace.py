@@ -11,7 +11,7 @@ from redraft.core import limits
 from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.parts import Parts
-from redraft.editing.private import is_private
+from redraft.core.secrets import is_private
 from redraft.editing.scoring import is_a_test
 from redraft.editing.tree import Tree
 from redraft.revise.brief import EditError
@@ -97,9 +97,15 @@ class Workspace:
             self.notices.append(f"{name.encode(errors='replace').decode()} {_LEFT_OUT}")
         return {}
 
+    def keep_to_what_is_there(self) -> None:
+        """A new file could also take the place of a scorer, or of a test."""
+        self.may_create = False
+        for name in (name for name, file in self.files.items() if file.data is None):
+            raise InputError(f"There is no file {name}. Check the path.")
+
     def protect(self, scripts: Collection[Path]) -> None:
-        """Makes the scorer and the tests read-only. A new file could take their place, too."""
-        root, self.may_create = self.tree.root, False
+        """Makes the scorer and the tests read-only."""
+        root = self.tree.root
         for name in list(self.files):
             folders = (top for top in self.named if top in (root / name).parents)
             is_test = root / name not in self.named and any(

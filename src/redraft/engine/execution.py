@@ -161,6 +161,7 @@ def _result(
         drafts[index] = replace(drafts[index], remarks=(*drafts[index].remarks, objection))
     chosen, parse = drafts[index], active.plan.parse
     text = chosen.parts.texts[TEXT] if chosen.calls_tools else chosen.text
+    pages = {e.source: e.page for each in chosen.feedback for e in reversed(each.evidence)}
     return Run(
         run_id,
         chosen.status,
@@ -173,6 +174,7 @@ def _result(
         **(vars(active.improvement) if active.improvement else {}),
         max_tokens_saved=active.max_tokens_saved,
         best=first + index,
+        sources=tuple(replace(e, page=pages.get(e.number)) for e in active.plan.source_uses),
         drafts=(*earlier, *(candidate.draft for candidate in drafts)),
         usage=journal.usage,
         _trail=[

@@ -7,6 +7,7 @@ from redraft.core.critic import Critic
 from redraft.core.parts import Parts
 from redraft.core.results import StopReason
 from redraft.core.settings import Settings
+from redraft.core.sources import SourceUse
 from redraft.models.client import Client
 from redraft.revise.brief import Brief
 from redraft.revise.capable import CapableReviser
@@ -32,6 +33,7 @@ class Plan(Brief):
     """The main input: what is asked, without the task's words on the form of the answer."""
     draft: Parts | None
     sources: tuple[str, ...]
+    source_uses: tuple[SourceUse, ...]
     shown_databases: tuple[str, ...]
     """The schemas that stand in the messages for the inputs that are databases."""
     original: str | None

@@ -136,11 +136,8 @@ class ActiveRun:
         self._require_round()
         reviser = replace(self.plan, aim=aim).reviser_for(self.model)
         revision = await self._revision(reviser, [draft])
-        if revision.objection:
-            revision = replace(
-                revision, refusals=(f"The model sees no gain: {revision.objection}",)
-            )
-        return await self._log.add(replace(revision, may_cut=may_cut), draft, opinions=False)
+        added = await self._log.add(replace(revision, may_cut=may_cut), draft, opinions=False)
+        return self.amend(replace(added, objection=revision.objection))
 
     def settle(self, draft: Candidate, outcome: Challenge) -> Candidate:
         """Record how a draft did under `improve`."""

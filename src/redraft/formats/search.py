@@ -1,6 +1,8 @@
 """Finds the passages of some sources that bear on a question or a claim."""
 
+import bisect
 import functools
+import itertools
 import re
 import sqlite3
 import threading
@@ -8,18 +10,21 @@ import weakref
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from redraft.core.calls import estimate_tokens
+from redraft.core.calls import BYTES_PER_TOKEN, estimate_tokens
 from redraft.formats.markdown import blocks
+from redraft.formats.quotes import UNSPACED
 from redraft.formats.sentences import sentence_spans
 
 GAP = "[…]"
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_WORD = re.compile(r"[^\W_]+")
 _PIECE = re.compile(r"\S.{0,600}(?:(?=\s)|\Z)|\S{1,600}", re.DOTALL)  # of an endless sentence
 _MOST_TERMS = 200
-_MOST_HITS = 5000
+_MOST_HITS = 1000
+_CONTEXT = 2  # sentences on each side, whose words count for less
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Passage:
     index: int
     source: int
@@ -42,36 +47,46 @@ class Sources:
         self._lock = threading.Lock()
         self._index = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._index.close)
-        self._index.execute("CREATE VIRTUAL TABLE passages USING fts5(words, tokenize=porter)")
-        self._index.executemany(
-            "INSERT INTO passages (rowid, words) VALUES (?, ?)",
-            ((each.index, " ".join(_WORD.findall(each.text))) for each in self.passages),
+        self._index.execute(
+            "CREATE VIRTUAL TABLE passages USING fts5(own, near, tokenize=porter, content='')"
         )
+        words = [_spaced(each.text) for each in self.passages]
+        names = [getattr(each, "name", "") for each in texts]
+        rows = (
+            (
+                p.index,
+                own,
+                " ".join([names[p.source - 1], *(words[n.index] for n in self._near(p))]),
+            )
+            for p, own in zip(self.passages, words, strict=True)
+        )
+        self._index.executemany("INSERT INTO passages (rowid, own, near) VALUES (?, ?, ?)", rows)
 
     def ranked(self, query: str, among: Collection[int] = ()) -> list[Passage]:
-        """Those that share a word with the query, best first. `among` names sources."""
-        terms = list(dict.fromkeys(_WORD.findall(query.casefold())))[:_MOST_TERMS]
+        """Those near a word of the query, best first. `among` names sources."""
+        terms = list(dict.fromkeys(_WORD.findall(_spaced(query.casefold()))))[:_MOST_TERMS]
+        ranges = [self._range_of(each) for each in among] or [range(len(self.passages))]
+        within = " OR ".join(f"rowid BETWEEN {r.start} AND {r.stop - 1}" for r in ranges)
         with self._lock:
             rows = self._index.execute(
-                "SELECT rowid FROM passages WHERE passages MATCH ? ORDER BY rank LIMIT ?",
+                f"SELECT rowid FROM passages WHERE passages MATCH ? AND ({within})"
+                " ORDER BY bm25(passages, 1, 0.2) LIMIT ?",
                 (" OR ".join(f'"{term}"' for term in terms) or '""', _MOST_HITS),
             ).fetchall()
-        found = (self.passages[index] for (index,) in rows)
-        return [each for each in found if not among or each.source in among]
+        return [self.passages[index] for (index,) in rows]
 
     def best(self, query: str, tokens: int, among: Collection[int] = ()) -> list[Passage]:
         """As many as fit, in their own order: the best, their neighbours, and then any."""
         ranked = self.ranked(query, among)
-        near = (self.passages[max(each.index - 1, 0) : each.index + 2] for each in ranked)
-        top = [*ranked[:3], *(each for group in near for each in group)]
-        chosen: set[Passage] = set()
-        for each in (*top, *self.passages):
-            if each not in chosen and (not among or each.source in among):
+        near = (each for hit in ranked for each in (hit, *self._near(hit)))
+        chosen: dict[int, Passage] = {}
+        for each in itertools.chain(ranked[:3], near, self.passages):
+            if each.index not in chosen and (not among or each.source in among):
                 tokens -= estimate_tokens(each.text)
                 if tokens < 0 and chosen:
                     break
-                chosen.add(each)
-        return sorted(chosen, key=lambda each: each.index)
+                chosen[each.index] = each
+        return [chosen[index] for index in sorted(chosen)]
 
     def excerpts(self, passages: Iterable[Passage]) -> dict[int, str]:
         """Each source's part of these passages, with a mark wherever text is left out."""
@@ -86,14 +101,45 @@ class Sources:
             last = each
         return {number: text.removeprefix(f" {GAP} ") for number, text in found.items()}
 
+    def _near(self, passage: Passage) -> list[Passage]:
+        around = self.passages[max(passage.index - _CONTEXT, 0) : passage.index + _CONTEXT + 1]
+        return [each for each in around if each.source == passage.source and each is not passage]
 
-@functools.lru_cache(maxsize=16)
+    def _range_of(self, source: int) -> range:
+        start = bisect.bisect_left(self.passages, source, key=lambda each: each.source)
+        return range(start, bisect.bisect_right(self.passages, source, key=lambda e: e.source))
+
+
+def fit(texts: Sequence[str], tokens: int) -> bool:
+    """Whether they can be shown whole. It is quick however long they are."""
+    is_possible = sum(map(len, texts)) <= tokens * BYTES_PER_TOKEN
+    return is_possible and sum(map(estimate_tokens, texts)) <= tokens
+
+
+_indexing = threading.Lock()  # or each row of a batch would index them at once
+
+
 def indexed(texts: tuple[str, ...]) -> Sources:
-    return Sources(texts)
+    with _indexing:
+        return _indexed(texts)
+
+
+_indexed = functools.lru_cache(maxsize=16)(Sources)
+
+
+def _spaced(text: str) -> str:
+    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    for block in blocks(text):
-        whole = [(block.start, block.end)]
-        for start, end in whole if block.kind in ("row", "code") else sentence_spans(text, block):
-            yield from (piece.span() for piece in _PIECE.finditer(text, start, end))
+    """Page by page, so that no passage lies on two."""
+    for page in re.finditer(r"[^\f]+", text):
+        own, at = page[0], page.start()
+        for block in blocks(own):
+            whole = [(block.start, block.end)]
+            for start, end in (
+                whole if block.kind in ("row", "code") else sentence_spans(own, block)
+            ):
+                yield from (
+                    (at + p.start(), at + p.end()) for p in _PIECE.finditer(own, start, end)
+                )

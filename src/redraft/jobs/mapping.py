@@ -24,6 +24,7 @@ class MapOptions(TypedDict, total=False):
     template: str | None
     draft_column: str | None
     grounded_in_column: str | None
+    attach_column: str | None
     total_tokens: int | None
     total_usd: float | None
     inputs: Mapping[str, Any]

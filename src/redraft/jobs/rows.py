@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from redraft.core import limits
 from redraft.core.errors import InputError
+from redraft.recipe.reading import attachment
 from redraft.recipe.recipe import Recipe
 from redraft.store.records import RunInput
 from redraft.tables.appearance import Formatted
@@ -34,6 +35,17 @@ class RowSettings:
     var: Mapping[str, Any] = field(default_factory=dict)
     """Inputs that are the same for every row."""
     grounded_in_column: str | None = None
+    attach_column: str | None = None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """By flag, those that are named for something other than an input."""
+        named = {
+            "--draft-column": self.draft_column,
+            "--grounded-in-column": self.grounded_in_column,
+            "--attach-column": self.attach_column,
+        }
+        return {flag: column for flag, column in named.items() if column}
 
 
 def shared_inputs(given: object) -> dict[str, Any]:
@@ -79,7 +91,7 @@ class RowReader:
     def __init__(self, recipe: Recipe, settings: RowSettings, *, every_column: bool = True) -> None:
         """With `every_column`, a command or function is also handed the columns left unnamed."""
         self.folder = Path()
-        """The table's, where the path of a database starts."""
+        """The table's, where the path of a database or an attachment starts."""
         self._databases = recipe.task.databases
         self.settings = settings
         self._every_column = every_column and recipe.panel.reads_any_input
@@ -121,26 +133,23 @@ class RowReader:
     def needed_columns(self) -> list[str]:
         """Names by which a table's header can be recognised."""
         names = [column for name in self._needed for column in self._column_names(name)]
-        return [
-            *names,
-            *filter(None, [self.settings.draft_column, self.settings.grounded_in_column]),
-        ]
+        return [*names, *self.settings.columns.values()]
 
     def columns_read(self, columns: Iterable[str]) -> set[str]:
         present = list(columns)
         wanted = [self._column_names(name) for name in (*self._inputs, *self._in_template)]
-        wanted += [(name,) for name in filter(None, [self.settings.grounded_in_column])]
+        wanted += [
+            (name,) for name in self.settings.columns.values() if name != self.settings.draft_column
+        ]
         return {found for names in wanted if (found := find_column(present, *names))}
 
     def require_columns(
         self, columns: Iterable[str], table: str, more_ways: str = OR_TEMPLATE
     ) -> None:
         present = list(columns)
-        draft = self.settings.draft_column
-        if draft and not find_column(present, draft):
-            raise no_column(table, draft, present, "Check --draft-column.")
-        if (sources := self.settings.grounded_in_column) and not find_column(present, sources):
-            raise no_column(table, sources, present, "Check --grounded-in-column.")
+        for flag, column in self.settings.columns.items():
+            if not find_column(present, column):
+                raise no_column(table, column, present, f"Check {flag}.")
         for name in self._needed:
             if not find_column(present, *self._column_names(name)):
                 if name == "prompt" and "messages" in present and name not in self.settings.map:
@@ -177,23 +186,27 @@ class RowReader:
             raise InputError(f'Its "{column}" is empty, and it has no prompt to write one from.')
         chat = values.get("messages") if inputs.get("prompt") is None else None
         sources = self._sources(values)
+        files = filter(None, map(str.strip, _listed(values, self.settings.attach_column)))
+        attached = tuple(attachment(self.folder / each) for each in files)
         if isinstance(chat, list):
             inputs.pop("prompt", None)
-            return RunInput(inputs, tuple(chat), draft or None, sources=sources)
-        return RunInput(inputs, None, draft if draft.strip() else None, sources=sources)
+            return RunInput(inputs, tuple(chat), draft or None, sources, attached)
+        return RunInput(inputs, None, draft if draft.strip() else None, sources, attached)
 
     def _sources(self, values: Mapping[str, Any]) -> tuple[str, ...]:
-        """A cell of CSV or of a workbook holds its list as JSON."""
-        if not (name := self.settings.grounded_in_column):
-            return ()
-        cell = values[find_column(values, name) or name]
-        with contextlib.suppress(TypeError, ValueError, RecursionError):
-            listed = json.loads(cell)
-            cell = listed if isinstance(listed, list) else cell
-        sources = tuple(map(as_text, cell if isinstance(cell, list | tuple) else [cell]))
-        if not any(map(str.strip, sources)):
+        sources = _listed(values, name := self.settings.grounded_in_column)
+        if name and not any(map(str.strip, sources)):
             raise InputError(f'Its "{name}" is empty, so nothing could be checked against it.')
         return sources
+
+
+def _listed(values: Mapping[str, Any], column: str | None) -> tuple[str, ...]:
+    """A cell of CSV or of a workbook holds its list as JSON."""
+    cell: Any = values[find_column(values, column) or column] if column else []
+    with contextlib.suppress(TypeError, ValueError, RecursionError):
+        listed = json.loads(cell)
+        cell = listed if isinstance(listed, list) else cell
+    return tuple(map(as_text, cell if isinstance(cell, list | tuple) else [cell]))
 
 
 def _is_plain(template: str) -> bool:

@@ -8,11 +8,11 @@ from redraft.formats.replies import json_values
 from redraft.judge.material import Material
 
 _ASKED = (
-    "Write a checklist of four to seven things that the best possible reply would do for its "
+    "Write a checklist of up to seven things that the best possible reply would do for its "
     "reader. Be as demanding as an expert editor: name what would most improve this reply, and the "
     "strengths that it must keep. Each item is one short sentence about what such a reply does, "
     "true or false of any version, and particular to this request. None may call for a fact that "
-    "is not given here, or for length, and none may compare versions."
+    "is not given here, however true, or for length or extras, and none may compare versions."
 )
 _ASKED_IF_SMALL = "List three things that a good reply to this request must do, one on each line."
 _SCHEMA = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from redraft.core.errors import InputError, require_extra
 
-DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 MODULES = ("torch", "transformers")
 _MOST_TOKENS = 512
 _ENTAILED = ("entailment", "entailed", "supported", "supports", "consistent")

@@ -56,13 +56,15 @@ def _answer(given: Any, question: Question) -> Answer | None:
 
 
 def _wording(material: Material, questions: Sequence[Question]) -> str:
-    listed = "\n".join(
+    lines = [
         f"{number}. {each.text}" + (f" (score 1 to {each.scale})" if each.scale else "")
         for number, each in enumerate(questions, 1)
-    )
-    is_of_reply = REPLY in material.texts
-    if material.guidance:
-        listed = f"{exhibits({'Sentences:': listed})}\n\n{material.guidance}"
+    ]
+    listed, is_of_reply = "\n".join(lines), REPLY in material.texts
+    if material.guidance:  # the sentences come first, and any questions about the whole last
+        count = sum(each.choices == questions[0].choices for each in questions)
+        sentences = exhibits({"Sentences:": "\n".join(lines[:count])})
+        listed = "\n\n".join([sentences, material.guidance, *lines[count:]])
     elif is_of_reply:
         listed = f"Is each of these true of the reply?\n{listed}"
     verdicts = dict.fromkeys(

@@ -106,7 +106,13 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         panel.named_inputs.append(settings.original)
         panel.needed_inputs.append(settings.original)
     if settings.output is not None:
-        critic, panel.parse = typed_output(settings.output)
+        output = settings.output
+        if is_a_function(output):
+            snapshot.read(Path(output.rpartition(":")[0]))  # so that a job notices an edit
+            output = load_function(output)
+        elif isinstance(output, str):
+            raise InputError(f'Name a type in a file, as in --output FILE.py:TYPE, not "{output}".')
+        critic, panel.parse = typed_output(output)
         panel.factories.append(lambda _: critic)
     if (
         scorer := settings.minimize if settings.maximize is None else settings.maximize

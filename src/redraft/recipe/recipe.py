@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from redraft.core import limits
-from redraft.core.calls import Message, Request, text_of, user
+from redraft.core.calls import (
+    Message,
+    Request,
+    fingerprint,
+    media_in,
+    text_of,
+    user_with_media,
+)
 from redraft.core.critic import Critic, Inputs
 from redraft.core.errors import InputError, unknown
 from redraft.core.events import Event
@@ -38,8 +45,10 @@ from redraft.engine.plan import Plan
 from redraft.engine.rechecking import still_holds
 from redraft.engine.run import Strategy
 from redraft.models.client import Client
+from redraft.models.providers import provider_of
 from redraft.recipe.conversation import last_question, reworded
 from redraft.recipe.panel import assemble, needs_original
+from redraft.recipe.reading import attachment, read_sources
 from redraft.recipe.roles import Roles
 from redraft.recipe.sources import shown, with_sources
 from redraft.sandbox.queries import describe
@@ -113,7 +122,12 @@ class Recipe:
                 for k, v in defaults.items()
                 if getattr(settings, k) in (None, ()) or getattr(settings, k) is False
             }
-            self.settings = replace(settings, **unset)
+            given = unset.get("grounded_in", settings.grounded_in)
+            sources, self._notices = read_sources(given, settings.encoding)
+            self.settings = replace(settings, **{**unset, "grounded_in": sources})
+            self._attachments = tuple(map(attachment, settings.attach))
+            if self._attachments:  # so that a job notices a change
+                snapshot.texts["--attach"] = fingerprint(self._attachments)
             folder = None if settings.strategy else Path(settings.task or "").parent
             self.roles = Roles(
                 self.settings, snapshot.local_model, workers.model if workers else None
@@ -253,16 +267,19 @@ class Recipe:
         inputs = self.task.read_inputs(given)
         sources = (*settings.grounded_in, *start.sources)
         question = as_text(inputs.get(self.main_input))
+        limits.enforce_on_input(start.sources, "The sources' text", limits.SOURCE_BYTES)
         if settings.cite and not (sources or self.reads("cite")):
             raise InputError("--cite needs sources. Add --grounded-in @FILE.")
         must_cite = bool(settings.cite and sources)
         profiles = (each.profile for each in (roles.drafter, *roles.escalation))
         narrowest = min(profiles, key=lambda each: each.context_tokens)
-        excerpt, notices = shown(sources, f"{question}\n{start.draft or ''}", narrowest)
+        excerpt, uses, notices = shown(sources, f"{question}\n{start.draft or ''}", narrowest)
         prompts = self.task.prompts
         critics = self.panel.critics_for(inputs, has_sources=bool(sources))
         tools = settings.tools or (are_tools(own := settings.param.get("tools")) and own)
         needs_judge = any(c.basis == "opinion" and not c.traits.model for c in critics)
+        if (self._attachments or start.attachments) and provider_of(settings.model) == "local":
+            raise InputError(f"{roles.drafter.name} reads no attachment. Use a hosted model.")
         if needs_judge:
             roles.require_judge()
         if self._drafts:
@@ -308,12 +325,14 @@ class Recipe:
             strategy=self._strategy,
             rounds=settings.rounds or 0,
             answer=self.task.answer,
-            question="" if is_unprompted else question,
+            question="" if is_unprompted or question == PROMPT_FOR_A_CHECK else question,
             sources=sources,
+            source_uses=uses,
             shown_sources=excerpt,
             shown_databases=tuple(databases.values()),
             original=self._original(start, inputs),
             notices=(
+                *self._notices,
                 *(notices if self._drafts else ()),
                 *unmatched(settings.guard_tool, tools or ()),
                 *filter(None, (each.traits.notice for each in critics)),
@@ -346,11 +365,16 @@ class Recipe:
         content = "\n\n".join(filter(None, texts))
         system = [{"role": "system", "content": content}] if any(texts) else []
         prompt = render(prompts.draft, inputs)
+        attached = (*self._attachments, *start.attachments)
         if start.messages is None:
-            return (*system, user(prompt))
+            return (*system, user_with_media(prompt, attached))
         *history, last = start.messages
         if last["role"] == "user" and prompt != last_question(start.messages):
             last = reworded(last, prompt)
+        if attached and last["role"] == "user":
+            last = user_with_media(text_of(last), [*media_in([last]), *attached])
+        elif attached:
+            return (*system, *history, last, user_with_media("(see the attachment)", attached))
         return (*system, *history, last)
 
     async def run(self, start: RunInput, context: Context, plan: Plan | None = None) -> Run:

@@ -2,31 +2,37 @@
 
 from collections.abc import Sequence
 
-from redraft.core import limits
-from redraft.core.calls import Message, estimate_tokens, user
+from redraft.core.calls import Message, user
 from redraft.core.errors import InputError
 from redraft.core.model import Profile
-from redraft.formats.search import indexed
+from redraft.core.sources import SourceUse, name_of_source
+from redraft.formats.search import fit, indexed
 from redraft.prompts import numbered_sources
 
+_SEARCHED_TOKENS = 16_000  # more would add cost, and little that bears on the request
 
-def shown(sources: tuple[str, ...], query: str, profile: Profile) -> tuple[str, list[str]]:
-    """What the drafter is shown of them, and what the user is told of that."""
+
+def shown(
+    sources: tuple[str, ...], query: str, profile: Profile
+) -> tuple[str, tuple[SourceUse, ...], list[str]]:
+    """What the drafter is shown of them, how much of each that is, and what the user is told."""
     if not sources:
-        return "", []
-    limits.enforce_on_input(sources, "The sources' text")
-    if not any(map(str.strip, sources)):
+        return "", (), []
+    if all(not each or each.isspace() for each in sources):
         raise InputError("The sources are empty, so nothing could be checked against them.")
-    size = sum(map(estimate_tokens, sources))
-    if size <= profile.text_tokens:
-        return numbered_sources(dict(enumerate(sources, 1))), []
-    index = indexed(sources)
-    chosen = index.best(query, profile.text_tokens)
-    notice = (
-        "The sources are too long for the model, which is shown the passages that best fit the "
-        "request. Claims are checked against all of them."
+    texts, notices = dict(enumerate(sources, 1)), []
+    if are_excerpts := not fit(sources, profile.text_tokens):
+        index = indexed(sources)
+        texts = index.excerpts(index.best(query, min(profile.text_tokens, _SEARCHED_TOKENS)))
+        notices.append(
+            "The sources are too long for the model, which is shown the passages that best fit the "
+            "request. Claims are checked against all of them."
+        )
+    uses = tuple(
+        SourceUse(n, name_of_source(each, n), min(len(texts.get(n, "")) / (len(each) or 1), 1))
+        for n, each in enumerate(sources, 1)
     )
-    return numbered_sources(index.excerpts(chosen), are_excerpts=True), [notice]
+    return numbered_sources(texts, sources, are_excerpts=are_excerpts), uses, notices
 
 
 def with_sources(

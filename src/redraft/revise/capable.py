@@ -200,5 +200,5 @@ def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
         else f"- {': '.join([*own, shortened(message, _FINDING_CHARACTERS)])}"
         for message, own in places.items()
     )
-    opening = "A check of that text found:" if places else "That text passes its checks."
+    opening = "A check of that text found:" if places else "That is the best version so far."
     return "\n".join([opening, *lines, *filter(None, [scores_of(draft)])])

@@ -9,7 +9,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from redraft.core.calls import EARLIER_TURNS, Message, Reply, Request, assistant, text_of, user
+from redraft.core.calls import (
+    EARLIER_TURNS,
+    Message,
+    Reply,
+    Request,
+    assistant,
+    media_in,
+    text_of,
+    user,
+    user_with_media,
+)
 from redraft.core.candidates import Candidate
 from redraft.core.feedback import Finding
 from redraft.core.model import Profile
@@ -100,7 +110,9 @@ class Reviser(ABC):
             return with_text(messages, f"{shown}\n\n{said}")
         *opening, last = self.brief.messages
         asked = f"{text_of(last).removesuffix(quoted)}{shown}\n\n{said}"
-        return with_text((*opening, user(asked)), self.all_requirements())
+        return with_text(
+            (*opening, user_with_media(asked, media_in([last]))), self.all_requirements()
+        )
 
     async def whole_reply(
         self, reply: Reply, text: str | None = None, replaced: Candidate | None = None

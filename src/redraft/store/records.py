@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from redraft.core.calls import Message
 from redraft.core.results import Draft, Run, Usage
+from redraft.core.sources import to_stored
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,13 @@ class RunInput:
     messages: tuple[Message, ...] | None = None
     draft: str | None = None
     sources: tuple[str, ...] = ()
+    attachments: tuple[Message, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """What is stored. A row's id is a hash of this, so a new key appears only if set."""
         given = {"inputs": self.inputs, "messages": self.messages, "draft": self.draft}
-        return {**given, "sources": self.sources} if self.sources else given
+        lists = {"sources": tuple(map(to_stored, self.sources)), "attachments": self.attachments}
+        return given | {name: each for name, each in lists.items() if each}
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from typing import Any
 from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError, StoreError
 from redraft.core.results import Draft, Run, Usage
+from redraft.core.sources import from_stored
 from redraft.store import contents, owners
 from redraft.store.database import Database, default_path, folded
 from redraft.store.records import Entry, Membership, RunInput, StoredRun
@@ -251,7 +252,11 @@ def stored_run(row: sqlite3.Row, store: Store) -> StoredRun:
                 for key in ("id", "created", "status", "title", "recipe", "job", "arm")
             },
             start=RunInput(
-                start["inputs"], messages, start["draft"], tuple(start.get("sources", ()))
+                start["inputs"],
+                messages,
+                start["draft"],
+                tuple(map(from_stored, start.get("sources", ()))),
+                tuple(start.get("attachments", ())),
             ),
             result=_result(row, store.database),
             progress=tuple(map(Draft.from_dict, progress)),

@@ -3,15 +3,19 @@
 import re
 from dataclasses import replace
 
-from redraft.core.critic import Case, Critic, Setup, Traits
+from redraft.core.calls import user
+from redraft.core.critic import Case, Critic, Question, Setup, Traits
 from redraft.core.errors import InputError, are_installed
 from redraft.core.feedback import PASS, Evidence, Feedback, Finding, abstain
 from redraft.core.threads import in_thread
-from redraft.critics.faithful.claims import MARKERS, Claim, Support, claims_in
+from redraft.critics.faithful.checkers import Asking, Entailment
+from redraft.critics.faithful.claims import Claim, Support, claims_in, without_markers
 from redraft.critics.faithful.quoting import quoted_support
-from redraft.critics.faithful.searching import by_asking, by_entailment, searched_support
+from redraft.critics.faithful.searching import searched_support
 from redraft.critics.opinions import opinion_on
 from redraft.judge import entailment
+from redraft.judge.asking import answers
+from redraft.judge.material import CANNOT_TELL, REPLY, Answer, Material
 from redraft.tasks.task import as_text
 
 NAME = "faithful"
@@ -19,6 +23,15 @@ CITING = "After each fact in your answer, give the number of its source, as in [
 _REQUIREMENT = "State only what the sources say. If they do not say, say so."
 _AS_A_WHOLE = {"correctness": "is factually accurate and true to the document"}
 _QUOTED_CHARACTERS = 600
+_ANSWERS = Question(
+    "Yes or no: taken together, do those sentences answer what the request asks, or else say that "
+    "the sources do not tell?"
+)
+_ANSWERS_IF_SMALL = Question("Is your reply about what was asked?")
+_REMEDIES = {
+    "contradicted": "Correct it from them.",
+    "unsupported": "Correct it from them if you can, and remove it only if you cannot.",
+}
 
 
 def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
@@ -36,20 +49,43 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
         sources = case.sources or (as_text(case.inputs.get("document")),)
         claims = await in_thread(lambda: list(claims_in(case.text)))
         is_small = case.ask.profile.is_small
-        if way == "nli" or (not way and is_small and are_installed(*entailment.MODULES)):
-            await in_thread(lambda: entailment.require(model))
-            found = await searched_support(case, sources, claims, by_entailment(model))
-        elif is_small:
-            found = await searched_support(case, sources, claims, by_asking(case))
+        asked = [_ANSWERS] * (way != "nli" and _has_a_question(case, claims))
+        if way == "nli" or is_small:
+            is_nli = way == "nli" or (not way and are_installed(*entailment.MODULES))
+            if is_nli:
+                await in_thread(lambda: entailment.require(model))
+            checker = Entailment(model) if is_nli else Asking(case)
+            found = await searched_support(case, sources, claims, checker)
+            material = Material({REPLY: case.text}, (user(case.question),))
+            said = await answers(case.ask, material, [_ANSWERS_IF_SMALL]) if asked else []
         else:
-            found = await quoted_support(case, sources, claims)
+            found, said = await quoted_support(case, sources, claims, asked)
         if found and not case.sources and all(each.verdict == "unreadable" for each in found):
             return await opinion_on(case, _AS_A_WHOLE, 5)  # for a judge that gives only a verdict
-        return _feedback(case, list(zip(claims, found, strict=True)))
+        feedback = _feedback(case, list(zip(claims, found, strict=True)))
+        return _if_answered(feedback, said[0]) if said else feedback
 
     return Critic(
         NAME, judge, "opinion", _REQUIREMENT, argument or "", Traits(judges_unfinished=True)
     )
+
+
+def _has_a_question(case: Case, claims: list[Claim]) -> bool:
+    is_asked = case.question in (case.inputs.get("prompt"), case.inputs.get("question"))
+    is_prose = bool(claims) and claims[0].field is None and not case.files
+    return bool(case.sources and case.question and is_asked and is_prose) and not case.is_unfinished
+
+
+def _if_answered(feedback: Feedback, answer: Answer) -> Feedback:
+    if answer.choice == "yes" or (answer.choice == CANNOT_TELL and feedback.verdict != "pass"):
+        return feedback
+    if answer.choice == CANNOT_TELL:
+        doubt = abstain("unreadable", "The judge did not say whether it answers the request.")
+        return replace(doubt, evidence=feedback.evidence)
+    said = f"It does not answer what was asked. {answer.reason} {answer.suggestion}".strip()
+    finding = Finding(kind="no-answer", message=said, remedy="rewrite", excess=1)
+    faults = feedback.findings if feedback.verdict == "fail" else ()
+    return Feedback("fail", feedback.score / 2, [finding, *faults], evidence=feedback.evidence)
 
 
 def _feedback(case: Case, checked: list[tuple[Claim, Support]]) -> Feedback:
@@ -60,8 +96,9 @@ def _feedback(case: Case, checked: list[tuple[Claim, Support]]) -> Feedback:
     can_spare = any(support.verdict == "supported" for _, support in checked)
     findings = [_finding(case, *pair, can_spare=can_spare) for pair in checked]
     evidence = [
-        Evidence(c.start, c.end, f.kind if f else s.verdict, next(iter(s.sources), None), s.quote)
-        for (c, s), f in zip(checked, findings, strict=True)
+        each
+        for pair, fault in zip(checked, findings, strict=True)
+        for each in _evidence(*pair, fault)
     ]
     judged = [(f, s.verdict) for f, (_, s) in zip(findings, checked, strict=True) if f]
     doubts = [finding for finding, verdict in judged if verdict == "unreadable"]
@@ -73,30 +110,42 @@ def _feedback(case: Case, checked: list[tuple[Claim, Support]]) -> Feedback:
     return replace(verdict, evidence=tuple(evidence))
 
 
+def _evidence(claim: Claim, support: Support, fault: Finding | None) -> list[Evidence]:
+    verdict = fault.kind if fault else support.verdict
+    bare = Evidence(claim.start, claim.end, verdict, field=claim.field)
+    quoted = [replace(bare, source=q.source, quote=q.text, page=q.page) for q in support.quotations]
+    return quoted or [bare]
+
+
 def _finding(case: Case, claim: Claim, support: Support, *, can_spare: bool) -> Finding | None:
     """`can_spare` says that the answer would stand without its false claims."""
-    span, quote = (claim.start, claim.end), " ".join(support.quote.split())[:_QUOTED_CHARACTERS]
-    source = f"[{support.sources[0]}]" if support.sources else "A source"
+    span, where = (claim.start, claim.end), claim.field
+    quotes = [(q.source, " ".join(q.text.split())[:_QUOTED_CHARACTERS]) for q in support.quotations]
+    quoted = " ".join(f'[{source}] says: "{quote}"' for source, quote in quotes)
     if support.verdict == "unreadable":
         message = support.reason or "The judge gave no clear verdict on this claim."
-        return Finding(kind="unreadable", span=span, message=message)
+        return Finding(kind="unreadable", where=where, span=span, message=message)
     if support.verdict != "supported":
         said = "contradict this" if support.verdict == "contradicted" else "do not support this"
-        parts = [f"The sources {said}.", support.reason, quote and f'{source} says: "{quote}"']
+        parts = [f"The sources {said}.", support.reason, quoted]
+        remedy = "Correct it from them, or leave it null." if where else _REMEDIES[support.verdict]
         return Finding(
             kind=support.verdict,
+            where=where,
             span=span,
-            message=" ".join(filter(None, parts)),
-            fix="" if can_spare else None,
-            evidence=support.passages or quote,
+            message=" ".join(filter(None, [*parts, remedy])),
+            fix="" if can_spare and not where else None,
+            evidence=support.passages or "\n".join(quote for _, quote in quotes),
             excess=1,
         )
-    if not case.must_cite or (claim.cited and set(claim.cited) == set(support.sources)):
+    if not (case.must_cite and claim.can_cite) or (
+        claim.cited and set(claim.cited) == set(support.sources)
+    ):
         return None
     right = "".join(f"[{each}]" for each in support.sources)
     wrong = "".join(f"[{each}]" for each in claim.cited if each not in support.sources)
     fault = f"{wrong} does not support this." if wrong else "This lacks a citation."
-    bare = MARKERS.sub("", case.text[claim.start : claim.end]).lstrip()
+    bare = without_markers(case.text[claim.start : claim.end]).lstrip()
     fix = re.sub(r"([.!?。]*\s*\|?)\Z", rf" {right}\1", bare, count=1) if right else None
-    advice = f' Cite {right}, which says: "{quote}"' if right else ""
+    advice = f" Cite {right}. {quoted}" if right else ""
     return Finding(kind="bad-citation", span=span, message=fault + advice, fix=fix)

@@ -1,8 +1,7 @@
 """A capable judge checks all claims in one call. Support that it cannot quote is no support."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from redraft.core import limits
@@ -10,8 +9,9 @@ from redraft.core.calls import estimate_tokens
 from redraft.core.critic import Case, Question
 from redraft.core.errors import TooManyCallsError
 from redraft.core.threads import gather, in_thread
-from redraft.critics.faithful.claims import Claim, Support
-from redraft.formats.search import indexed
+from redraft.critics.faithful.claims import Claim, Quotation, Support
+from redraft.formats import visible
+from redraft.formats.search import fit, indexed
 from redraft.judge.asking import answers
 from redraft.judge.material import CANNOT_TELL, Answer, Material
 from redraft.prompts import numbered_sources
@@ -21,81 +21,103 @@ _GUIDANCE = (
     "Those are the sentences of a reply to the request. Judge each by the sources alone, in every "
     'detail: numbers, names, negations. It is "supported" only if they state or plainly imply all '
     'of it, "contradicted" if they say otherwise, "no-claim" if it neither asserts nor presumes '
-    'any fact, "sources-silent" if it only says, truly, that they do not tell, and else '
-    '"unsupported". Quote the words that decide it, exactly, from each source that it rests on '
-    "or cites."
+    'any fact (a heading, a question or an offer can), "sources-silent" if it only says, truly, '
+    'that they do not tell, and presumes nothing, and else "unsupported". Quote the words that '
+    "decide it from each source that it rests on or cites: exactly, with nothing left out inside "
+    "a quotation."
 )
+_OF_FIELDS = (
+    " Here each is a field of the JSON above. Its quotation must show that this very value "
+    'belongs in that field. A null or empty one is "sources-silent" if they give no value for it.'
+)
+_NOT_FOUND = " Last time, the quotations for these were not in the sources. Copy them exactly."
+_PARTLY_READ = "Only a part of the sources was read, so it is not known that they do not say."
+_UNQUOTED = Support("unsupported", reason="The judge quoted no words that the sources have.")
 _MOST_CLAIMS = 60  # in one call, so that the reply stays within any model's output limit
 _EVIDENCE_TOKENS = 600  # for each claim, from sources that are too long to show
-_QUESTION_CHARACTERS = 2000
-_SHORTEST_QUOTE = 8  # characters; "the" is in every source
+_REQUEST_CHARACTERS = 4000
 
 
 async def quoted_support(
-    case: Case, sources: tuple[str, ...], claims: Sequence[Claim]
-) -> list[Support]:
+    case: Case, sources: tuple[str, ...], claims: Sequence[Claim], other: Sequence[Question]
+) -> tuple[list[Support], list[Answer]]:
+    """`other` questions, about the whole reply, share the first call."""
     room = case.ask.profile.text_tokens
-    are_whole = sum(map(estimate_tokens, sources)) <= room
-    size = _MOST_CLAIMS if are_whole else min(max(room // _EVIDENCE_TOKENS, 1), _MOST_CLAIMS)
-    plain = [_plain(each) for each in sources]
+    are_whole = fit(sources, room)
+    size = _MOST_CLAIMS if are_whole else min(max(room // _EVIDENCE_TOKENS - 4, 1), _MOST_CLAIMS)
+    others_said: list[Answer] = []
 
-    async def ask(group: Sequence[Claim]) -> list[Support]:
+    async def ask(
+        group: Sequence[Claim], also: Sequence[Question], note: str = ""
+    ) -> list[Support]:
         shown = dict(enumerate(sources, 1))
         if not are_whole:
-            shown = await in_thread(lambda: _evidence(sources, group, min(room, _EVIDENCE_TOKENS)))
-        quoted = numbered_sources(shown, are_excerpts=not are_whole)
-        request = {"Request": case.question[:_QUESTION_CHARACTERS]}
-        questions = [Question(_as_shown(each, case), choices=_VERDICTS) for each in group]
-        said = await answers(case.ask, Material(request, (), quoted, _GUIDANCE), questions)
-        return [_read(answer, claim, plain) for answer, claim in zip(said, group, strict=True)]
+            shown = await in_thread(lambda: _evidence(sources, group, case.question, room))
+        quoted = numbered_sources(shown, sources, are_excerpts=not are_whole)
+        texts, guidance = {"Request": case.question[-_REQUEST_CHARACTERS:]}, _GUIDANCE
+        if group[0].field is not None:
+            texts, guidance = {**texts, "JSON": case.text}, guidance + _OF_FIELDS
+        elif (note or claims[size:]) and estimate_tokens(case.text) < room // 2:
+            texts["All of the reply"] = case.text
+        questions = [*(Question(_as_shown(c, case), choices=_VERDICTS) for c in group), *also]
+        said = await answers(case.ask, Material(texts, (), quoted, guidance + note), questions)
+        others_said.extend(said[len(group) :])
+        pairs = list(zip(said, group, strict=False))
+        return await in_thread(lambda: [_read(*pair, sources, are_whole) for pair in pairs])
+
+    async def settle(group: Sequence[Claim], also: Sequence[Question]) -> list[Support]:
+        """A true claim must not be cut out only because it was quoted carelessly."""
+        found = dict(zip(group, await ask(group, also), strict=True))
+        if again := [claim for claim, support in found.items() if support == _UNQUOTED]:
+            found |= zip(again, await ask(again, (), _NOT_FOUND), strict=True)
+        return list(found.values())
 
     if len(claims) > size * limits.ROUND_CALLS.value:
         raise TooManyCallsError
-    groups = await gather(*(ask(claims[at : at + size]) for at in range(0, len(claims), size)))
-    return [each for group in groups for each in group]
+    starts = range(0, len(claims), size)
+    groups = await gather(*(settle(claims[at : at + size], () if at else other) for at in starts))
+    return [each for group in groups for each in group], others_said
 
 
-def _evidence(sources: tuple[str, ...], claims: Sequence[Claim], tokens: int) -> dict[int, str]:
-    index = indexed(sources)
+def _evidence(
+    sources: tuple[str, ...], claims: Sequence[Claim], question: str, room: int
+) -> dict[int, str]:
+    index, tokens = indexed(sources), min(room, _EVIDENCE_TOKENS)
     best = [each for claim in claims for each in index.best(claim.text, tokens)]
-    cited = [p for c in claims for number in c.cited for p in index.ranked(c.text, [number])[:1]]
-    return index.excerpts([*best, *cited])
+    cited = [p for c in claims for n in c.cited for p in index.best(c.text, tokens // 2, [n])]
+    asked = index.best(question, min(room // 4, 4 * tokens)) if question else []
+    return index.excerpts([*best, *cited, *asked])
 
 
 def _as_shown(claim: Claim, case: Case) -> str:
     return claim.text + "".join(f" [{each}]" for each in claim.cited * case.must_cite)
 
 
-def _read(answer: Answer, claim: Claim, sources: Sequence[str]) -> Support:
+def _read(answer: Answer, claim: Claim, sources: Sequence[str], are_whole: bool) -> Support:
     verdict: Any = answer.choice
     if verdict == CANNOT_TELL:
         return Support("unreadable", reason=answer.reason)
     if verdict in ("no-claim", "sources-silent"):
-        return Support(verdict)
-    places = {each: _sources_with(each, sources) for each in answer.quotes}
-    real = [each for each in places if places[each]]
-    if verdict == "supported" and (not real or len(real) < len(places)):
-        return Support("unsupported", reason="The judge quoted no words that the sources have.")
-    # Where several sources have the words, those that the claim cites count.
-    numbers = ([n for n in places[each] if n in claim.cited] or places[each][:1] for each in real)
-    found = tuple(dict.fromkeys(number for each in numbers for number in each))
-    return Support(verdict, found, " … ".join(real), answer.reason)
+        if claim.field is not None and not claim.is_blank:
+            return Support("unsupported", reason="No quotation bears this value out.")
+        is_known = are_whole or verdict == "no-claim"
+        return Support(verdict) if is_known else Support("unreadable", reason=_PARTLY_READ)
+    places = [_places_of(each, sources, claim.cited) for each in answer.quotes]
+    if verdict == "supported" and not (places and all(places)):
+        return _UNQUOTED
+    return Support(verdict, tuple(each for own in places for each in own), answer.reason)
 
 
-def _sources_with(quote: str, sources: Sequence[str]) -> list[int]:
-    parts = [
-        part for each in re.split(r"\[?(?:…|\.\.\.)\]?", quote) if (part := _plain(each)).strip()
-    ]
-    is_telling = len("".join(parts).replace(" ", "")) >= _SHORTEST_QUOTE
-    return [
-        number
-        for number, source in enumerate(sources, 1)
-        if parts == [source] or (is_telling and all(part in source for part in parts))
-    ]
+def _places_of(quote: str, sources: Sequence[str], cited: Sequence[int]) -> list[Quotation]:
+    """Where several sources have the words, those that the claim cites count, or else the first."""
 
+    def found_in(numbers: Iterable[int]) -> Iterator[Quotation]:
+        for number in numbers:
+            source = sources[number - 1]
+            before = visible.pages_before(quote, source)
+            if before is not None and (is_telling or visible.are_the_same(quote, source)):
+                yield Quotation(number, quote, before + 1 if "\f" in source else None)
 
-def _plain(text: str) -> str:
-    """Its words and figures, since a judge copies punctuation, case and line breaks loosely."""
-    text = unicodedata.normalize("NFKC", text).casefold()
-    words = re.findall(r"\d+(?:[.,]\d+)*|[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u9fff]+", text)
-    return f" {' '.join(words)} "
+    is_telling, numbers = visible.is_telling(quote), range(1, len(sources) + 1)
+    own = list(found_in(each for each in cited if each in numbers))
+    return own or list(itertools.islice(found_in(numbers), 1))

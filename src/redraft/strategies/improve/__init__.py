@@ -18,6 +18,7 @@ _PATIENCE = 3
 _LOSSES_SHOWN = 4
 _SHOWN_CHARACTERS = 1200
 _TRIED = "These attempts on it lost, so do not repeat them."
+_LUCK = "Its seeming gain did not hold in fresh measurements."
 _ANOTHER_WAY = "Take a different approach from all of those."
 
 
@@ -27,55 +28,92 @@ async def improve(run: ActiveRun) -> StopReason:
     contest = ByMeasure.of(run) or ByJudge(run)
     run.improvement, run.choose = Improvement(), best
     await run.draft()
-    first = run.drafts[0]
     if run.latest.defect or not run.latest.is_cleared:
         reason = await repair(run)
         if run.best.defect or not run.best.is_cleared:
             return reason
-    winners, repairs = [run.best], len(run.drafts) + first.number
-    run.choose = lambda drafts: max(
-        (each.number for each in winners if each.number < len(drafts)),
-        default=best(drafts[:repairs]),
-    )
-    if winners[0].number != first.number:
-        run.improvement = Improvement(True, improvements=("It now passes its checks.",))
-    failure = None
+    title = _Title(run, contest)
     try:
-        reason = await _hold_contests(run, contest, winners)
-    except (BudgetSpentError, ModelError) as error:  # measuring needs neither
-        failure = error
-    if not await contest.confirm(first, winners[-1]) and winners[0].number == first.number:
-        del winners[1:]
-    if failure:
-        raise failure
+        reason = await _hold_contests(run, contest, title)
+    except (BudgetSpentError, ModelError):
+        await title.confirm()  # measuring needs neither
+        raise
+    await title.confirm()
     return reason
 
 
-async def _hold_contests(run: ActiveRun, contest: Contest, winners: list[Candidate]) -> StopReason:
+class _Title:
+    """The drafts that have been the best, and what the run says that they gained."""
+
+    def __init__(self, run: ActiveRun, contest: Contest) -> None:
+        self._run, self._contest, self._first = run, contest, run.drafts[0]
+        self.holders = [run.best]
+        self._confirmed: Candidate | None = None
+        repairs = run.latest.number + 1
+        run.choose = lambda drafts: max(
+            (each.number for each in self.holders if each.number < len(drafts)),
+            default=best(drafts[:repairs]),
+        )
+        if run.best.number != self._first.number:
+            run.improvement = Improvement(True, improvements=("It now passes its checks.",))
+        self._at_first = run.improvement
+
+    async def pass_to(self, winner: Candidate) -> bool:
+        run, said = self._run, self._run.improvement
+        assert said and winner.challenge
+        # A deadline would leave no time for that at the end.
+        if run.plan.settings.deadline and isinstance(self._contest, ByMeasure):
+            if not await self._is_shown(self._contest, winner):
+                return False
+        else:
+            lines = (*said.improvements, winner.challenge.reason)
+            run.improvement = replace(said, improved=True, improvements=lines)
+        self.holders.append(winner)
+        return True
+
+    async def confirm(self) -> None:
+        contest, winner = self._contest, self.holders[-1]
+        if not isinstance(contest, ByMeasure) or winner is self._confirmed:
+            return
+        is_due = winner.number != self._first.number or contest.baseline is not None
+        if is_due and not await self._is_shown(contest, winner):
+            del self.holders[1:]
+            self._run.improvement = self._at_first
+
+    async def _is_shown(self, contest: ByMeasure, winner: Candidate) -> bool:
+        gain, said = await contest.confirm(self._first, winner)
+        if gain:
+            self._run.improvement, self._confirmed = Improvement(True, gain, (), (said,)), winner
+        elif not self._first.is_cleared:  # it need only be better than the repaired draft
+            self._run.improvement = self._at_first
+            return True
+        elif winner.challenge and winner.number != self.holders[0].number:
+            self._run.settle(winner, replace(winner.challenge, won=False, reason=f"{_LUCK} {said}"))
+        return gain is not None
+
+
+async def _hold_contests(run: ActiveRun, contest: Contest, title: _Title) -> StopReason:
     if run.rounds_left > 0:
-        winners[0] = run.settle(winners[0], await contest.begin(winners[0]))
+        title.holders[0] = run.settle(title.holders[0], await contest.begin(title.holders[0]))
     losers: list[Candidate] = []
     while run.rounds_left > 0:
-        held = winners[-1]
+        held = title.holders[-1]
         aim = "\n\n".join(filter(None, [_tried(losers, held), contest.aim(held)]))
         challenger = await run.challenge(held, aim, may_cut=contest.may_cut(held))
         outcome = await _outcome(run, contest, held, challenger)
         challenger = run.settle(run.latest, outcome)
-        if outcome.won:
-            winners.append(challenger)
-            losers.clear()
-            assert run.improvement
-            lines = (*run.improvement.improvements, outcome.reason)
-            run.improvement = replace(run.improvement, improved=True, improvements=lines)
-        else:
-            losers.append(challenger)
-        if len(losers) >= (run.plan.settings.patience or _PATIENCE):
+        has_won = outcome.won and await title.pass_to(challenger)
+        losers = [] if has_won else [*losers, run.latest]
+        is_content = sum(bool(each.objection) for each in losers) > 1
+        if is_content or len(losers) >= (run.plan.settings.patience or _PATIENCE):
             return "plateau"
     return "rounds"
 
 
 async def _outcome(run: ActiveRun, contest: Contest, held: Candidate, new: Candidate) -> Challenge:
     """The cheapest test that it could fail comes first."""
+    if new.objection:
+        return Challenge(False, f"The model sees no gain: {new.objection}")
     if new.calls_tools:
         return Challenge(False, "It calls a tool in place of an answer.")
     if not new.findings and any(new.parts == each.parts for each in run.drafts[:-1]):

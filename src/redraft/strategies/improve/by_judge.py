@@ -1,5 +1,6 @@
 """With no measure, a judge compares: by a checklist, and then blind and in both orders."""
 
+import math
 from dataclasses import replace
 
 from redraft.core.calls import Message, estimate_tokens, text_of
@@ -10,32 +11,40 @@ from redraft.core.events import Event
 from redraft.core.results import Challenge
 from redraft.engine.run import ActiveRun
 from redraft.formats.sections import is_long
+from redraft.judge import by_odds
 from redraft.judge.asking import answers
 from redraft.judge.checklists import written_checklist
-from redraft.judge.material import REPLY, Answer, Material
+from redraft.judge.material import CANNOT_TELL, REPLY, Answer, Material
 
 _FIRST = "First version"
 _NO_NEW_FACT = Question(
     "Is the reply free of new facts: of any name, figure, event, promise or claim about the real "
-    "world that is in neither the conversation nor the first version?"
+    "world that is in neither the conversation nor the first version? Advice, the meaning of a "
+    "word, and what the request asks to be made up are no facts."
 )
-_KEEPS = Question(
+_KEEPS_VOICE = Question(
     "Does the reply keep the writer's voice, and all of the first version that its reader needs?"
 )
-_GUARDS = {
+_KEEPS_ENOUGH = Question("Does the reply still give its reader all that the request calls for?")
+_FAULTS = {
     _NO_NEW_FACT: "It adds a fact that neither the request, the draft nor a source holds.",
-    _KEEPS: "It loses the writer's voice, or something that the reader needs.",
+    _KEEPS_VOICE: "It loses the writer's voice, or something that the reader needs.",
+    _KEEPS_ENOUGH: "It loses something that the reader needs.",
 }
 _BETTER = Question(
-    "Length, polish and order are no merit, and a small difference is a tie. As your reason, say "
-    "what the better one does, without its letter. Which reply serves its purpose better?",
+    "Length is no merit, and neither is coming first. As your reason, say what the better one "
+    "does, without its letter. Which reply would its reader rather have?",
     choices=("a", "b", "tie"),
 )
-_BETTER_IF_SMALL = Question("Which reply does the task better?", choices=("a", "b"))
+# Side by side, a small judge picks no better than a coin. Asked these of each reply alone, the
+# odds of its answers tell them apart. The margin is from LLMBar's dev rows.
+_AS_ASKED = Question("Does your reply do exactly what was asked, no more and no less?")
+_OFF_THE_POINT = Question("Does your reply answer a different request than the one that was made?")
+_LEAST_LEAD = 0.25
 _AIM = (
-    "Make it better{unmet}\n\nYou may cut, move and rewrite. Keep the writer's voice, and all that "
-    "the reader needs. Add no fact that is not in the request, the text or a source, and no gap to "
-    "fill in. Length is no merit: make room for what you add."
+    "Make it clearly better{unmet}\n\nYou may cut, move and rewrite. Keep the writer's voice, and "
+    "all that the reader needs. Add no fact that is not in the request, the text or a source, and "
+    "no gap to fill in. Length is no merit: make room for what you add."
 )
 
 
@@ -46,6 +55,7 @@ class ByJudge:
         self._said: dict[int, dict[Question, Answer]] = {}
         """For each draft's number, the judge's answer on each item."""
         self._first = ""
+        self._guards = [_NO_NEW_FACT, _KEEPS_VOICE if run.plan.draft else _KEEPS_ENOUGH]
         if (
             run.plan.draft
             and estimate_tokens(run.plan.draft.text) > self._profile.text_tokens * 0.8
@@ -84,7 +94,7 @@ class ByJudge:
         before, said = self._said[held.number], await self._assessed(new)
         self._said[new.number] = said
         value = self._share_met(new)
-        faults = [_stated(fault, said[q]) for q, fault in _GUARDS.items() if not _is_yes(said[q])]
+        faults = [_stated(_FAULTS[q], said[q]) for q in self._guards if not _is_yes(said[q])]
         faults += (
             _stated(f'It no longer meets "{each.text}".', said[each])
             for each in self._items
@@ -98,25 +108,38 @@ class ByJudge:
         gained = [q.text for q in self._items if _is_yes(said[q]) and not _is_yes(before[q])]
         reason = answer.reason or "The judge prefers it in both orders."
         return Challenge(
-            True, f"{reason} Now met: {'; '.join(gained)}" if gained else reason, value
+            True,
+            f"{reason} Now met: {'; '.join(each.rstrip('.') for each in gained)}"
+            if gained
+            else reason,
+            value,
         )
-
-    async def confirm(self, first: Candidate, winner: Candidate) -> bool:
-        return True
 
     async def _assessed(self, new: Candidate) -> dict[Question, Answer]:
         beside = Material({_FIRST: self._first, REPLY: new.text}, self._conversation())
         if self._profile.is_capable:
-            return await self._answers(beside, [*self._items, *_GUARDS])
+            return await self._answers(beside, [*self._items, *self._guards])
         alone = replace(beside, texts={REPLY: new.text})
-        return await self._answers(alone, self._items) | await self._answers(beside, list(_GUARDS))
+        return await self._answers(alone, self._items) | await self._answers(beside, self._guards)
 
     async def _preference(self, first: Candidate, second: Candidate) -> Answer:
+        if by_odds.suits(self._profile):
+            return await self._by_odds(first, second)
         texts = {"Reply A": first.text, "Reply B": second.text}
         if self._run.plan.checklist:  # its own was written with one of the two in view
             texts = {"What a good reply does": "\n".join(self._run.plan.checklist), **texts}
-        question = _BETTER_IF_SMALL if self._profile.is_small else _BETTER
-        return (await self._answers(Material(texts, self._conversation()), [question]))[question]
+        return (await self._answers(Material(texts, self._conversation()), [_BETTER]))[_BETTER]
+
+    async def _by_odds(self, first: Candidate, second: Candidate) -> Answer:
+        async def merit(draft: Candidate) -> float:
+            material = Material({REPLY: draft.text}, self._conversation())
+            said = await self._answers(material, [_AS_ASKED, _OFF_THE_POINT])
+            if any(each.choice == CANNOT_TELL for each in said.values()):
+                return math.nan
+            return _log_odds(said[_AS_ASKED]) - _log_odds(said[_OFF_THE_POINT])
+
+        lead = await merit(first) - await merit(second)
+        return Answer("a" if lead > _LEAST_LEAD else "b" if lead < -_LEAST_LEAD else "tie")
 
     async def _answers(self, material: Material, asked: list[Question]) -> dict[Question, Answer]:
         found = await answers(self._run.judges.ask(), material, asked) if asked else []
@@ -139,6 +162,10 @@ class ByJudge:
 
 def _is_yes(answer: Answer) -> bool:
     return answer.choice == "yes"
+
+
+def _log_odds(answer: Answer) -> float:
+    return math.log(max(answer.score, 1e-4) / max(1 - answer.score, 1e-4))
 
 
 def _stated(point: str, answer: Answer) -> str:

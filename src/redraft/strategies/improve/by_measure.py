@@ -1,15 +1,14 @@
 """With a measure, the number decides."""
 
 import itertools
-from dataclasses import replace
 
 from redraft.core.candidates import Candidate
 from redraft.core.critic import Critic
 from redraft.core.events import Event
 from redraft.core.feedback import Feedback
-from redraft.core.measuring import Measure, Sampler, UnmeasurableError, fresh_gain, means
+from redraft.core.measuring import UNITS, Measure, Sampler, UnmeasurableError, fresh_gain, means
 from redraft.core.parts import Parts
-from redraft.core.results import Challenge, Improvement
+from redraft.core.results import Challenge, Gain
 from redraft.core.summary import figure, gain_line
 from redraft.engine.run import ActiveRun
 
@@ -17,12 +16,14 @@ _AIM = (
     "It is measured by: {name}\n{said}\n\nMake that number as {way} as you can. It must still "
     "do all that was asked, for any input and not only for the measure's."
 )
-_LUCK = "Its seeming gain did not hold in fresh measurements."
 
 
 class ByMeasure:
     def __init__(self, run: ActiveRun, critic: Critic, measure: Measure) -> None:
         self._run, self._critic, self._measure = run, critic, measure
+        self.baseline = measure.baseline
+        self._unit = 0.0
+        """The size of the first measurement's."""
         self._is_noisy = False
         self._pairs_needed = 0
         self._places = itertools.count()
@@ -33,8 +34,8 @@ class ByMeasure:
         return cls(run, *measures[-1]) if measures else None  # the user's, over the task's
 
     async def begin(self, first: Candidate) -> Challenge:
-        await self._look_for_noise(first, repeats=2)
         value = self._value(first)
+        await self._look_for_noise(first, repeats=2)
         noise = " The measure is noisy, so each comparison is repeated." * self._is_noisy
         return Challenge(True, f"The measure starts at {figure(value)}.{noise}", value)
 
@@ -42,7 +43,8 @@ class ByMeasure:
         return True
 
     def aim(self, held: Candidate) -> str:
-        said = "\n".join(map(str, self._verdict(held).findings))
+        value = held.challenge and held.challenge.value  # a mean, where the measure is noisy
+        said = "\n".join([f"It measures {figure(value or 0)}.", *self._remarks(held)])
         way = "high" if self._measure.is_maximized else "low"
         return _AIM.format(name=self._critic.name, said=said, way=way)
 
@@ -65,38 +67,32 @@ class ByMeasure:
                 repeats += ", which may be luck"
         reason = f"It measures {figure(value)} against {figure(old_value)}{repeats}."
         if not won:  # what the measure says of a loser tells the reviser what went wrong
-            [said] = self._verdict(new).findings
-            reason = "\n".join([reason, *said.message.split("\n", 1)[1:]])
+            reason = "\n".join([reason, *self._remarks(new)])
         return Challenge(won, reason, value)
 
-    async def confirm(self, first: Candidate, winner: Candidate) -> bool:
+    async def confirm(self, first: Candidate, winner: Candidate) -> tuple[Gain | None, str]:
         """Whoever wins among noisy measurements was lucky too, so the gain is measured anew."""
-        run, baseline = self._run, self._measure.baseline
-        if baseline is None and winner.number == first.number:
-            return True
-        before = first.parts if baseline is None else Parts.of(baseline)
+        before = first.parts if self.baseline is None else Parts.of(self.baseline)
         try:
             old, new = self._sampler(before), self._sampler(winner.parts)
             gain = await fresh_gain(old, new, max(self._pairs_needed, self._is_noisy))
-            said = gain_line(gain)
-            if self._measure.is_shown(gain):
-                run.improvement = Improvement(True, gain, improvements=(said,))
-                return True
         except UnmeasurableError as error:
-            said = str(error)
-        if first.is_cleared:
-            run.improvement = Improvement()
-            if winner.challenge and winner.number != first.number:
-                run.settle(winner, replace(winner.challenge, won=False, reason=f"{_LUCK} {said}"))
-        return False
+            return None, str(error)
+        return gain if self._measure.is_shown(gain) else None, gain_line(gain)
 
     def _verdict(self, draft: Candidate) -> Feedback:
         return next(said for critic, said in draft.judged if critic.name == self._critic.name)
 
+    def _remarks(self, draft: Candidate) -> list[str]:
+        return self._verdict(draft).findings[0].message.split("\n", 1)[1:]
+
     def _value(self, draft: Candidate) -> float:
-        value = self._verdict(draft).measured
-        assert value is not None  # it has passed
-        return value
+        return self._in_one_unit(self._verdict(draft))
+
+    def _in_one_unit(self, said: Feedback) -> float:
+        assert said.measured is not None  # it has passed
+        self._unit = self._unit or UNITS.get(said.unit.lower(), 1)
+        return said.measured * (UNITS.get(said.unit.lower(), 1) / self._unit)
 
     async def _look_for_noise(self, draft: Candidate, repeats: int) -> None:
         sample = self._sampler(draft.parts)
@@ -113,6 +109,6 @@ class ByMeasure:
             said = await self._run.judges.again(self._critic, parts, str(place))
             if said.measured is None:
                 raise UnmeasurableError(f"A repeat could not be measured: {said.findings[0]}")
-            return said.measured
+            return self._in_one_unit(said)
 
         return sample

@@ -1,0 +1,61 @@
+"""The figures of a text, however a language or a house style writes them."""
+
+import functools
+import re
+from decimal import Decimal
+
+_FIGURE = re.compile(
+    r"(?P<sign>(?<![\w.%)/-])[-−][$€£]?)?"
+    r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f\u2009'’]\d{3})+(?!\d)(?:[.,]\d+)?"
+    r"|\d+(?:[.,]\d+)*)"
+)
+_LIST_MARK = re.compile(r"^[ \t]*\d+(?=[.)] )", re.MULTILINE)
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])(?:\d{2,3}\1)*\d{3}(?:(?!\1)[.,]\d+)?")
+
+
+def figures_in(text: str) -> list[re.Match[str]]:
+    """Other than the numbers of a list."""
+    marks = {mark.end() for mark in _LIST_MARK.finditer(text)}
+    return [found for found in _FIGURE.finditer(text) if found.end() not in marks]
+
+
+def as_written_in(source: str, figure: re.Match[str]) -> str | None:
+    """How the source writes that figure. None if it lacks it."""
+    known = _spellings(source)
+    if spelt := next(filter(None, map(known.get, _readings(figure))), None):
+        return spelt
+    parts = re.split(r"[,\s]", figure["digits"])  # "3,4" and "5 100" may be two each
+    has_all = parts[1:] and all(_value(each) in known for each in parts) and len(parts[-1]) != 3
+    return figure[0] if has_all else None
+
+
+@functools.lru_cache(maxsize=16)
+def _spellings(source: str) -> dict[object, str]:
+    from text_to_num import alpha2digit
+
+    known: dict[object, str] = {}
+    # The library's time grows with the square of a text's length.
+    pieces = (alpha2digit(each, "en", threshold=0) for each in re.findall(r"[^.\n]{1,500}", source))
+    for found in _FIGURE.finditer("\n".join(pieces)):
+        known |= dict.fromkeys(_readings(found), "")
+    for found in _FIGURE.finditer(source):
+        is_bullet = source[found.start() - 1 : found.start()] in ("", "\n")
+        parts = found["digits"].split() if is_bullet or not found["sign"] else []
+        known |= {_value(each): each for each in parts} | dict.fromkeys(_readings(found), found[0])
+    return {value: spelt or str(value) for value, spelt in known.items()}
+
+
+def _readings(figure: re.Match[str]) -> list[object]:
+    """One value, or two where a mark may be decimal or may group thousands."""
+    digits = re.sub(r"[^\d.,]", "", figure["digits"])
+    plain = [digits.replace(",", ".")]
+    if grouped := _GROUPED.fullmatch(digits):
+        whole = digits.replace(grouped[1], "").replace(",", ".")
+        # A point is taken for a decimal one wherever it can be.
+        plain = [digits] if re.fullmatch(r"\d+\.\d+", digits) else [whole]
+    return [_value("-" * bool(figure["sign"]) + each) for each in plain]
+
+
+def _value(number: str) -> object:
+    """A date or a version is only itself."""
+    return Decimal(number) if re.fullmatch(r"-?\d+(?:\.\d+)?", number) else number

@@ -1,0 +1,44 @@
+"""The values of a JSON text, each with its place."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}:,]|[^][{}:,\s]+')
+
+
+@dataclass(frozen=True)
+class Leaf:
+    path: tuple[str | int, ...]
+    value: Any
+    start: int
+    end: int
+
+    @property
+    def pointer(self) -> str:
+        return "".join(f"/{str(each).replace('~', '~0').replace('/', '~1')}" for each in self.path)
+
+
+def leaves(text: str) -> list[Leaf] | None:
+    """An empty list or object is one too. None unless the text is an object or an array."""
+    try:
+        if not isinstance(json.loads(text), dict | list):
+            return None
+    except (ValueError, RecursionError):
+        return None
+    found, path, tokens = [], list[Any](), list(_TOKEN.finditer(text))
+    for token, following in zip(tokens, [*tokens[1:], tokens[0]], strict=True):
+        if token[0] in ("{", "["):
+            if following[0] in ("}", "]"):
+                found.append(Leaf(tuple(path), None, token.start(), following.end()))
+            path.append(0)
+        elif token[0] in ("}", "]"):
+            path.pop()
+        elif token[0] == "," and isinstance(path[-1], int):
+            path[-1] += 1
+        elif following[0] == ":":
+            path[-1] = json.loads(token[0])
+        elif token[0] not in (":", ","):
+            found.append(Leaf(tuple(path), json.loads(token[0]), *token.span()))
+    return found
