@@ -13,7 +13,7 @@ from pathlib import Path
 
 import redraft
 from redraft.critics.faithful import searching
-from redraft.critics.faithful.claims import claims_in
+from redraft.critics.faithful.claims import Markers, claims_in
 from redraft.formats.diffs import share_kept
 from redraft.formats.search import indexed
 from redraft.judge import entailment
@@ -28,7 +28,7 @@ def is_consistent(row, summary):
 
     return all(
         any(entailment.chances(JUDGE, each, claim.text)[0] >= 0.5 for each in premises(claim.text))
-        for claim in claims_in(summary)
+        for claim in claims_in(summary, Markers())
     )
 
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
-from redraft.critics.faithful.claims import claims_in
+from redraft.critics.faithful.claims import Markers, claims_in
 
 from support import Script, cli, no_model, serving, text_of
 
@@ -116,7 +116,11 @@ def test_a_claim_cannot_hide_in_a_courtesy(claim):
 )
 def test_claims_lie_in_order_inside_the_text(parts):
     text = "".join(parts)
-    edges = [edge for each in claims_in(text) for edge in (each.start, each.end)]
+    edges = [
+        edge
+        for each in claims_in(text, Markers(["a", "b", "c"], are_required=len(parts) % 2))
+        for edge in (each.start, each.end)
+    ]
     assert edges == sorted(edges) and all(0 <= edge <= len(text) for edge in edges)
 
 

@@ -181,3 +181,77 @@ def test_a_rewrite_that_drops_an_import_or_a_definition_fails_unrun(task, draft,
 def test_a_mended_program_that_cannot_be_run_is_returned_before_the_broken_one(broken):
     run = redraft.refine("print(0 + 1)", task="code-speed", model=Script(broken, "print(1)"))
     assert (run.status, run.answer) == ("unverified", "print(1)")
+
+
+AREA_TESTS = "assert area(2, 3) == 6\nassert area(4, 5) == 20\nassert area(7, 1) == 7"
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "def area(a, b):\n    return {(2, 3): 6, (4, 5): 20, (7, 1): 7}[a, b]",
+        "T = {'(2, 3)': 6, '(4, 5)': 20, '(7, 1)': 7}\ndef area(*a):\n    return T[repr(a)]",
+        "def area(a, b):\n    if a == 2: return 6\n    if a == 4: return 20\n    return 7",
+    ],
+)
+def test_the_tests_answers_by_rote_fail(draft):
+    assert [
+        each.kind for each in judge("code", draft, prompt="Go.", tests=AREA_TESTS).findings
+    ] == ["rote"]
+
+
+@pytest.mark.parametrize(
+    ("draft", "tests"),
+    [
+        (
+            "def fib(n):\n    if n in (1, 2): return 1\n    return fib(n - 1) + fib(n - 2)",
+            "assert fib(1) == 1\nassert fib(2) == 1",
+        ),
+        (
+            "def day(n):\n    return {1: 'Mon', 2: 'Tue', 3: 'Wed', 4: 'Thu', 5: 'Fri'}[n]",
+            "assert day(1) == 'Mon'\nassert day(2) == 'Tue'",
+        ),
+        (
+            "def parse(text):\n    return int(text[:-1]) * 60",
+            "from durations import parse\nassert parse('2m') == 120",
+        ),
+        (
+            "def parse(text):\n    return int(text[:-1]) * 60",
+            "import durations\ndef test_it():\n    assert durations.parse('2m') == 120",
+        ),
+    ],
+)
+def test_base_cases_a_real_table_and_the_module_being_written_pass(draft, tests):
+    assert judge("code", draft, prompt="Go.", tests=tests).passed
+
+
+def test_a_test_that_never_reached_the_draft_is_no_pass():
+    tests = "from statistics import median\nassert median([1, 2, 3]) == 2"
+    assert (
+        judge("code", "def median(xs):\n    return len(xs) * 0", prompt="Go.", tests=tests).status
+        == "unverified"
+    )
+    working = STUB % ">>> double(2)\n    4" + "    return 2 * x\n"
+    assert judge("code", "def twice(x):\n    return -x", prompt=working).status == "failed"
+
+
+def test_a_rewrite_is_compared_with_its_original_on_other_inputs():
+    for draft, inputs in (
+        ("# The total.\nprint(55)", {"code": SLOW, "stdin": "10"}),
+        (
+            "def top(values):\n    # The largest.\n    return values[-1]",
+            {
+                "code": "def top(x):\n    return sorted(x)[-1]",
+                "tests": "assert top([3, 1, 4]) == 4",
+            },
+        ),
+    ):
+        run = judge("code-readability", draft, Script("Yes."), **inputs)
+        assert "changed-behaviour" in [each.kind for each in run.findings], run.findings
+
+
+def test_a_better_algorithm_is_timed_on_an_input_large_enough_to_tell():
+    slow = "def has_twins(xs):\n    return any(a == b for i, a in enumerate(xs) for b in xs[:i])"
+    quick = "def has_twins(xs):\n    return len(set(xs)) < len(xs)"
+    tests = "assert has_twins([3, 1, 3])\nassert not has_twins([2, 1])"
+    assert judge("code-speed", quick, code=slow, tests=tests).passed

@@ -87,6 +87,8 @@ def test_an_answer_must_answer_the_question(server, answers, status):
         ("ห้องสมุดเปิดทุกวันจันทร์ถึงวันศุกร์", "เปิดทุกวันจันทร์"),
         ("我们的图书馆九点开门。", "图书馆九点开"),
         ("पुस्तकालय सोमवार को बंद रहता है।", "सोमवार को बंद"),
+        ("> The gym opens\n> at nine.", "gym opens at nine"),
+        ("Guide\nA\nB\nThe gym\n1\fGuide\nopens at nine.\nC\nD\n2\f", "The gym opens at nine"),
         ("The gym opens at nine.", "… gym opens at nine …"),
     ],
 )
@@ -101,6 +103,12 @@ def test_a_quotation_is_matched_against_what_a_reader_sees(server, source, quote
         ("The gym never opens at nine.", "The gym […] opens at nine"),
         ("It fell to -5 degrees.", "fell to 5 degrees"),
         ("It costs 1.57 a litre.", "costs 157 a litre"),
+        ("The fee is €50 a month.", "fee is $50 a month"),
+        ("Acids have pH < 7 always.", "have pH > 7 always"),
+        ("It runs while x != 0 holds.", "while x == 0 holds"),
+        ("It is written in C++ today.", "written in C# today"),
+        ("It returns List<String> today.", "returns List<Integer> today"),
+        ("Gym\nThe gym\nnever\fPool\nopens at nine.\f", "The gym opens at nine"),
         ("They are unable to attend.", "able to attend"),
         ("पुस्तकालय में दिल की किताबें", "में दाल की किताबें"),
     ],
@@ -222,7 +230,7 @@ def test_a_folder_of_mixed_documents_is_cited_by_name_and_page(server, folder):
     run = json.loads(cli("show", "last", "--json").stdout)
     assert run["sources"][0] == {"number": 1, "name": "docs/a.pdf", "read": 1, "page": 2}
 
-    refiner = redraft.Refiner(store="own.db", **server.options)
+    refiner = redraft.Refiner(store="own.db", cite=True, **server.options)
     run = refiner.run("Tell me.", grounded_in=folder)
     assert run.passed and refiner.resume(run.id) == run and run.sources[1].name == "docs/b.docx"
 
@@ -380,3 +388,83 @@ def test_a_real_entailment_model_tells_a_heading_from_a_claim_and_reads_figures(
     assert [each.where for each in refiner.check('{"cabins": 40, "port": "Dover"}').findings] == [
         "/port"
     ]
+
+
+@pytest.mark.parametrize("cite", [False, True])
+@pytest.mark.parametrize("claim", ["It listens on [21, 23].", "The output is argv[2]."])
+def test_numbers_in_brackets_reach_the_judge_and_survive_a_fix(server, claim, cite):
+    judging(server, {claim: ("supported", "output is argv[2]")})
+    run = redraft.check(
+        claim, grounded_in=["The output is argv[2].", "Other."], cite=cite, **server.options
+    )
+    assert [each.fix for each in run.findings] == [claim[:-1] + " [1]."] * cite
+
+
+def test_a_small_checker_reads_a_list_in_brackets():
+    options = {
+        "critic": "faithful:llm",
+        "model": Script("Yes."),
+        "model_profile": {"prompt_style": "simple"},
+    }
+    assert not redraft.check("Ports: [21, 23].", grounded_in="Ports: [80, 443].", **options).passed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is approx. 5 km long [1].",
+        "Am 3. Oktober war es so [1].",
+        "Он вышел в 1996 г. и назывался так [1].",
+        "Two people led it:\n\n- Ann [1]",
+    ],
+)
+def test_an_abbreviation_or_a_lead_in_needs_no_citation(server, text):
+    said = {"quotes": ["all of it is true"], "verdict": "supported"}
+    server.script(json.dumps({"1": said, "2": said}))
+    assert redraft.check(text, grounded_in="All of it is true.", cite=True, **server.options).passed
+
+
+def test_the_judge_can_fault_a_citation_of_a_source_with_the_same_words(server):
+    sources = ["Lease A. Notice is 30 days.", "Lease B. Notice is 30 days."]
+    judging(server, {"B needs 30 days.": ("miscited", "Notice is 30 days")})
+    run = redraft.check("B needs 30 days [1].", grounded_in=sources, cite=True, **server.options)
+    assert [each.kind for each in run.findings] == ["bad-citation"]
+
+
+@pytest.mark.parametrize(
+    ("value", "quote", "status"),
+    [
+        ('"Acme"', "Acme", "passed"),
+        ("42", "42", "passed"),
+        ('"Bolt"', "Acme", "failed"),
+        ("999", "Total: 42", "unverified"),
+    ],
+)
+def test_a_field_may_quote_just_its_value_and_a_figure_must_be_its_own(
+    server, value, quote, status
+):
+    judging(server, {f"/v is {value}": ("supported", quote)})
+    run = redraft.check(
+        f'{{"v": {value}}}', grounded_in="Vendor: Acme\nTotal: 42", **server.options
+    )
+    assert run.status == status
+
+
+@pytest.mark.parametrize(("page", "status"), [(None, "unverified"), ("", "passed")])
+def test_silence_is_not_shown_by_a_document_with_a_scanned_page(server, page, status):
+    Path("a.pdf").write_bytes(pdf("Invoice 7", page))
+    judging(server, {"They give no total.": ("sources-silent",)})
+    run = redraft.check("They give no total.", grounded_in=Path("a.pdf"), **server.options)
+    assert run.status == status
+
+
+def test_merged_cells_keep_each_value_under_its_heading_and_a_batch_names_its_sources(server):
+    Path("a.html").write_text(
+        '<p style="display:none">unseen<table><tr><th>Plan<th>Price<th>Seats'
+        "<tr><td rowspan=2>Pro<td>5<td>1<tr><td colspan=2>9</table>"
+    )
+    Path("in.csv").write_text("prompt\nPrice?\n")
+    script = judging(server, {"It is 5.": ("supported", "Pro | 5 | 1")}, ["It is 5."])
+    cli("batch", "in.csv", "-o", "out.json", "--grounded-in", "@a.html", *server.flags)
+    assert "| Pro | 5 | 1 |\n| Pro | 9 | 9 |" in script.sent(0) and "unseen" not in script.sent(0)
+    assert json.loads(Path("out.json").read_text())[0]["redraft_sources"] == "[1] a.html"

@@ -9,7 +9,7 @@ import pytest
 
 import redraft
 
-from support import Script, no_model, public_rows
+from support import Script, hosted, no_model, public_rows
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,8 @@ def shop(isolated):
 
 
 def ask(*replies, **options):
-    model, options = Script(*replies), {"database": "data/my shop#1.db", **options}
+    model = Script(*replies)
+    options = {"database": "data/my shop#1.db", "critic_model": Script("Yes."), **options}
     return redraft.refine("What is dear?", task="sql", model=model, **options), model
 
 
@@ -103,7 +104,9 @@ def test_the_bare_arm_sees_the_schema_but_not_the_tasks_words():
 def test_spiders_gold_queries_match_themselves():
     path, rows = public_rows("spider/dev.jsonl")
     model = Script(*(row["query"] for row in rows))
-    done = redraft.evaluate(path, task="sql", arms="direct", model=model, concurrency=1)
+    done = redraft.evaluate(
+        path, task="sql", arms="direct", model=model, critic_model=lambda _: "Yes.", concurrency=1
+    )
     assert done.arms["direct"].score == 1
 
 
@@ -127,3 +130,91 @@ def test_keys_to_different_tables_cannot_be_matched_up(query, is_sound):
     run, _ = ask(query, database="vet.db", rounds=0)
     assert run.passed == is_sound
     assert is_sound or "dogs.keeper = owners.owner_id" in run.drafts[0].findings[0].message
+
+
+def made(script, name="own.db"):
+    with contextlib.closing(sqlite3.connect(name)) as connection:
+        connection.executescript(script)
+    return name
+
+
+WORLD = (
+    "CREATE TABLE country (code TEXT, people INT); CREATE TABLE city (code TEXT);"
+    "INSERT INTO country VALUES ('a', 60); INSERT INTO city VALUES ('a'), ('a'), ('a');"
+)
+MULTIPLIED = "SELECT sum(people) FROM country JOIN city ON city.code = country.code"
+SMALL = {"critic_model": None, "model_profile": {"prompt_style": "simple"}}
+
+
+@pytest.mark.parametrize("query", ['SELECT sum("cost") FROM country', MULTIPLIED])
+def test_a_query_that_runs_and_is_wrong_fails_whatever_a_lesser_judge_says(query):
+    assert ask(query, database=made(WORLD), rounds=0)[0].status == "failed"
+
+
+def test_a_query_that_merely_runs_has_not_passed():
+    assert ask("SELECT name FROM items", **SMALL)[0].status == "unverified"
+
+
+def test_a_capable_judge_sees_the_rows_and_no_secret(server):
+    hosted(server, [MULTIPLIED], lambda asked: "no" if "\n180" in asked else "yes")
+    options = {"task": "sql", "rounds": 0, **server.options}
+    run = redraft.refine("How many people?", database=made(WORLD), **options)
+    assert run.status == "failed" and "180" in run.findings[0].message
+
+    users = made(
+        "CREATE TABLE users (name, password); INSERT INTO users VALUES ('ann', 'hunter22')", "u.db"
+    )
+    for query in ("SELECT * FROM users", "SELECT password AS p FROM users"):
+        hosted(server, [query])
+        assert redraft.refine("Who?", database=users, **options).passed
+    assert not any("hunter22" in seen.text for seen in server.requests)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT value FROM json_each('[1, 2]')",
+        "SELECT body FROM notes WHERE notes MATCH 'tea'",
+        "SELECT id FROM boxes WHERE low < 2",
+        "SQLQuery: SELECT body FROM notes",
+    ],
+)
+def test_virtual_tables_and_a_labelled_query_run(query):
+    database = made(
+        "CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('green tea');"
+        "CREATE VIRTUAL TABLE boxes USING rtree(id, low, high); INSERT INTO boxes VALUES (1, 0, 3);"
+    )
+    run, _ = ask(query, database=database, rounds=0)
+    assert run.passed and run.answer.startswith("SELECT")
+
+
+def test_the_schema_is_true_whatever_the_database_holds():
+    database = made(
+        """CREATE TABLE "order" (n INT, twice INT AS (2 * n), label TEXT, scan BLOB, password TEXT);
+        INSERT INTO "order" VALUES (4, 'x', zeroblob(12000000), 'hunter22');
+        CREATE TABLE gone (a); CREATE VIEW stale AS SELECT a FROM gone; DROP TABLE gone;"""
+    )
+    run, model = ask('SELECT twice FROM "order"', database=database, rounds=0)
+    schema = """CREATE TABLE "order" (\n  n INT, -- 4\n  twice INT, -- 8\n  label TEXT, -- 'x'\n  scan BLOB,\n  password TEXT,\n);"""
+    assert run.passed and schema in model.sent(0) and "stale" not in model.sent(0)
+
+
+def test_a_fenced_query_reaches_a_check_alone_unless_the_fence_is_wanted():
+    model = Script("```sql\nSELECT 1\n```")
+    run = redraft.refine("Go.", check="! grep -q '`'", model=model, rounds=0)
+    assert run.passed and run.answer == "SELECT 1"
+    assert redraft.refine("Go.", check="grep -q '`'", model=model, rounds=0).passed
+
+
+@pytest.mark.parametrize(
+    ("gold", "query", "score"),
+    [
+        ("SELECT name FROM items ORDER BY price > 5", "SELECT name FROM items ORDER BY price", 1),
+        ("SELECT name FROM (SELECT * FROM items ORDER BY price)", "SELECT name FROM items", 1),
+        ("SELECT name FROM items ORDER BY price > 5", "SELECT name FROM items ORDER BY -price", 0),
+    ],
+)
+def test_only_the_order_that_the_gold_query_sets_is_graded(gold, query, score):
+    rows = [{"question": "All?", "db": "data/my shop#1.db", "query": gold}]
+    done = redraft.evaluate(rows, task="sql", arms="direct", model=Script(query))
+    assert done.arms["direct"].score == score

@@ -147,7 +147,7 @@ def test_tools_and_images_go_there_and_back_through_any_provider(server, provide
         "--base-url",
         options["base_url"],
         "--require",
-        "max-words=1",
+        "max-words=5",
     ]
     server.script(*[Say("I will look it up.", tool=("weather", {"city": "Oslo"}))] * 2, "Cold.")
     chat = [{"role": "user", "content": [{"type": "text", "text": "Weather?"}, PICTURE]}]

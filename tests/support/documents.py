@@ -5,7 +5,7 @@ import zipfile
 
 
 def pdf(*pages, locked=False):
-    """Each page is a text, with a line for each of its lines."""
+    """Each page is a text, with a line for each of its lines, or None for an image."""
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
         None,
@@ -14,8 +14,9 @@ def pdf(*pages, locked=False):
     for page in pages:
         stream = (
             "BT /F 12 Tf 14 TL 50 700 Td "
-            + " ".join(f"({line}) '" for line in page.splitlines())
+            + " ".join(f"({line}) '" for line in (page or "").splitlines())
             + " ET"
+            + " BI /W 1 /H 1 /BPC 8 /CS /G ID x EI" * (page is None)
         )
         objects.append(f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream")
         objects.append(

@@ -78,9 +78,11 @@ def follow(
             terminal.note(line)
     for line in run.improvements:
         terminal.note(f"Better: {line}")
-    is_unchallenged = run.passed and len(run.drafts) == 1 and run.improved is None
+    is_unchallenged = (
+        run.status in ("passed", "unverified") and not run.drafts[1:] and run.improved is None
+    )
     if is_unchallenged and recipe.panel.is_default:
-        terminal.note("It passed at once. To try for a better answer, add --strategy improve.")
+        terminal.note("No fault was found. To try for a better answer, add --strategy improve.")
     _report(run, time.monotonic() - began, watched=watched, stored=bool(store))
     if isinstance(recipe, Edit):
         if recipe.order.write and data and not run.error:

@@ -16,6 +16,7 @@ from redraft.cli import terminal
 from redraft.cli.completion import completer
 from redraft.cli.help import Command, Option
 from redraft.core.errors import InputError, MissingInputError
+from redraft.core.secrets import without_passwords
 from redraft.core.settings import OPTIONS, Settings, flag
 
 if TYPE_CHECKING:
@@ -182,7 +183,7 @@ def text_or_file(value: str) -> str:
 
 
 def read_vars(given: Iterable[str]) -> dict[str, str]:
-    return {name: text_or_file(value) for name, value in pairs("--var", given).items()}
+    return without_passwords({k: text_or_file(v) for k, v in pairs("--var", given).items()})
 
 
 def require_inputs(recipe: Recipe, start: RunInput, as_prompt: str | None = None) -> None:

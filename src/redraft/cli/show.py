@@ -9,7 +9,7 @@ from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.cli.completion import run_ids
 from redraft.core.calls import text_of
-from redraft.core.summary import summary_line
+from redraft.core.summary import cited_lines, summary_line
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -87,6 +87,8 @@ def print_run(console: Console, run: StoredRun) -> None:
             verdict = ("Won. " if outcome.won else "Lost. ") * bool(index)
             console.print(rendering.indented(verdict + outcome.reason, style="cyan"))
         console.print()
+    for line in cited_lines(run.result):
+        console.print(terminal.printable(line))
     if run.result.error:
         console.print(terminal.printable(run.result.error), style="red")
     style = rendering.STATUS_STYLES[run.result.status]

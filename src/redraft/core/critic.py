@@ -16,11 +16,23 @@ Factory = TypeVar("Factory", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
+class Tool:
+    """One that a judge may call."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    call: Callable[[Any], Awaitable[object]]
+
+
+@dataclass(frozen=True)
 class Ask:
     """A critic's only way to a model. The run budgets and records each call."""
 
     profile: Profile
     call: Callable[[Request], Awaitable[Reply]]
+    with_tools: Callable[[Request], Awaitable[tuple[Reply, str]]] | None = None
+    """Set if the judge has tools. It also gives what they found."""
 
     async def __call__(self, request: Request) -> Reply:
         return await self.call(request)

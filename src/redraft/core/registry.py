@@ -78,6 +78,7 @@ CRITICS = Registry(
     {
         "perspectives": "redraft.critics.aspects:perspectives",
         "rubric": "redraft.critics.aspects:named_rubric",
+        "cross-check": "redraft.critics.cross_check:cross_check",
         "verify": "redraft.critics.verify:verify",
         "human": "redraft.core.critic:human",
         "instructions": "redraft.papers.instructions.critic:instructions",

@@ -3,8 +3,9 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS)?KEY|TOKEN|SECRET|PAT|PASS|PASSPHRASE|CREDENTIALS?)(?:_|$)|PASSW(?:OR)?D"
@@ -16,12 +17,16 @@ PRIVATE_KEY = re.compile(  # in PEM, also inside a JSON string
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
     r"(?:\\?[\w\s+/=:,]|-(?!-)){16,}+(?:-----END[A-Z ]*-+)?"
 )
+_DATABASE_URL = re.compile(r"(?:postgres(?:ql)?|duckdb)(?:\+\w+)?://\S*")
+_set_aside: dict[str, str] = {}
 _DISTINCT_LENGTH = 8  # a shorter value is hidden only as a whole word, or it would garble others
 
 
 def hidden(text: str, known: Iterable[str] = ()) -> str:
     """The text without these values, secret variables, private keys and passwords in URLs."""
     text = PRIVATE_KEY.sub("[hidden]", text)
+    for clean, whole in _set_aside.items():
+        text = text.replace(whole, clean)
     text = _PASSWORD_IN_URL.sub(lambda url: url[0].replace(f":{url[1]}@", ":[hidden]@"), text)
     for secret in sorted({*known, *_in_environment()}, key=len, reverse=True):
         if secret and secret in text:
@@ -29,6 +34,29 @@ def hidden(text: str, known: Iterable[str] = ()) -> str:
             pattern = r"(?<![^\W_])" * edge + re.escape(secret) + r"(?![^\W_])" * edge
             text = re.sub(pattern, "[hidden]", text)
     return text
+
+
+def is_a_database_url(text: str) -> bool:
+    return bool(_DATABASE_URL.fullmatch(text))
+
+
+def without_passwords(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """A database's password is set aside in this process, so that no run ever holds it."""
+    kept = dict(inputs)
+    for name, value in inputs.items():
+        if isinstance(value, str) and is_a_database_url(value):
+            kept[name] = re.sub(r"(://[^/:@]*):.*@|(?<=[?&])password=[^&]*", _without, value)
+            if kept[name] != value:
+                _set_aside[kept[name]] = value
+    return kept
+
+
+def with_its_password(url: str) -> str:
+    return _set_aside.get(url, url)
+
+
+def _without(password: re.Match[str]) -> str:
+    return f"{password[1]}@" if password[1] else ""
 
 
 def is_secret(name: str, value: str = "") -> bool:

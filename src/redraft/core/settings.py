@@ -162,9 +162,9 @@ class Settings:
     critics: tuple[CriticChoice, ...] = _critic(
         "critic",
         "NAME",
-        'perspectives, perspectives:"legal risk,tone", rubric:"clarity,depth", verify, human, '
-        "faithful:nli, trained:DIR, FILE.py:FUNCTION or a plug-in. "
-        "[default, with no other critic: perspectives]",
+        'perspectives, perspectives:"legal risk,tone", rubric:"clarity,depth", cross-check, '
+        "verify, human, faithful:nli, trained:DIR, FILE.py:FUNCTION or a plug-in. "
+        "[default, with no other critic: perspectives and cross-check]",
         repeats=True,
     )
     tool_criterion: tuple[str, ...] = _critic(
@@ -181,6 +181,12 @@ class Settings:
         "--tool-criterion judges only the calls of this tool. It may be a glob.",
         repeats=True,
         in_tasks=True,
+    )
+    judge_tool: tuple[Any, ...] = _critic(
+        "function",
+        "TOOL",
+        "The judge may use this: python, FILE.py:FUNCTION or mcp:COMMAND.",
+        repeats=True,
     )
     pass_score: float | None = _critic(
         "number",

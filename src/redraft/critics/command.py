@@ -17,6 +17,7 @@ from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.core.parts import TEXT
 from redraft.critics.reports import Locate, Place, findings_in
 from redraft.critics.versions import command_version
+from redraft.formats.markdown import lone_block
 from redraft.formats.spans import span_of_line
 from redraft.sandbox.process import Exit, run_process
 
@@ -38,6 +39,14 @@ def command_factory(command: str) -> CriticFactory:
             span = span_of_line(case.text, line, column) if is_draft else None
             return (TEXT, span) if span else None
 
+        # A reply that is one fenced block is meant as what is in it.
+        if (block := lone_block(case.text)) and case.text != case.original:
+            code = case.text[block.start : block.end]
+            bare = await run_on_text(command, replace(case, text=code))
+            if bare.code == 0:
+                return replace(PASS, answer=code)
+            is_fence_wanted = (await run_on_text(command, case)).code == 0
+            return PASS if is_fence_wanted else verdict_on(command, bare, lambda *_: None)
         return verdict_on(command, await run_on_text(command, case), locate)
 
     traits = Traits(judges_unfinished=True)

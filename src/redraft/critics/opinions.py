@@ -111,12 +111,14 @@ def _is_unmet(answer: Answer, scale: int | None, pass_score: float | None) -> bo
 def _findings(name: str, aspect: str, answer: Answer, text: str) -> list[Finding]:
     """One for each place that the judge quotes, so that a draft with fewer left ranks higher."""
     message = " ".join(filter(None, [f'Not met: "{aspect}".', answer.reason, answer.suggestion]))
+    message += f"\nEvidence:\n{answer.evidence}" if answer.evidence else ""
+    finding = Finding(kind=name, message=message, evidence=answer.evidence)
     places = {quote: _places(quote, text) for quote in answer.quotes}
     spans = sorted({span for each in places.values() for span in each})
-    findings = [Finding(kind=name, message=message, span=span) for span in spans]
+    findings = [replace(finding, span=span) for span in spans]
     unplaced = [quote for quote, found in places.items() if not found]
-    findings += [Finding(kind=name, message=f'{message} See "{each}".') for each in unplaced]
-    return findings or [Finding(kind=name, message=message)]
+    findings += [replace(finding, message=f'{message} See "{each}".') for each in unplaced]
+    return findings or [finding]
 
 
 def _places(quote: str, text: str) -> list[Span]:

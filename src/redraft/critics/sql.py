@@ -1,69 +1,111 @@
-"""`sql`: the query runs. Its result set is what drafts vote by."""
+"""`sql`: the query runs, and a judge who sees its rows finds that they answer the question."""
 
 import contextlib
 import difflib
+import itertools
 import re
-import sqlite3
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from redraft.core.calls import fingerprint
 from redraft.core.critic import Case, Critic, Inputs, Needs, Traits
-from redraft.core.feedback import Feedback, fail
+from redraft.core.feedback import Feedback, abstain, fail
+from redraft.core.summary import plural
 from redraft.core.threads import in_thread
-from redraft.sandbox.queries import (
+from redraft.critics.opinions import opinion_on
+from redraft.formats import queries
+from redraft.sandbox.databases import database_at
+from redraft.sandbox.databases.base import (
     Column,
+    Database,
     QueryError,
     Result,
-    columns_by_table,
-    foreign_keys,
-    opened,
+    holds_secrets,
     quoted,
-    run_query,
 )
 
-_COMPARED = re.compile(r"""=\s*(?:'((?:[^']|'')+)'|"([^"]+)")""")
-_MATCHED = re.compile(
-    r"\b(\w+)\s*(?:=|(?:NOT\s+)?IN\s*\(\s*SELECT(?:\s+DISTINCT)?\s)\s*(?:\w+\.)?(\w+)\b(?![.(])",
-    re.IGNORECASE,
-)
 _UNPLACED = re.compile(r"(?:no such (?:column|table)|ambiguous column name): (.+)")
-_CAVEAT = "The query runs. That does not show that it answers the question."
+_ANSWERS = "is a query that answers the question, and the rows that it returned are believable"
+_ONLY_RUNS = "The query runs, but a small model cannot tell whether it answers the question."
 _EMPTY_SCORE = 0.5  # it may be right, but seldom is
+_SHOWN_ROWS = 20
 
 
 @Needs(required=("database",))
-def sql(inputs: Inputs) -> Critic:
-    path = str(inputs["database"])
+def sql(inputs: Inputs) -> list[Critic]:
+    database = database_at(str(inputs["database"]))
 
-    async def judge(case: Case) -> Feedback:
-        return await in_thread(lambda: _check(path, case.text))
+    async def runs(case: Case) -> Feedback:
+        return await in_thread(lambda: _check(database, case.text))
 
-    return Critic("sql", judge, traits=Traits(votes=True, caveat=_CAVEAT, is_portable=False))
+    async def answers(case: Case) -> Feedback:
+        doubt = await in_thread(lambda: _repeated_rows(database, case.text))
+        if doubt and not case.ask.profile.is_capable:
+            return fail("repeated-rows", f"{doubt} Sum it without that join.", remedy="rewrite")
+        if case.ask.profile.is_small:
+            return abstain("only-runs", _ONLY_RUNS)
+        rows = await in_thread(lambda: _shown(database, case.text))
+        shown = "\n\n".join(filter(None, [case.text, rows, doubt]))
+        said = await opinion_on(replace(case, text=shown), {"criterion": _ANSWERS})
+        found = (
+            replace(each, span=None, message=f"{each.message}\n{rows}") for each in said.findings
+        )
+        return replace(said, findings=tuple(found))
+
+    traits = Traits(votes=True, is_portable=False)
+    return [Critic("sql", runs, traits=traits), Critic("sql-rows", answers, "opinion")]
 
 
-def _check(path: str, query: str) -> Feedback:
+def _check(database: Database, query: str) -> Feedback:
     try:
-        result = run_query(path, query)
+        result = database.run(query)
     except QueryError as error:
-        return fail("sql-error", f"{error}{_where_to_find(path, str(error))}")
-    # SQLite takes a name in double quotes for a string, if there is no such column.
-    if unknown := [name for name in result.columns if re.fullmatch(r'"[^"]+"', name)]:
-        return fail("sql-error", f"No such column: {unknown[0]}")
-    if misspelt := _misspelt_value(path, query, result):
-        return fail("wrong-value", misspelt, score=_EMPTY_SCORE / 2)
-    if mismatch := _mismatched_keys(path, query, result):
-        return fail("wrong-join", mismatch, score=_EMPTY_SCORE / 2)
+        return fail("sql-error", f"{error}{_where_to_find(database, str(error))}")
+    with contextlib.suppress(ValueError):  # SQLite may know a form that the parser does not
+        tree = queries.parsed(query, database.dialect)
+        for kind, fault in _faults(database, tree):
+            return fail(kind, fault, score=0 if kind == "sql-error" else _EMPTY_SCORE / 2)
     key = fingerprint(sorted(sorted(map(repr, _cells(row))) for row in result.rows))
     return Feedback("pass", 1 if result.rows else _EMPTY_SCORE, result_key=key)
 
 
-def _where_to_find(path: str, error: str) -> str:
+def _faults(database: Database, tree: Any) -> Iterator[tuple[str, str]]:
+    from sqlglot import exp
+
+    read, compared = queries.columns_read(tree, database.tables), list(queries.comparisons(tree))
+    known = {each.lower() for columns in database.tables.values() for each in columns}
+    known |= {each.alias.lower() for each in tree.find_all(exp.Alias)}
+    known |= {
+        name.lower()
+        for each in tree.find_all(exp.TableAlias)
+        for name in (c.name for c in each.columns)
+    }
+    for node in tree.find_all(exp.Column) if database.dialect == "sqlite" else ():
+        # SQLite takes a name in double quotes for a string, if there is no such column.
+        is_value = isinstance(node.parent, exp.Predicate) and node is not node.parent.this
+        if node.this.args.get("quoted") and not (
+            is_value or node.table or node.name.lower() in known
+        ):
+            yield "sql-error", f'No such column: "{node.name}"'
+    for left, right in compared:
+        if not (column := read.get(id(left))):
+            continue
+        if other := read.get(id(right)):
+            yield from (("wrong-join", each) for each in _mismatch(database, column, other))
+        elif right.is_string or (isinstance(right, exp.Column) and right.name.lower() not in known):
+            yield from (
+                ("wrong-value", each) for each in _misspelling(database, column, right.name)
+            )
+
+
+def _where_to_find(database: Database, error: str) -> str:
     """What the schema has under a name that the database could not place."""
     if not (unplaced := _UNPLACED.search(error)):
         return ""
-    name, tables = unplaced[1].rpartition(".")[2], columns_by_table(path)
+    name, tables = unplaced[1].rpartition(".")[2], database.tables
     if "no such table" in error:
         return f". The tables are: {', '.join(tables)}."
     spellings = {each.casefold() for columns in tables.values() for each in columns}
@@ -76,50 +118,98 @@ def _where_to_find(path: str, error: str) -> str:
     return f". The schema has {', '.join(places)}. {advice}."
 
 
-def _mismatched_keys(path: str, query: str, result: Result) -> str | None:
+def _mismatch(database: Database, *columns: Column) -> Iterator[str]:
     """Two columns that the query matches up, though the foreign keys lead them to other tables."""
-    keys = foreign_keys(path)
-    families: dict[Column, set[Column]] = {}
+    keys = [[".".join(each).lower() for each in pair] for pair in database.foreign_keys]
+    left, right = (".".join(each).lower() for each in columns)
+    families: dict[str, set[str]] = {}
     for pair in keys:
         family = set(pair).union(*(families.get(each, ()) for each in pair))
         families |= dict.fromkeys(family, family)
-    read = {(table.lower(), column.lower()) for table, column in result.read}
-    for names in _MATCHED.findall(re.sub(r"'[^']*'|--.*", "", query)):
-        left, right = ({each for each in read if each[1] == name.lower()} for name in names)
-        are_keys = left and right and families.keys() >= left | right
-        if are_keys and not any(families[each] & right for each in left):
-            links = (
-                " = ".join(map(".".join, pair))
-                for pair in keys
-                if families[pair[0]] & (left | right)
-            )
-            fault = f"{names[0]} and {names[1]} are keys to different things."
-            return f"{fault} The schema links {', '.join(dict.fromkeys(links))}."
-    return None
+    if left in families and right in families and right not in families[left]:
+        links = (" = ".join(pair) for pair in keys if families[pair[0]] & {left, right})
+        listed = ", ".join(links)
+        yield f"{left} and {right} are keys to different things. The schema links {listed}."
 
 
-def _misspelt_value(path: str, query: str, result: Result) -> str | None:
+def _misspelling(database: Database, column: Column, value: str) -> Iterator[str]:
     """A value that the query compares with, which the data has only in another case."""
-    if re.search(r"(?i)\b(?:lower|upper|nocase|trim)\b", query):
-        return None
-    with opened(path) as connection, contextlib.suppress(sqlite3.Error):
-        for single, double in _COMPARED.findall(query):
-            value = single.replace("''", "'") or double
-            spellings = {
-                str(found)
-                for table, column in result.read
-                for (found,) in connection.execute(
-                    f"SELECT DISTINCT {quoted(column)} FROM {quoted(table)}"
-                    f" WHERE trim({quoted(column)}) = ? COLLATE NOCASE LIMIT 5",
-                    (value.strip(),),
-                )
-            }
-            if spellings and value not in spellings:
-                return f"No row has '{value}'. The data spells it '{min(spellings)}'."
+    name, literal = quoted(column[1]), "'{}'".format(value.replace("'", "''"))
+    rows = f"SELECT DISTINCT {name} FROM {database.table_name(column[0])} WHERE"
+    with contextlib.suppress(QueryError):
+        if not (
+            holds_secrets(column[1]) or database.run(f"{rows} {name} = {literal} LIMIT 1").rows
+        ):
+            alike = database.run(f"{rows} lower(trim({name})) = lower(trim({literal})) LIMIT 1")
+            yield from (
+                f"No row has '{value}'. The data spells it '{each}'." for (each,) in alike.rows
+            )
+
+
+def _repeated_rows(database: Database, query: str) -> str | None:
+    """Says so, if a join makes a sum count the rows of a table several times."""
+    from sqlglot import exp
+
+    with contextlib.suppress(ValueError, QueryError):
+        tree = queries.parsed(query, database.dialect)
+        for total in tree.find_all(exp.Sum):
+            select, place = (
+                total.parent_select,
+                queries.columns_read(tree, database.tables).get(id(total.this)),
+            )
+            if not (place and select.args.get("joins")):
+                continue
+            own = (
+                each for each in select.find_all(exp.Table) if each.name.lower() == place[0].lower()
+            )
+            row = exp.column(
+                "ctid" if database.dialect == "postgres" else "rowid",
+                total.this.table or next(own).alias_or_name,
+            )
+            counting = select.select(exp.Count(this=exp.Distinct(expressions=[row])), "count(*)")
+            if any(
+                each[-1] > each[-2] > 0
+                for each in database.run(counting.sql(database.dialect)).rows
+            ):
+                return f"The join repeats rows of {place[0]}, so {total.sql()} is too large."
     return None
 
 
-def are_same(result: Result, gold: Result, *, in_order: bool) -> bool:
+def _shown(database: Database, query: str) -> str:
+    """With no value at all, if the query reads a column of secrets that it may have renamed."""
+    result = database.run(query)
+    secrets = [c for columns in database.tables.values() for c in columns if holds_secrets(c)]
+    is_renamed = any(each.lower() in query.lower() for each in secrets)
+    are_hidden = [is_renamed or holds_secrets(each) for each in result.columns]
+    lines = [
+        " | ".join(
+            "[hidden]" if hide else f"{cell!s:.100}"
+            for cell, hide in zip(row, are_hidden, strict=True)
+        )
+        for row in result.rows[:_SHOWN_ROWS]
+    ]
+    return "\n".join(
+        [f"It returned {plural(len(result.rows), 'row')}:", " | ".join(result.columns), *lines]
+    )
+
+
+def is_same_order(database: Database, result: Result, gold: str) -> bool:
+    """Whether rows that are the same as the gold query's come in an order that it allows."""
+    try:
+        keyed = queries.with_sort_keys(queries.parsed(gold, database.dialect), database.dialect)
+        rows, width = database.run(keyed).rows if keyed else [], len(result.columns)
+    except (ValueError, IndexError, QueryError):
+        rows, width = database.run(gold).rows, len(result.columns)
+    mine = iter(result.rows)
+    for _, tied in itertools.groupby(rows, lambda row: row[width:] or row):
+        theirs = [row[:width] for row in tied]
+        own = Result(result.columns, list(itertools.islice(mine, len(theirs))))
+        if not are_same(own, Result(result.columns, theirs)):
+            return False
+    return True
+
+
+def are_same(result: Result, gold: Result) -> bool:
     """Columns may come in any order."""
     mine, theirs = ([_cells(row) for row in each.rows] for each in (result, gold))
     if len(mine) != len(theirs) or len(result.columns) != len(gold.columns):
@@ -127,7 +217,7 @@ def are_same(result: Result, gold: Result, *, in_order: bool) -> bool:
 
     def fits(order: list[int]) -> bool:
         a, b = [tuple(r[i] for i in order) for r in mine], [r[: len(order)] for r in theirs]
-        if (a != b) if in_order else (Counter(a) != Counter(b)):
+        if Counter(a) != Counter(b):
             return False
         rest = [i for i in range(len(gold.columns)) if i not in order]
         alike = {tuple(row[i] for row in mine): i for i in rest}  # of equal columns, one will do
@@ -138,5 +228,6 @@ def are_same(result: Result, gold: Result, *, in_order: bool) -> bool:
 
 def _cells(row: Sequence[Any]) -> tuple[Any, ...]:
     """A sum depends a little on its order, and 2.0 is 2."""
-    rounded = (float(f"{cell:.12g}") if isinstance(cell, float) else cell for cell in row)
+    hashable = (repr(cell) if isinstance(cell, list | dict) else cell for cell in row)
+    rounded = (float(f"{c:.12g}") if isinstance(c, float | Decimal) else c for c in hashable)
     return tuple(int(c) if isinstance(c, float) and c.is_integer() else c for c in rounded)

@@ -23,6 +23,7 @@ from redraft.core.parts import Parts
 from redraft.core.secrets import hidden
 from redraft.core.threads import gather
 from redraft.engine import tracing
+from redraft.engine.investigating import investigate
 from redraft.engine.journal import Journal
 from redraft.engine.plan import Plan
 from redraft.formats.spans import located
@@ -122,7 +123,9 @@ class Judges:
             request = replace(request, seed=seed, params=params, listener=listener)
             return calls.call(self.journal, model, request)
 
-        return Ask(model.profile, call)
+        tools = self.plan.judge_tools if model is self.plan.judge else ()
+        with_tools = functools.partial(investigate, tools, self.journal, call)
+        return Ask(model.profile, call, with_tools if tools else None)
 
     def case(self, parts: Parts, critics: Sequence[Critic], ask: Ask) -> Case:
         plan = self.plan
@@ -178,7 +181,8 @@ class Judges:
             hide = functools.cache(functools.partial(hidden, known=self.plan.drafter.secrets))
             findings = [replace(each, message=hide(str(each.message))) for each in findings]
         placed = tuple(_placed(each, parts) for each in findings)
-        return replace(feedback, critic=critic.name, findings=placed)
+        name = feedback.critic if critic.traits.is_default and feedback.critic else critic.name
+        return replace(feedback, critic=name, findings=placed)
 
 
 def _placed(finding: Finding, parts: Parts) -> Finding:

@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from redraft.core.candidates import Candidate
-from redraft.core.critic import Critic
+from redraft.core.critic import Critic, Tool
 from redraft.core.parts import Parts
 from redraft.core.results import StopReason
 from redraft.core.settings import Settings
@@ -42,6 +42,7 @@ class Plan(Brief):
     """For budgets, and for what the user allows."""
     parse: Callable[[str], Any] | None
     """Makes the result's `value` from its text; gives None if the text does not fit."""
+    judge_tools: tuple[Tool, ...] = ()
     checklist: tuple[str, ...] = ()
     """What a better answer would do, if the user or the task says."""
     wants_reasons: bool = True

@@ -17,12 +17,13 @@ from redraft.core.threads import call_user, in_thread, off_loop_if
 from redraft.critics.function import load_function
 from redraft.critics.python.suite import given_tests
 from redraft.critics.python.tests import run_tests
-from redraft.critics.sql import are_same
+from redraft.critics.sql import are_same, is_same_order
 from redraft.evaluation.grading import CannotGradeError, Grader, Grades, Sample
 from redraft.evaluation.preference import prefer
 from redraft.formats.numbers import final_number
+from redraft.sandbox.databases import database_at
+from redraft.sandbox.databases.base import QueryError
 from redraft.sandbox.python import require_sandbox
-from redraft.sandbox.queries import QueryError, run_query
 from redraft.tasks.task import as_text
 
 _TOKEN = r"-?\d+(?:[.,]\d+)*|\w+[+#]*|!=|[\p{Sm}^%]|(?<=[\w)] ?)[*/](?= ?[\d(])|(?<= )[-*/](?= )"
@@ -119,16 +120,16 @@ PREFERENCE = Grader("preference", prefer, is_relative=True)
 
 async def _result_set(sample: Sample) -> Grades:
     def is_right() -> bool:
-        path, gold = sample.inputs["database"], str(sample.gold)
+        database, gold = database_at(sample.inputs["database"]), str(sample.gold)
         try:
-            expected = run_query(path, gold)
+            expected = database.run(gold)
         except QueryError as error:
             raise CannotGradeError(f"its gold query does not run. {error}") from None
         try:
-            result = run_query(path, sample.answer)
+            result = database.run(sample.answer)
         except QueryError:
             return False
-        return are_same(result, expected, in_order=bool(re.search(r"(?i)\border\s+by\b", gold)))
+        return are_same(result, expected) and is_same_order(database, result, gold)
 
     return {"score": float(await in_thread(is_right))}
 

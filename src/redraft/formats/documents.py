@@ -1,6 +1,8 @@
 """The text that a reader sees in a PDF, a DOCX or an HTML file."""
 
+import copy
 import io
+import re
 import threading
 import warnings
 import zipfile
@@ -10,10 +12,14 @@ from typing import Any
 from redraft.core import limits
 from redraft.core.errors import InputError
 
+UNREAD_PAGE = "[This page is an image, which was not read.]"
+
 _LOCKED = "needs a password. Save a copy without one."
 _LOCKED_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 _LINE_END_HYPHEN = "\ufffe"  # as PDFium marks one
 _UNSEEN = "script, style, template, noscript, svg, nav, [hidden]"
+_STYLED_AWAY = re.compile(r"display: *none|visibility: *hidden", re.IGNORECASE)
+_WIDEST_SPAN = 100
 _pdfium = threading.Lock()  # it is not thread-safe
 
 
@@ -23,15 +29,23 @@ def pdf_text(data: bytes) -> str:
 
     try:
         with _pdfium, pypdfium2.PdfDocument(data) as document:
-            pages = [page.get_textpage().get_text_range() for page in document]
+            pages = list(map(_page_text, document))
     except pypdfium2.PdfiumError as error:
         is_locked = "password" in str(error).lower()
         raise InputError(_LOCKED if is_locked else "is no PDF that can be read.") from None
-    if not any(map(str.strip, pages)):
+    if all(each.strip() in ("", UNREAD_PAGE) for each in pages):
         raise InputError("has no text, as a scan has none. Run it through OCR, or use --attach.")
     text = "".join(each.replace("\f", "\n") + "\f" for each in pages)
     text = text.replace("\r\n", "\n").replace(_LINE_END_HYPHEN, "-\n").replace("\0", "")
     return text.encode(errors="replace").decode()
+
+
+def _page_text(page: Any) -> str:
+    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+
+    text: str = page.get_textpage().get_text_range()
+    is_scan = not text.strip() and any(page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+    return UNREAD_PAGE if is_scan else text
 
 
 def docx_text(data: bytes) -> str:
@@ -57,9 +71,11 @@ def html_text(html: bytes | str) -> str:
     import markdownify
 
     with warnings.catch_warnings(action="ignore", category=bs4.UnusualUsageWarning):
-        page = bs4.BeautifulSoup(html, "html.parser")
-    for each in page.select(_UNSEEN):
-        each.decompose()
+        page = bs4.BeautifulSoup(html, "lxml")
+    for each in [*page.select(_UNSEEN), *page.find_all(style=_STYLED_AWAY)]:
+        each.extract()
+    for table in page.select("table:has([rowspan], [colspan])"):
+        _repeat_merged_cells(table)
     plain: dict[str, Any] = dict.fromkeys(("escape_asterisks", "escape_underscores"), False)
     converter = markdownify.MarkdownConverter(
         strip=["a", "img"], heading_style="atx", table_infer_header=True, sup_symbol="^", **plain
@@ -68,6 +84,26 @@ def html_text(html: bytes | str) -> str:
         return converter.convert_soup(page).replace("\f", "\n").strip()
     except RecursionError:  # tags that were never closed
         return page.get_text(" ").replace("\f", "\n").strip()
+
+
+def _repeat_merged_cells(table: Any) -> None:
+    """So that each value stays under its own heading."""
+
+    def take_span(cell: Any, name: str) -> int:
+        given = cell.attrs.pop(name, "").strip()
+        return min(int(given), _WIDEST_SPAN) if given.isdecimal() else 1
+
+    from_above: dict[int, list[Any]] = {}
+    for row in (each for each in table.find_all("tr") if each.find_parent("table") is table):
+        own = [each.extract() for each in row.find_all(["td", "th"], recursive=False)]
+        column = 0
+        while own or from_above.get(column):
+            if not from_above.get(column):
+                cell = own.pop(0)
+                height, width = take_span(cell, "rowspan") or 1, take_span(cell, "colspan") or 1
+                from_above |= {column + each: [cell] * height for each in range(width)}
+            row.append(copy.copy(from_above[column].pop()))
+            column += 1
 
 
 READERS: dict[str, Callable[[bytes], str]] = {

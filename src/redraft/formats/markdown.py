@@ -62,6 +62,12 @@ def code_blocks(text: str) -> list[Block]:
     return [block for block in blocks(text) if block.kind == "code"] if has_fence else []
 
 
+def lone_block(text: str) -> Block | None:
+    """The fenced block, if the text is nothing else."""
+    is_fenced = text.lstrip().startswith("```") and text.rstrip().endswith("```")
+    return blocks(text)[0] if is_fenced and len(blocks(text)) == 1 else None
+
+
 def list_items(lines: Iterable[str]) -> tuple[str, ...]:
     """Each line without its bullet or number. Headings and blank lines are no items."""
     items = (MARKER.sub("", each, count=1).strip() for each in lines if not each.startswith("#"))

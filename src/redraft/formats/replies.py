@@ -13,6 +13,8 @@ Extraction = Literal["text", "code", "json", "number", "pattern"]
 _REASONING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
 _END_OF_REASONING = re.compile(r"(?<![`\"'(])(</think(?:ing)?>)(?! ?[a-z,.`])\s*")
 _DIFF = re.compile(r"^\+\+\+ .*\n@@ -\d", re.MULTILINE)
+# Some models were tuned to write these labels.
+_QUERY_LABEL = re.compile(r"\A\s*SQL ?Query:\s*|\n\s*SQLResult:.*", re.DOTALL)
 _DEFINITION = re.compile(r"^(?:async |export )?(?:def|class|function) (\w+)", re.MULTILINE)
 _MOST_JSON_STARTS = 200
 
@@ -40,6 +42,8 @@ def draft_in(reply: str, form: Extraction) -> str:
             return f"{code}\n"
         is_in_list = reply[: block.start].rsplit("\n", 2)[-2].startswith((" ", "\t"))
         return (textwrap.dedent(code) if is_in_list else code).strip("\n").rstrip()
+    if form == "code":
+        reply = _QUERY_LABEL.sub("", reply)
     # The first line's indent may matter, as in a function's body. A diff's last spaces do.
     text = reply.lstrip("\n") if re.match(r"\n*(?: {2,}|\t)\S", reply) else reply.lstrip()
     text = text if _DIFF.search(text) else text.rstrip()

@@ -4,18 +4,22 @@ import functools
 import html
 import re
 import unicodedata
+from collections import Counter
 
 import regex
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TOKEN = regex.compile(
     rf"(?V1)\f|(?:(?<![\w.%)])-)?\d+(?:[.,]\d+)*|[[{_UNSPACED}]&&\w]|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+"
+    r"|[\p{Sc}%≤≥≠<>=]|!(?==)|(?<=[\p{L}+])[+#]"
 )
 _MARKUP = re.compile(
     r"\]\((?:[^()\n]|\([^()\n]*\)){0,2000}\)|\]\[[^][\n]{0,100}\]|\[\^?\d{1,4}\]"
-    r"|</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]{0,2000})?\s*/?>|(?s:<!--.{0,5000}?-->)"
+    r"|</?(?:[a-z][\w:-]*|[A-Z]+\d?)(?:\s+[\w:-]+=[^<>]{0,2000})?\s*/?>|(?s:<!--.{0,5000}?-->)"
+    r"|(?m:^[ \t]*>[ \t>]*|^=+ )|={3,}"
 )
 _DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_MARGIN_LINES = 2
 _LEAST_LETTERS = 8  # "the" is in every source
 
 
@@ -27,7 +31,32 @@ def is_telling(quote: str) -> bool:
 
 
 def pages_before(quote: str, source: str) -> int | None:
-    """None if the source lacks these words, whole and with nothing between them."""
+    """None if the source lacks these words, whole and with only a page's margins between them."""
+    found = _pages_before(quote, source)
+    if found is None and "\f" in source:
+        return _pages_before(quote, _without_margins(source))
+    return found
+
+
+@functools.lru_cache(maxsize=256)
+def _without_margins(source: str) -> str:
+    """Page numbers and running heads: lines at a page's edge that recur but for their figures."""
+
+    def shape(line: str) -> str:
+        return re.sub(r"[\d\s]+", "", line)
+
+    def edges(lines: list[str]) -> set[int]:
+        return {*range(len(lines))[:_MARGIN_LINES], *range(len(lines))[-_MARGIN_LINES:]}
+
+    pages = [page.strip().split("\n") for page in source.split("\f")]
+    seen = Counter(each for lines in pages for each in {shape(lines[at]) for at in edges(lines)})
+    for lines in pages:
+        for at in edges(lines):
+            lines[at] = "" if seen[shape(lines[at])] > 1 else lines[at]
+    return "\f".join(map("\n".join, pages))
+
+
+def _pages_before(quote: str, source: str) -> int | None:
     letters, (spaced, joined) = "".join(_words(quote)), _seen(source)
     if not letters or letters not in joined:
         return None

@@ -9,6 +9,7 @@ from typing import Any
 from redraft.core.errors import InputError
 from redraft.core.files import require_replaceable
 from redraft.core.results import Draft, Run, Usage
+from redraft.core.summary import cited_lines
 from redraft.jobs.identity import Identity
 from redraft.jobs.job import Job, JobSettings, open_job
 from redraft.jobs.mapping import refine_rows
@@ -28,6 +29,7 @@ _ADDED: dict[str, type] = {
     "redraft_id": str,
     "redraft_error": str,
 }
+_CITED = "redraft_sources"
 _STATUSES = ("passed", "failed", "unverified", "waiting", "error", "skipped")
 _COMMONEST = 5
 _MOST_KINDS = 1000
@@ -116,6 +118,8 @@ class Batch:
         names = {name: self._free_name(name) for name in self.table.columns}
         types = {names[name]: kinds for name, kinds in self.table.types.items()}
         types |= {name: {kind} for name, kind in _ADDED.items()}
+        if has_sources := self.recipe.settings.grounded_in or shaping["grounded_in_column"]:
+            types[_CITED] = {str}
         target = Target(
             self.output, types, self.table.count, self.raw, self.table.source.arrow_schema
         )
@@ -130,6 +134,7 @@ class Batch:
                         {
                             **{names.get(name, name): value for name, value in row.items()},
                             **_results(run),
+                            **({_CITED: "\n".join(cited_lines(run))} if has_sources else {}),
                         }
                     )
 
@@ -145,7 +150,7 @@ class Batch:
 
     def _free_name(self, column: str) -> str:
         name = column
-        while name in _ADDED or (name != column and name in self.table.columns):
+        while name in (*_ADDED, _CITED) or (name != column and name in self.table.columns):
             name = f"previous_{name}"
         return name
 

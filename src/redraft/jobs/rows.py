@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from redraft.core import limits
 from redraft.core.errors import InputError
+from redraft.core.secrets import without_passwords
 from redraft.recipe.reading import attachment
 from redraft.recipe.recipe import Recipe
 from redraft.store.records import RunInput
@@ -53,7 +54,7 @@ def shared_inputs(given: object) -> dict[str, Any]:
     if not isinstance(given, Mapping | None):
         raise InputError(f"inputs= takes a dict of names and values, not a {type(given).__name__}.")
     limits.enforce_on_input(dict(given or {}), "inputs=")
-    return dict(given or {})
+    return without_passwords(given or {})
 
 
 def take(group: Callable[..., Group], options: dict[str, Any]) -> Group:
@@ -174,7 +175,7 @@ class RowReader:
         }
         for name in self._databases:
             if name not in self.settings.var and isinstance(path := inputs.get(name), str) and path:
-                inputs[name] = str(self.folder / path.strip())
+                inputs[name] = path.strip() if "://" in path else str(self.folder / path.strip())
         if (template := self.settings.template) is not None:
             cells = {**read(self._in_template), **self.settings.var}
             render = templates.fill if _is_plain(template) else templates.render

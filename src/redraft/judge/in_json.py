@@ -14,6 +14,7 @@ _OF_A_REPLY = (
     '"quotes": ["every passage of the reply that is at fault, copied exactly, in just enough words '
     'to find it"], "reason": "brief", "suggestion": "what to change, if anything"'
 )
+_USE_TOOLS = "Where a tool can test a fact, a figure or a step of reasoning, use it first.\n\n"
 _OF_OTHER_TEXTS = '"quotes": ["…"], "reason": "brief", "suggestion": ""'
 
 
@@ -21,9 +22,12 @@ async def ask_all(
     ask: Ask, material: Material, questions: Sequence[Question]
 ) -> tuple[tuple[Request, Reply], list[Answer | None]]:
     """The call, and each answer. One that was skipped or cannot be read is None."""
-    request = replace(material.request(_wording(material, questions)), schema=_schema(questions))
-    reply = await ask(request)
-    return (request, reply), read(reply, material, questions)
+    with_tools = ask.with_tools if REPLY in material.texts else None
+    wording = _USE_TOOLS * bool(with_tools) + _wording(material, questions)
+    request = replace(material.request(wording), schema=_schema(questions))
+    reply, evidence = await with_tools(request) if with_tools else (await ask(request), "")
+    found = read(reply, material, questions)
+    return (request, reply), [each and replace(each, evidence=evidence) for each in found]
 
 
 def read(reply: Reply, material: Material, questions: Sequence[Question]) -> list[Answer | None]:

@@ -61,6 +61,8 @@ class Answer:
     quotes: tuple[str, ...] = ()
     confidence: float = 1.0
     """Below 1 only where the judge gives probabilities."""
+    evidence: str = ""
+    """The calls that the judge made of its tools, and their results."""
 
 
 UNREADABLE = Answer(CANNOT_TELL, confidence=0)

@@ -1,23 +1,41 @@
 """`faster`: the same behaviour as the original, in less time. `improve` goes on from there."""
 
+import ast
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from redraft.core.critic import Case, Critic, Inputs, Needs, Traits
 from redraft.core.feedback import Feedback, Finding, abstain, fail
 from redraft.core.measuring import Measure, Sampler, UnmeasurableError, means
 from redraft.critics.measure import measured
-from redraft.critics.python.behaviour import Original, same_behaviour, shape
+from redraft.critics.python.behaviour import Original, results_of, same_behaviour, shape
+from redraft.critics.python.generating import large_call
+from redraft.critics.python.suite import for_the_draft, given_tests
+from redraft.critics.python.syntax import parse
 from redraft.sandbox.python import run_steps
 
 _LEAST_SPEED_UP = 1.1
+_TELLING_SECONDS = 0.001
+_workloads: WeakKeyDictionary[Original, str] = WeakKeyDictionary()
 _TIME = Measure(is_maximized=False, margin=1 - 1 / _LEAST_SPEED_UP)
+
+
+async def _workload(original: Original) -> str:
+    """Tests are seldom large enough to show a better algorithm, so a large input is added."""
+    if original not in _workloads:
+        call = large_call(original.examples)
+        is_taken = call and await results_of(original.code, [f"bool({call})"]) not in ([], [None])
+        _workloads[original] = call if call and is_taken else ""
+    return _workloads[original]
 
 
 def _timer(original: Original, code: str) -> Sampler:
     name = "draft" if original.stdin is None else "__main__"
-    step = {"time": f"{code}\n{original.tests}", "name": name, "stdin": original.stdin or ""}
+    tests = ast.unparse(for_the_draft(given_tests(original.tests), parse(original.code)))
 
     async def seconds() -> float:
+        program = f"{code}\n{tests}\n{await _workload(original)}"
+        step = {"time": program, "name": name, "stdin": original.stdin or ""}
         report = (await run_steps([step, step], time_limits=2))[-1]  # the first warms up
         if "error" in report:
             raise UnmeasurableError(f"It works once, but could not be timed: {report['error']}")
@@ -43,6 +61,9 @@ def faster(inputs: Inputs) -> list[Critic]:
             return replace(feedback, score=feedback.score * 0.4)  # below any draft that works
         if shape(case.text) == shape(original.code):
             return fail("too-slow", "It is the same program as the original.", score=0.8)
+        large = await _workload(original)
+        if fault := await original.difference(case.text, [large] * bool(large)):
+            return replace(fault, score=0.1)
         try:
             is_faster, ratio = await speed_up(original, case.text)
         except UnmeasurableError as error:
@@ -51,6 +72,8 @@ def faster(inputs: Inputs) -> list[Critic]:
         if is_faster:
             return Feedback("pass", findings=[Finding(kind="speed", message=said)])
         said += f" It needs a steady {_LEAST_SPEED_UP}."
+        if not large and await _timer(original, original.code)() < _TELLING_SECONDS:
+            said += " The inputs may be too small to tell: give a larger one in tests or stdin."
         return fail("too-slow", said, score=0.4 + 0.4 * min(ratio, 1))
 
     async def time(case: Case) -> Feedback:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from redraft.core.critic import Critic, CriticFactory, Inputs, Setup
+from redraft.core.critic import Critic, CriticFactory, Inputs, Setup, Tool
 from redraft.core.errors import InputError
 from redraft.core.settings import CriticChoice, Settings
 from redraft.critics import aspects, tool_calls
 from redraft.critics.catalogue import NamedCritic, named_critic
 from redraft.critics.command import command_factory
+from redraft.critics.cross_check import default_critic
 from redraft.critics.faithful import critic as faithful
 from redraft.critics.function import (
     function_factory,
@@ -22,6 +23,7 @@ from redraft.critics.function import (
 from redraft.critics.measure import measure_critic
 from redraft.critics.rules import rule
 from redraft.critics.structure import typed_output
+from redraft.critics.tools import tools_for
 from redraft.formats.markdown import list_items
 from redraft.models.client import Client
 from redraft.recipe.roles import Roles
@@ -40,13 +42,18 @@ class Panel:
     reads_any_input: bool = False
     """Whether a command or function is handed all the inputs."""
     parse: Callable[[str], Any] | None = None
+    default: CriticFactory | None = None
+    """The one that is there if nobody named a critic."""
+    judge_tools: tuple[Tool, ...] = ()
     checklist: tuple[str, ...] = ()
     models: list[Client] = field(default_factory=list)
     """The models that critics have of their own."""
 
     def critics_for(self, inputs: Inputs, *, has_sources: bool = False) -> tuple[Critic, ...]:
         """Sources bring `faithful`, which then takes the place of the default critic."""
-        made = (each(inputs) for each in self.factories if not (has_sources and each is _default))
+        made = (
+            each(inputs) for each in self.factories if not (has_sources and each is self.default)
+        )
         critics = [c for each in made for c in ([each] if isinstance(each, Critic) else each)]
         checkers = [each for each in critics if each.name == faithful.NAME]
         if checkers and not (has_sources or inputs.get("document")):
@@ -60,13 +67,13 @@ class Panel:
     @property
     def is_default(self) -> bool:
         """Whether nobody named a critic."""
-        return self.factories == [_default]
+        return self.factories == [self.default]
 
     def plus(
         self, require: Sequence[str], criterion: Sequence[str], tool_criterion: Sequence[str]
     ) -> "Panel":
         """With more rules and criteria, from someone who may name no file."""
-        own = [f for f in self.factories if not ((require or criterion) and f is _default)]
+        own = [f for f in self.factories if not ((require or criterion) and f is self.default)]
         asked = [
             *map(aspects.criterion, criterion),
             *(tool_calls.tool_criterion(each, ()) for each in tool_criterion),
@@ -126,7 +133,15 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         panel.factories.append(lambda _: measure)
         panel.reads_any_input |= isinstance(scorer, str) or takes_inputs(scorer)
     if not panel.factories and settings.task is None and roles.critic.profile.is_chat:
-        panel.factories.append(_default)
+        default = default_critic(judges_itself=roles.critic is roles.drafter)
+        panel.default = lambda _: default
+        panel.factories.append(panel.default)
+    if settings.judge_tool and not roles.critic.profile.is_capable:
+        raise InputError(
+            f"{roles.critic.name} cannot judge with tools. Give a capable --critic-model, or use "
+            "--critic cross-check."
+        )
+    panel.judge_tools = tuple(tool for each in settings.judge_tool for tool in tools_for(each))
     if settings.guard_tool and not settings.tool_criterion:
         raise InputError("--guard-tool says which calls a --tool-criterion judges. Add one.")
     panel.factories += (
@@ -150,10 +165,6 @@ def _checklist(settings: Settings, snapshot: Snapshot) -> tuple[str, ...]:
 
 def needs_original(task: Task, settings: Settings) -> bool:
     return any(each.lstrip().startswith("preserves") for each in (*task.require, *settings.require))
-
-
-def _default(_: Inputs) -> Critic:
-    return aspects.default_perspectives().with_traits(is_default=True)
 
 
 def inputs_in_rules(wanted: Task | Settings) -> list[str]:

@@ -14,7 +14,7 @@ from redraft.core.errors import InputError, os_errors
 from redraft.core.secrets import is_private
 from redraft.core.sources import NamedSource, from_stored
 from redraft.core.summary import plural
-from redraft.formats.documents import READERS
+from redraft.formats.documents import READERS, UNREAD_PAGE
 from redraft.tasks.files import decoded
 
 _FILE_NAME = re.compile(r"(?!\w+://)\S+\.(?:md|markdown|txt|rst|pdf|docx|html?|csv)", re.IGNORECASE)
@@ -92,8 +92,12 @@ def _read(path: Path, name: str, encoding: str | None, _: object) -> tuple[Named
             text = reader(data)
         except InputError as error:
             raise InputError(f"{name} {error}") from None
-        blank = sum(not each.strip() for each in text.split("\f")[:-1])
-        notice = f"{name} has no text on {plural(blank, 'page')}." if blank else None
+        scans = text.count(UNREAD_PAGE)
+        notice = (
+            f"{name} has only an image on {plural(scans, 'page')}, which is not read."
+            if scans
+            else None
+        )
     else:
         file = decoded(data, name, encoding)
         text, notice = file.as_value, file.notice

@@ -51,7 +51,7 @@ from redraft.recipe.panel import assemble, needs_original
 from redraft.recipe.reading import attachment, read_sources
 from redraft.recipe.roles import Roles
 from redraft.recipe.sources import shown, with_sources
-from redraft.sandbox.queries import describe
+from redraft.sandbox.databases import database_at
 from redraft.store import upgrades
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
@@ -298,7 +298,7 @@ class Recipe:
             for_calls = (tool_calls(tools or (), choice), *for_calls)
         critics = (*call_required(choice), *(c for c in critics if c.traits.reads != "calls"))
         schemas = [each.traits.schema for each in critics if each.traits.schema is not None]
-        databases = {name: describe(inputs[name]) for name in self.task.databases}
+        databases = {name: database_at(inputs[name]).described for name in self.task.databases}
         return Plan(
             inputs=inputs,
             messages=with_sources(
@@ -342,6 +342,7 @@ class Recipe:
             revise_instruction=prompts.revise and render(prompts.revise, inputs),
             settings=settings,
             parse=self.panel.parse,
+            judge_tools=self.panel.judge_tools,
             checklist=self.panel.checklist or _aspects(self.task, inputs),
         )
 

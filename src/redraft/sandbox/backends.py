@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from redraft.core.errors import InputError, unknown
@@ -39,6 +40,12 @@ def libraries() -> list[str]:
     pytest = importlib.util.find_spec("pytest")  # it may be in the user's own site-packages
     home = Path(pytest.origin).parents[1] if pytest and pytest.origin else Path()
     return sorted(folders | ({str(home)} if home.name.endswith("-packages") else set()))
+
+
+def is_installed(module: str) -> bool:
+    """Whether sandboxed code could import it."""
+    top = module.partition(".")[0]
+    return top in sys.stdlib_module_names or bool(PathFinder.find_spec(top, libraries()))
 
 
 def sandbox_command(memory: int) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from redraft.core.calls import Message
 from redraft.core.results import Draft, Run, Usage
+from redraft.core.secrets import without_passwords
 from redraft.core.sources import to_stored
 
 
@@ -18,6 +19,9 @@ class RunInput:
     draft: str | None = None
     sources: tuple[str, ...] = ()
     attachments: tuple[Message, ...] = ()
+
+    def __post_init__(self) -> None:
+        vars(self)["inputs"] = without_passwords(self.inputs)
 
     def to_dict(self) -> dict[str, Any]:
         """What is stored. A row's id is a hash of this, so a new key appears only if set."""

@@ -54,7 +54,9 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
         raise InputError(f"{name} is not text in {used} ({error}). {_REMEDY}") from None
     if "\0" in text:
         raise InputError(f"{name} is not text in {used}. {_REMEDY}")
-    return TextFile(data, text, used, None if encoding else notice_of_guess(name, used))
+    return TextFile(
+        data, text, used, None if encoding or text.isascii() else notice_of_guess(name, used)
+    )
 
 
 def read_stream(stream: BinaryIO, name: str, encoding: str | None = None) -> TextFile:

@@ -98,7 +98,7 @@ class Task:
 
     @property
     def databases(self) -> list[str]:
-        """The inputs that are paths of SQLite files. A prompt shows such a file's schema."""
+        """The inputs that name databases. A prompt shows the schema in place of such a name."""
         return [name for name, spec in self.inputs.items() if spec.type == "database"]
 
     def read_inputs(self, given: Inputs) -> dict[str, Any]:

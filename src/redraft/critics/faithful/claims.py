@@ -3,17 +3,19 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from redraft.formats.json_leaves import Leaf, leaves
-from redraft.formats.markdown import blocks
+from redraft.formats.markdown import Block, blocks
 from redraft.formats.sentences import sentence_spans
+from redraft.formats.spans import Span
 
-_MARKERS = re.compile(
-    r"(?:[ \t]*(?:\[\^?\d{1,4}(?: ?[,;–-] ?\d{1,4})*\](?!\()|【\d{1,4}(?:[:†][^】\n]{0,200})?】))+"
-)
+_BRACKET = re.compile(r"\[\^?\d{1,4}(?: ?[,;–-] ?\d{1,4})*\](?!\()")
+_MARKERS = re.compile(rf"(?:[ \t]*(?:{_BRACKET.pattern}|【\d{{1,4}}(?:[:†][^】\n]{{0,200}})?】))+")
+_AFTER_A_NAME = re.compile(r"\w{1,40}\Z")
+_MAY_BE_ABBREVIATED = re.compile(r"\A(?:\S+ )?\S+\.\Z|\b\d\d?\.\Z")
 _INLINE_CODE = re.compile(r"(?<!`)(`+)[^`\n][^\n]*?\1")
 
 
@@ -30,6 +32,11 @@ class Claim:
     is_blank: bool = False
     """Whether that value is null or empty."""
     can_cite: bool = True
+
+    @property
+    def value(self) -> str:
+        """A field's, as JSON."""
+        return "" if self.field is None else self.text.removeprefix(f"{self.field} is ")
 
     @property
     def as_a_sentence(self) -> str:
@@ -51,7 +58,13 @@ class Support:
     """What a checker finds for one claim."""
 
     verdict: Literal[
-        "supported", "unsupported", "contradicted", "no-claim", "sources-silent", "unreadable"
+        "supported",
+        "unsupported",
+        "contradicted",
+        "miscited",
+        "no-claim",
+        "sources-silent",
+        "unreadable",
     ]
     quotations: tuple[Quotation, ...] = ()
     """Those that it rests on, or else what comes closest."""
@@ -64,13 +77,43 @@ class Support:
         return tuple(dict.fromkeys(each.source for each in self.quotations))
 
 
-def claims_in(draft: str) -> Iterator[Claim]:
+@dataclass(frozen=True)
+class Markers:
+    """Tells a citation from other numbers in brackets, such as a list or an index."""
+
+    sources: Sequence[str] = ()
+    are_required: bool = False
+
+    def removed_from(self, text: str) -> str:
+        return self.changed_in(text, lambda _: "")
+
+    def changed_in(self, text: str, change: Callable[[str], str]) -> str:
+        found = _MARKERS.finditer(self.alone_in(text))
+        edges = [0, *(edge for each in found for edge in each.span()), len(text)]
+        pieces = (text[start:end] for start, end in itertools.pairwise(edges))
+        return "".join(change(each) if number % 2 else each for number, each in enumerate(pieces))
+
+    def alone_in(self, text: str) -> str:
+        """The text, with code and any other brackets blotted out."""
+        prose = _INLINE_CODE.sub(lambda code: "x" * len(code[0]), text)
+        return _BRACKET.sub(lambda it: it[0] if self._is_one(it) else "x" * len(it[0]), prose)
+
+    def _is_one(self, bracket: re.Match[str]) -> bool:
+        name = _AFTER_A_NAME.search(bracket.string, max(bracket.start() - 40, 0), bracket.start())
+        if name and any(name[0] + bracket[0] in each for each in self.sources):
+            return False
+        numbers = list(map(int, re.findall(r"\d+", bracket[0])))
+        are_known = all(0 < each <= len(self.sources) for each in numbers)
+        return are_known or (self.are_required and len(numbers) == 1)
+
+
+def claims_in(draft: str, markers: Markers) -> Iterator[Claim]:
     if (values := leaves(draft)) is not None:
         yield from map(_of_value, values)
         return
     # A marker after a full stop would otherwise begin the next sentence.
-    masked = _with_markers_as(draft, lambda marker: " " * len(marker))
-    prose = _without_code(draft)
+    masked = markers.changed_in(draft, lambda marker: " " * len(marker))
+    prose = markers.alone_in(draft)
     header: list[str] = []
     for block in blocks(draft):
         if block.kind == "row":
@@ -91,29 +134,26 @@ def claims_in(draft: str) -> Iterator[Claim]:
             if code := " ".join(draft[block.start : block.end].split()):
                 yield Claim(block.start, block.end, code, can_cite=False)
             continue
-        taken = block.start
-        for start, end in sentence_spans(masked, block):
-            if opening := _MARKERS.search(prose, taken, start):  # it follows no sentence
-                start = opening.end() - len(opening[0].lstrip())
-            end = trailing.end() if (trailing := _MARKERS.match(prose, end, block.end)) else end
-            taken = end
-            if text := " ".join(without_markers(draft[start:end]).replace("**", "").split()):
-                yield Claim(start, end, text, _cited(prose[start:end]))
+        for start, end in _sentences(masked, prose, block, are_cited=markers.are_required):
+            if text := " ".join(markers.removed_from(draft[start:end]).replace("**", "").split()):
+                cited = _cited(prose[start:end])
+                introduces = block.kind == "heading" or text.endswith(":")
+                yield Claim(start, end, text, cited, can_cite=bool(cited) or not introduces)
 
 
-def without_markers(text: str) -> str:
-    return _with_markers_as(text, lambda _: "")
-
-
-def _with_markers_as(text: str, change: Callable[[str], str]) -> str:
-    found = _MARKERS.finditer(_without_code(text))
-    edges = [0, *(edge for each in found for edge in each.span()), len(text)]
-    pieces = (text[start:end] for start, end in itertools.pairwise(edges))
-    return "".join(change(each) if number % 2 else each for number, each in enumerate(pieces))
-
-
-def _without_code(text: str) -> str:
-    return _INLINE_CODE.sub(lambda code: "x" * len(code[0]), text)
+def _sentences(masked: str, prose: str, block: Block, *, are_cited: bool) -> list[Span]:
+    """With their markers. A piece that an abbreviation may have cut off needs none of its own."""
+    spans: list[Span] = []
+    for start, end in sentence_spans(masked, block):
+        if opening := _MARKERS.search(prose, spans[-1][1] if spans else block.start, start):
+            start = opening.end() - len(opening[0].lstrip())  # it follows no sentence
+        end = trailing.end() if (trailing := _MARKERS.match(prose, end, block.end)) else end
+        if are_cited and spans and not _cited(before := prose[slice(*spans[-1])]):
+            goes_on = prose[start].islower() or prose[start].isdigit()
+            if goes_on or _MAY_BE_ABBREVIATED.search(before):
+                start = spans.pop()[0]
+        spans.append((start, end))
+    return spans
 
 
 def _of_value(leaf: Leaf) -> Claim:

@@ -9,7 +9,7 @@ from redraft.core.errors import InputError, are_installed
 from redraft.core.feedback import PASS, Evidence, Feedback, Finding, abstain
 from redraft.core.threads import in_thread
 from redraft.critics.faithful.checkers import Asking, Entailment
-from redraft.critics.faithful.claims import Claim, Support, claims_in, without_markers
+from redraft.critics.faithful.claims import Claim, Markers, Support, claims_in
 from redraft.critics.faithful.quoting import quoted_support
 from redraft.critics.faithful.searching import searched_support
 from redraft.critics.opinions import opinion_on
@@ -47,7 +47,9 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
 
     async def judge(case: Case) -> Feedback:
         sources = case.sources or (as_text(case.inputs.get("document")),)
-        claims = await in_thread(lambda: list(claims_in(case.text)))
+        claims = await in_thread(
+            lambda: list(claims_in(case.text, Markers(sources, case.must_cite)))
+        )
         is_small = case.ask.profile.is_small
         asked = [_ANSWERS] * (way != "nli" and _has_a_question(case, claims))
         if way == "nli" or is_small:
@@ -125,6 +127,9 @@ def _finding(case: Case, claim: Claim, support: Support, *, can_spare: bool) -> 
     if support.verdict == "unreadable":
         message = support.reason or "The judge gave no clear verdict on this claim."
         return Finding(kind="unreadable", where=where, span=span, message=message)
+    if support.verdict == "miscited":
+        message = f"It cites the wrong source. {support.reason}"
+        return Finding(kind="bad-citation", span=span, message=message)
     if support.verdict != "supported":
         said = "contradict this" if support.verdict == "contradicted" else "do not support this"
         parts = [f"The sources {said}.", support.reason, quoted]
@@ -145,7 +150,8 @@ def _finding(case: Case, claim: Claim, support: Support, *, can_spare: bool) -> 
     right = "".join(f"[{each}]" for each in support.sources)
     wrong = "".join(f"[{each}]" for each in claim.cited if each not in support.sources)
     fault = f"{wrong} does not support this." if wrong else "This lacks a citation."
-    bare = without_markers(case.text[claim.start : claim.end]).lstrip()
+    markers = Markers(case.sources, are_required=True)
+    bare = markers.removed_from(case.text[claim.start : claim.end]).lstrip()
     fix = re.sub(r"([.!?。]*\s*\|?)\Z", rf" {right}\1", bare, count=1) if right else None
     advice = f" Cite {right}. {quoted}" if right else ""
     return Finding(kind="bad-citation", span=span, message=fault + advice, fix=fix)

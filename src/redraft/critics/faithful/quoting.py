@@ -11,6 +11,8 @@ from redraft.core.errors import TooManyCallsError
 from redraft.core.threads import gather, in_thread
 from redraft.critics.faithful.claims import Claim, Quotation, Support
 from redraft.formats import visible
+from redraft.formats.documents import UNREAD_PAGE
+from redraft.formats.figures import as_written_in, figures_in
 from redraft.formats.search import fit, indexed
 from redraft.judge.asking import answers
 from redraft.judge.material import CANNOT_TELL, Answer, Material
@@ -30,7 +32,14 @@ _OF_FIELDS = (
     " Here each is a field of the JSON above. Its quotation must show that this very value "
     'belongs in that field. A null or empty one is "sources-silent" if they give no value for it.'
 )
-_NOT_FOUND = " Last time, the quotations for these were not in the sources. Copy them exactly."
+_OF_CITATIONS = (
+    ' It is "miscited" if it is true by one source and cites another, even one with the same words.'
+)
+_NOT_FOUND = (
+    " Last time, a quotation for each of these was not in the sources, or was too short to place. "
+    "Copy several words, exactly."
+)
+_OTHER_FIGURE = "The quotation does not have this figure."
 _PARTLY_READ = "Only a part of the sources was read, so it is not known that they do not say."
 _UNQUOTED = Support("unsupported", reason="The judge quoted no words that the sources have.")
 _MOST_CLAIMS = 60  # in one call, so that the reply stays within any model's output limit
@@ -55,11 +64,13 @@ async def quoted_support(
             shown = await in_thread(lambda: _evidence(sources, group, case.question, room))
         quoted = numbered_sources(shown, sources, are_excerpts=not are_whole)
         texts, guidance = {"Request": case.question[-_REQUEST_CHARACTERS:]}, _GUIDANCE
+        verdicts = _VERDICTS + ("miscited",) * case.must_cite
+        guidance += _OF_CITATIONS * case.must_cite
         if group[0].field is not None:
             texts, guidance = {**texts, "JSON": case.text}, guidance + _OF_FIELDS
         elif (note or claims[size:]) and estimate_tokens(case.text) < room // 2:
             texts["All of the reply"] = case.text
-        questions = [*(Question(_as_shown(c, case), choices=_VERDICTS) for c in group), *also]
+        questions = [*(Question(_as_shown(c, case), choices=verdicts) for c in group), *also]
         said = await answers(case.ask, Material(texts, (), quoted, guidance + note), questions)
         others_said.extend(said[len(group) :])
         pairs = list(zip(said, group, strict=False))
@@ -90,7 +101,9 @@ def _evidence(
 
 
 def _as_shown(claim: Claim, case: Case) -> str:
-    return claim.text + "".join(f" [{each}]" for each in claim.cited * case.must_cite)
+    if claim.cited and not case.must_cite:  # nothing else would check them, and they may be data
+        return " ".join(case.text[claim.start : claim.end].split())
+    return claim.text + "".join(f" [{each}]" for each in claim.cited)
 
 
 def _read(answer: Answer, claim: Claim, sources: Sequence[str], are_whole: bool) -> Support:
@@ -100,15 +113,26 @@ def _read(answer: Answer, claim: Claim, sources: Sequence[str], are_whole: bool)
     if verdict in ("no-claim", "sources-silent"):
         if claim.field is not None and not claim.is_blank:
             return Support("unsupported", reason="No quotation bears this value out.")
-        is_known = are_whole or verdict == "no-claim"
+        is_all_read = are_whole and not any(UNREAD_PAGE in each for each in sources)
+        is_known = is_all_read or verdict == "no-claim"
         return Support(verdict) if is_known else Support("unreadable", reason=_PARTLY_READ)
-    places = [_places_of(each, sources, claim.cited) for each in answer.quotes]
+    if verdict == "miscited":
+        return Support(verdict, reason=f"{answer.reason} {answer.suggestion}".strip())
+    places = [_places_of(each, sources, claim) for each in answer.quotes]
     if verdict == "supported" and not (places and all(places)):
         return _UNQUOTED
+    if verdict == "supported" and _has_other_figures("\n".join(answer.quotes), claim):
+        return Support("unreadable", reason=_OTHER_FIGURE)
     return Support(verdict, tuple(each for own in places for each in own), answer.reason)
 
 
-def _places_of(quote: str, sources: Sequence[str], cited: Sequence[int]) -> list[Quotation]:
+def _has_other_figures(quoted: str, claim: Claim) -> bool:
+    """Of a field that is a number. It may be a sum, so that is a doubt and no fault."""
+    own = figures_in(claim.value) if claim.value.lstrip("-")[:1].isdigit() else []
+    return bool(own and figures_in(quoted)) and not as_written_in(quoted, own[0])
+
+
+def _places_of(quote: str, sources: Sequence[str], claim: Claim) -> list[Quotation]:
     """Where several sources have the words, those that the claim cites count, or else the first."""
 
     def found_in(numbers: Iterable[int]) -> Iterator[Quotation]:
@@ -118,6 +142,7 @@ def _places_of(quote: str, sources: Sequence[str], cited: Sequence[int]) -> list
             if before is not None and (is_telling or visible.are_the_same(quote, source)):
                 yield Quotation(number, quote, before + 1 if "\f" in source else None)
 
-    is_telling, numbers = visible.is_telling(quote), range(1, len(sources) + 1)
-    own = list(found_in(each for each in cited if each in numbers))
+    is_telling = visible.is_telling(quote) or visible.are_the_same(quote, claim.value)
+    numbers = range(1, len(sources) + 1)
+    own = list(found_in(each for each in claim.cited if each in numbers))
     return own or list(itertools.islice(found_in(numbers), 1))

@@ -1,15 +1,22 @@
 """Whether a rewritten program still does what the original did."""
 
 import ast
+import contextlib
+import pprint
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
+from redraft.critics.python.evidence import Example, examples_in, names_bound
+from redraft.critics.python.generating import similar_calls, similar_inputs
 from redraft.critics.python.suite import given_tests
 from redraft.critics.python.syntax import parse, parse_input, syntax_fault, undefined_names
 from redraft.critics.python.tests import crash, run_tests
-from redraft.sandbox.python import run_steps
+from redraft.formats.logs import shortened
+from redraft.sandbox.python import Report, run_steps
 from redraft.tasks.task import as_text
 
 
@@ -44,7 +51,27 @@ class Original:
                 )
             if (feedback := await run_tests(draft, tests)).verdict != "pass":
                 return feedback
+            if fault := await self.difference(draft, similar_calls(self.examples)):
+                return fault
         return PASS if self.stdin is None else await self._compare_output(draft)
+
+    @property
+    def examples(self) -> list[Example]:
+        own = names_bound(parse(self.code))
+        return [
+            e for e in examples_in(given_tests(self.tests)) if e.function in own and e.arguments
+        ]
+
+    async def difference(self, draft: str, calls: Sequence[str]) -> Feedback | None:
+        """On the calls for which the original gives a plain value, and the same one each time."""
+        before = await results_of(self.code, [*calls, *calls])
+        again = before[len(calls) :]
+        known = {c: v for c, v, w in zip(calls, before, again, strict=False) if v == w is not None}
+        for call, got in zip(known, await results_of(draft, list(known)), strict=False):
+            if got != known[call]:
+                said = f"`{call[:300]}` gives {str(got or 'an error')[:200]}"
+                return fail("changed-behaviour", f"{said}, not {known[call]!s:.200}.", score=0.2)
+        return None
 
     async def _compare_output(self, draft: str) -> Feedback:
         [before] = await run_steps([{"run": self.code, "stdin": self.stdin}])
@@ -54,12 +81,53 @@ class Original:
         [after] = await run_steps([{"run": draft, "stdin": self.stdin}])
         if "error" in after:
             return Feedback("fail", 0.1, [crash("Running it on the sample input", after)])
-        outputs = (report["stdout"].rstrip().split("\n") for report in (before, after))
-        for number, (wanted, got) in enumerate(zip_longest(*outputs, fillvalue=""), 1):
-            if wanted.rstrip() != got.rstrip():
-                message = f"Line {number} of its output is {got[:200]!r}, not {wanted[:200]!r}."
-                return fail("changed-behaviour", message, score=0.2)
-        return PASS
+        if fault := _other_output(before, after):
+            return fail("changed-behaviour", fault, score=0.2)
+        return await self._compare_on_similar_inputs(draft, before["stdout"])
+
+    async def _compare_on_similar_inputs(self, draft: str, usual: str) -> Feedback:
+        """One such input may be one that the program never gets, so it takes all to fail it."""
+        inputs = similar_inputs(self.stdin or "")
+        before = await run_steps([{"run": self.code, "stdin": each} for each in inputs])
+        telling = {
+            given: report
+            for given, report in zip(inputs, before, strict=False)
+            if "error" not in report and report["stdout"].strip() not in ("", usual.strip())
+        }
+        faults = []
+        for given, report in telling.items():
+            [after] = await run_steps([{"run": draft, "stdin": given}])
+            if fault := after.get("error") or _other_output(report, after):
+                faults.append(f"On the input {shortened(given, 200)!r}: {fault}")
+        if len(faults) == len(telling) > 0:
+            return fail("changed-behaviour", faults[0], score=0.2)
+        return abstain("in-doubt", faults[0]) if faults else PASS
+
+
+def _other_output(before: Report, after: Report) -> str | None:
+    outputs = (report["stdout"].rstrip().split("\n") for report in (before, after))
+    for number, (wanted, got) in enumerate(zip_longest(*outputs, fillvalue=""), 1):
+        if wanted.rstrip() != got.rstrip():
+            return f"Line {number} of its output is {got[:200]!r}, not {wanted[:200]!r}."
+    return None
+
+
+async def results_of(code: str, calls: Sequence[str]) -> list[str | None]:
+    """None for a call that fails, or gives no plain value. Those after a time-out are left out."""
+    steps = [{"load": code}, *({"show": f"print(repr([{each}]))"} for each in calls)]
+    return list(map(_result, (await run_steps(steps))[1:])) if calls else []
+
+
+def _result(report: Report) -> str | None:
+    with contextlib.suppress(ValueError, SyntaxError, IndexError, TypeError):
+        value = ast.literal_eval(report["stdout"].splitlines()[-1])[0]
+        # Sorted, and rounded, since neither a set's order nor a sum's last digits are behaviour.
+        shown = pprint.pformat(
+            sorted(value, key=repr) if isinstance(value, set) else value, width=10**9
+        )
+        rounded = re.sub(r"\d+\.\d+", lambda found: f"{float(found[0]):.9g}", shown)
+        return None if "error" in report else rounded
+    return None
 
 
 @Needs(required=("code",), optional=("tests", "stdin"), sandbox=True)

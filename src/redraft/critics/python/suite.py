@@ -7,7 +7,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from redraft.critics.python.evidence import names_bound
 from redraft.critics.python.syntax import parse, parse_input
+from redraft.sandbox.backends import is_installed
 from redraft.sandbox.python import Step
 
 REAL = "_builtin_"
@@ -35,8 +37,33 @@ def given_tests(tests: str) -> ast.Module:
     return parse_input(textwrap.dedent(tests), "tests")
 
 
+def for_the_draft(tests: ast.Module, draft: ast.Module) -> ast.Module:
+    """A copy in which the draft stands for the module that is being written."""
+    own = names_bound(draft)
+    attributes = {ast.unparse(each) for each in ast.walk(tests) if isinstance(each, ast.Attribute)}
+
+    class Imports(ast.NodeTransformer):
+        def visit_ImportFrom(self, node: ast.ImportFrom) -> object:
+            names = {each.name for each in node.names}
+            if (not node.level and is_installed(node.module or "")) or not names & {*own, "*"}:
+                return node
+            renamed = (
+                f"{e.asname} = {e.name}" for e in node.names if e.asname not in (None, e.name)
+            )
+            return parse("\n".join(["pass", *renamed])).body
+
+        def visit_Import(self, node: ast.Import) -> object:
+            name = node.names[0].asname or node.names[0].name
+            is_used = name.isidentifier() and any(f"{name}.{each}" in attributes for each in own)
+            if node.names[1:] or not is_used or is_installed(node.names[0].name):
+                return node
+            return parse(f"{name} = __import__('types').SimpleNamespace(**globals())").body
+
+    return parse(ast.unparse(Imports().visit(parse(ast.unparse(tests)))))
+
+
 def suite_of(tests: ast.Module, draft: ast.Module) -> Suite:
-    tree = parse(ast.unparse(tests))  # a copy, since it is changed here
+    tree = for_the_draft(tests, draft)
     defined = {node.name for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)}
     tree.body = list(_unwrapped(tree.body, defined))
     functions = _test_functions(tree)

@@ -46,7 +46,8 @@ def undefined_names(source: str) -> set[str]:
         scopes.extend(scope.get_children())
     symbols = [each for scope in scopes for each in scope.get_symbols() if each.is_global()]
     defined = {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
-    read = {each.get_name() for each in symbols if each.is_referenced()}
+    # Python 3.11 takes a function named `top` for the module, and its parameters for globals.
+    read = {each.get_name() for each in symbols if each.is_referenced() and not each.is_parameter()}
     return {name for name in read - defined - {*dir(builtins)} if not name.startswith("__")}
 
 

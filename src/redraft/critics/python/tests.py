@@ -6,8 +6,16 @@ from dataclasses import replace
 
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, Finding, abstain
+from redraft.critics.python.evidence import reach, rote
 from redraft.critics.python.examples import prompt_examples
-from redraft.critics.python.suite import REAL, Suite, given_tests, suite_of, with_real_built_ins
+from redraft.critics.python.suite import (
+    REAL,
+    Suite,
+    for_the_draft,
+    given_tests,
+    suite_of,
+    with_real_built_ins,
+)
 from redraft.critics.python.syntax import parse, parsed, syntax_fault
 from redraft.sandbox.python import Report, Step, has_pytest, run_steps
 from redraft.tasks.task import as_text
@@ -22,12 +30,14 @@ def tests_critic(inputs: Inputs) -> Critic:
     examples = given_tests(tests) if tests else prompt_examples(prompt)
 
     async def judge(case: Case) -> Feedback:
-        return await run_tests(case.text, examples, prompt)
+        return await run_tests(case.text, examples, prompt, are_visible=True)
 
     return Critic("python-tests", judge, requirement=f"It must pass:\n{tests}" if tests else None)
 
 
-async def run_tests(code: str, tests: ast.Module | Sequence[Step], prompt: str = "") -> Feedback:
+async def run_tests(
+    code: str, tests: ast.Module | Sequence[Step], prompt: str = "", *, are_visible: bool = False
+) -> Feedback:
     """`prompt` is loaded first if it is the beginning of the program, with imports and helpers."""
     tree = parsed(prompt)
     is_stub = bool(tree and any(isinstance(node, ast.FunctionDef) for node in tree.body))
@@ -53,7 +63,13 @@ async def run_tests(code: str, tests: ast.Module | Sequence[Step], prompt: str =
     steps = (
         [{**suite.for_pytest, "loads": loads}] if suite.for_pytest and has_pytest() else suite.steps
     )
-    return _verdict(suite, [*loads, *steps], await run_steps([*loads, *steps]))
+    verdict = _verdict(suite, [*loads, *steps], await run_steps([*loads, *steps]))
+    if verdict.verdict != "pass":
+        return verdict
+    if not isinstance(tests, ast.Module):
+        tests = parse("\n".join(s.get("test") or s.get("show") or s["load"] for s in tests))
+    tests = for_the_draft(tests, draft)
+    return (are_visible and rote(tests, draft)) or reach(tests, draft, tree if is_stub else None)
 
 
 def _verdict(suite: Suite, steps: Sequence[Step], reports: Sequence[Report]) -> Feedback:

@@ -124,7 +124,7 @@ async def _outcome(run: ActiveRun, contest: Contest, held: Candidate, new: Candi
     if not outcome.won:
         return outcome
     await run.judge(new)
-    is_worse = not run.latest.is_cleared or (held.status == "passed" != run.latest.status)
+    is_worse = not run.latest.is_cleared or (run.latest.findings and not held.findings)
     return replace(_failed_a_check(run.latest), value=outcome.value) if is_worse else outcome
 
 

@@ -1,0 +1,141 @@
+"""Whether tests that pass show anything: they reach the draft, and are not answered by rote."""
+
+import ast
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from redraft.core.feedback import PASS, Feedback, abstain, fail
+from redraft.critics.python.syntax import parsed
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_ROTE = "It gives the tests' answers by rote. Work the answer out, for any input."
+_ARITHMETIC = {ast.BinOp, ast.AugAssign, ast.While}
+_ANY_WORK = {ast.Call, ast.For, ast.comprehension, ast.Subscript, ast.Lt, ast.LtE, ast.Gt, ast.GtE}
+_MOST_OTHER_VALUES = 2  # a real table has entries that no test asks for
+
+
+@dataclass(frozen=True)
+class Example:
+    """A test's call of the draft, on literal values."""
+
+    function: str
+    arguments: tuple[Any, ...]
+    expected: Any = None
+
+
+def names_bound(tree: ast.Module) -> set[str]:
+    own = {each.name for each in tree.body if isinstance(each, (*_FUNCTIONS, ast.ClassDef))}
+    others = (each for each in tree.body if not isinstance(each, (*_FUNCTIONS, ast.ClassDef)))
+    for node in (node for each in others for node in ast.walk(each)):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            own.add(node.id)
+        elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+            own.add(node.name)
+    return own
+
+
+def reach(tests: ast.Module, draft: ast.Module, prompt: ast.Module | None) -> Feedback:
+    used = _names_in(tests)
+    for helper in reversed(prompt.body if prompt else []):  # the tests may go through the prompt's
+        used |= _names_in(helper) if getattr(helper, "name", None) in used else set()
+    own = names_bound(draft) or _imported(draft)
+    if hidden := own & used & (_imported(tests) | names_bound(tests)):
+        callable_ones = {each.name for each in draft.body if isinstance(each, _FUNCTIONS)}
+        if (own & used) == hidden or hidden & callable_ones & _imported(tests):
+            said = f"The tests bring their own {min(hidden)}, so the draft's was never run."
+            return abstain("not-run", said)
+    if own & used:
+        return PASS
+    wanted = sorted(used & names_bound(prompt)) if prompt else []
+    if not wanted:
+        return abstain("not-run", "The tests use nothing that the draft defines.")
+    return fail("not-run", f"No test reaches it. It must define {wanted[0]}, by that name.")
+
+
+def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
+    functions = {each.name: each for each in draft.body if isinstance(each, _FUNCTIONS)}
+    examples = [
+        each for each in examples_in(tests) if each.function in functions and each.arguments
+    ]
+    if any(_ignores_its_input(functions[each.function]) for each in examples):
+        return fail("rote", _ROTE, remedy="afresh")
+    kept = [e for e in draft.body if isinstance(e, (*_FUNCTIONS, ast.Assign, ast.AnnAssign))]
+    values = [value for each in kept for value in _literals(each)]
+    written = set(map(repr, values))
+    known = [each for each in examples if _is_written_out(each, written)]
+    tested = {*map(repr, _literals(tests)), "True", "False", "0", "1"}
+    others = {repr(each) for each in values if isinstance(each, int | float | str)} - tested
+    has_few_others = len(others) <= _MOST_OTHER_VALUES
+
+    # It is nothing but a table of the tests.
+    kinds = {type(node) for each in kept for node in ast.walk(each)}
+    is_bare = not (others or kinds & _ANY_WORK or all(map(_is_plain, known)))
+    is_covered = len(known) >= max(len(examples) - 1, 1 if is_bare else 2)
+    is_table = is_covered and has_few_others and not kinds & _ARITHMETIC
+
+    # Or it singles out inputs that only the tests would think of.
+    special = [e for e in known if any(_is_unusual(a) and repr(a) in written for a in e.arguments)]
+    is_listed = any(not isinstance(a, str | int) for each in special for a in each.arguments)
+    singles_out = 2 * len(special) >= len(examples) > 0 and (has_few_others or is_listed)
+    return fail("rote", _ROTE, remedy="afresh") if is_table or singles_out else None
+
+
+def examples_in(tests: ast.AST) -> Iterator[Example]:
+    expected: dict[ast.AST, ast.AST] = {}
+    for node in ast.walk(tests):  # a comparison comes before its sides
+        if isinstance(node, ast.Compare):
+            expected |= {node.left: node.comparators[0], node.comparators[0]: node.left}
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.keywords:
+            with contextlib.suppress(ValueError, TypeError):
+                arguments = tuple(map(ast.literal_eval, node.args))
+                result = next(_literals(expected[node]), None) if node in expected else None
+                yield Example(node.func.id, arguments, result)
+
+
+def _is_written_out(example: Example, written: set[str]) -> bool:
+    """Whether the draft holds both a test's input, perhaps as a text, and its answer."""
+    has_input = any(repr(each) in written for each in example.arguments)
+    return has_input and (_is_plain(example) or repr(example.expected) in written)
+
+
+def _is_plain(example: Example) -> bool:
+    return example.expected is None or isinstance(example.expected, bool)
+
+
+def _is_unusual(value: Any) -> bool:
+    """Whether no general solution would be likely to hold it."""
+    if isinstance(value, int | float):
+        return abs(value) > 12 and value not in (16, 24, 32, 60, 64, 100, 400, 1000)
+    return value is not None and len(value) > (3 if isinstance(value, str) else 1)
+
+
+def _ignores_its_input(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    parameters = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+    return not (function.decorator_list or _names_in(function) & {*parameters, "locals"})
+
+
+def _literals(node: ast.AST) -> Iterator[Any]:
+    """Outermost first, and not a docstring. A text that spells a list stands for that list."""
+    is_text = isinstance(node, ast.Constant) and str(node.value).startswith(("(", "["))
+    if is_text and (spelt := parsed(str(ast.literal_eval(node)))) and len(spelt.body) == 1:
+        inner = getattr(spelt.body[0], "value", None)
+        node = inner if isinstance(inner, ast.Tuple | ast.List) and inner.elts else node
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return
+    if isinstance(node, ast.expr):
+        with contextlib.suppress(ValueError, TypeError):
+            yield ast.literal_eval(node)
+    for child in ast.iter_child_nodes(node):
+        yield from _literals(child)
+
+
+def _names_in(tree: ast.AST) -> set[str]:
+    nodes = (each for each in ast.walk(tree) if isinstance(each, ast.Name | ast.Attribute))
+    return {each.id if isinstance(each, ast.Name) else each.attr for each in nodes}
+
+
+def _imported(tree: ast.Module) -> set[str]:
+    imports = (each for each in ast.walk(tree) if isinstance(each, ast.ImportFrom))
+    return {alias.asname or alias.name for each in imports for alias in each.names}
