@@ -37,6 +37,7 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("REDRAFT_STORE", str(tmp_path / "default.db"))
     monkeypatch.setenv("REDRAFT_LLAMA_SERVER", "xllamacpp")
+    monkeypatch.setattr("redraft.models.providers._lessons", {})  # a port can come up twice
     monkeypatch.chdir(tmp_path)
 
 

@@ -17,7 +17,7 @@ home, source = (
     Path(__file__).resolve().parents[1] / "src" / "redraft",
 )
 assert home.is_relative_to(sys.prefix), home
-assert not importlib.util.find_spec("torch")
+assert not any(map(importlib.util.find_spec, ["torch", "xllamacpp"]))
 for file in source.rglob("*.*"):  # task files, pages, styles and py.typed too
     assert "__pycache__" in file.parts or (home / file.relative_to(source)).is_file(), file
 
@@ -37,7 +37,15 @@ def command(*arguments):
 
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    done = command("run", "Write a slogan.", "--require", "max-words=3", *server.flags)
+    done = command(
+        "run",
+        "Write a slogan.",
+        "--require",
+        "max-words=3",
+        *server.flags,
+        "--model",
+        "openai:gpt-5",
+    )
     assert (done.returncode, done.stdout) == (0, "Best bread daily\n"), done.stderr
     Path("in.csv").write_text("document,gold\nBest bread daily,bread\n")
     table = ["in.csv", "--task", "summary", *server.flags]

@@ -1,14 +1,20 @@
 """`redraft mcp`: the tools `check` and `refine`, for a coding agent."""
 
-from collections.abc import Mapping
+import asyncio
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Mapping
 from importlib.metadata import version
 from typing import Annotated, Any
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context as Client
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from redraft.core.errors import InputError, RedraftError, unknown
+from redraft.core.events import Event, Listener
 from redraft.core.results import Run
 from redraft.core.settings import OPTIONS
 from redraft.engine.execution import Context
@@ -44,7 +50,11 @@ def mcp_server(
     server = _StrictServer("redraft", version=version("redraft"), log_level="WARNING")
     tasks = f" `task` is one of: {', '.join(recipes)}." if len(recipes) > 1 else ""
 
+    # They change nothing of the client's. A model may be on another machine.
+    harmless = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=True)
+
     async def answer(
+        client: Client,
         task: str | None,
         prompt: str | None,
         draft: str | None,
@@ -69,7 +79,9 @@ def mcp_server(
             start = RunInput({**(inputs or {}), **fixed, **asked}, None, draft)
             if only_checks:
                 recipe, start = recipe.for_checking, recipe.start_of_check(start)
-            return _result(await recipe.run(start, Context(new_run_id(), store)))
+            async with _progress_to(client) as on_event:
+                context = Context(new_run_id(), store, on_event=on_event)
+                return _result(await recipe.run(start, context))
         except RedraftError as error:
             if error.run and error.run.text is not None:
                 return _result(error.run)
@@ -77,9 +89,11 @@ def mcp_server(
 
     @server.tool(
         description="Judge a text against rules and criteria, and change nothing. Only the status "
-        f"`passed` means that every check passed.{tasks}"
+        f"`passed` means that every check passed.{tasks}",
+        annotations=harmless,
     )
     async def check(
+        client: Client,
         text: str,
         require: Rules = None,
         criterion: Criteria = None,
@@ -89,13 +103,15 @@ def mcp_server(
         inputs: Inputs = None,
     ) -> dict[str, Any]:
         wishes = {"require": require, "criterion": criterion, "grounded_in": grounded_in}
-        return await answer(task, prompt, text, inputs, wishes, only_checks=True)
+        return await answer(client, task, prompt, text, inputs, wishes, only_checks=True)
 
     @server.tool(
         description="Have a model write a text for `prompt`, or improve `draft`, until it meets "
-        f"the rules and criteria. The best draft comes back, with its status.{tasks}"
+        f"the rules and criteria. The best draft comes back, with its status.{tasks}",
+        annotations=harmless,
     )
     async def refine(
+        client: Client,
         prompt: str | None = None,
         draft: str | None = None,
         require: Rules = None,
@@ -108,9 +124,25 @@ def mcp_server(
     ) -> dict[str, Any]:
         wishes: dict[str, Any] = {"require": require, "criterion": criterion}
         wishes |= {"grounded_in": grounded_in, "rounds": rounds, "budget_tokens": budget_tokens}
-        return await answer(task, prompt, draft, inputs, wishes, only_checks=False)
+        return await answer(client, task, prompt, draft, inputs, wishes, only_checks=False)
 
     return server
+
+
+@contextlib.asynccontextmanager
+async def _progress_to(client: Client) -> AsyncIterator[Listener]:
+    """A client that hears nothing of a long run may give up on it."""
+    steps, sending = itertools.count(1), list[asyncio.Future[None]]()
+
+    def on_event(event: Event) -> None:
+        if event.kind in ("call", "checked", "progress"):
+            said = event.text if event.kind == "progress" else f"Draft {event.round + 1}"
+            sending.append(asyncio.ensure_future(client.report_progress(next(steps), None, said)))
+
+    try:
+        yield on_event
+    finally:
+        await asyncio.gather(*sending, return_exceptions=True)
 
 
 def _result(run: Run) -> dict[str, Any]:

@@ -61,3 +61,19 @@ def test_text_is_recorded_only_on_request(server):
         spans_of(server, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT="true")
     )
     assert all(words in recorded for words in ("A private prompt", "Confidential", "limit is 1"))
+
+
+def test_a_span_holds_what_was_sent_and_what_was_cached(server):
+    usage = {"input_tokens": 3, "cache_read_input_tokens": 7, "output_tokens": 1}
+    server.script(Raw(200, {"content": [{"type": "text", "text": "Yes."}], "usage": usage}))
+    program = PROGRAM.replace(
+        '"openai:cheap"', '"anthropic:claude-opus-5", temperature=0.5'
+    ).replace('escalate_to="openai:dear", ', "")
+    sent = json.loads(subprocess.check_output([sys.executable, "-c", program, server.url]))[2][
+        "attributes"
+    ]
+    assert sent["gen_ai.request.max_tokens"] == server.requests[0].body["max_tokens"]
+    assert (
+        sent["gen_ai.usage.cache_read.input_tokens"] == 7
+        and "gen_ai.request.temperature" not in sent
+    )

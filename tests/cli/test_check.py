@@ -109,12 +109,18 @@ def test_an_mcp_client_checks_and_refines_and_can_name_no_file(server):
     server.script("Far too long.", "Short.")
     arguments = ["-m", "redraft", "mcp", "--rounds", "1", "--require", "max-words=2", *server.flags]
 
+    steps = []
+
+    async def note(progress, total, message):
+        steps.append(message)
+
     async def talk():
         async with Client(
             StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
         ) as client:
-            return [tool.name for tool in (await client.list_tools()).tools], [
-                await client.call_tool(name, given)
+            tools = (await client.list_tools()).tools
+            return [tool.name for tool in tools if tool.annotations.read_only_hint], [
+                await client.call_tool(name, given, progress_callback=note)
                 for name, given in [
                     ("check", {"text": "Hi\nthere", "require": ["excludes=there"]}),
                     ("refine", {"prompt": "@secret.txt", "rounds": 9}),
@@ -130,6 +136,7 @@ def test_an_mcp_client_checks_and_refines_and_can_name_no_file(server):
         "Short.",
         "passed",
     )
+    assert "Draft 2" in steps
     assert server.requests[0].text.startswith("@secret.txt") and len(server.requests) == 2
     assert (
         all(each.is_error for each in refused) and '"rounds" must be' in refused[2].content[0].text

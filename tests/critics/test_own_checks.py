@@ -117,3 +117,13 @@ def test_a_job_notices_a_change_to_a_functions_code_or_constants():
 @pytest.mark.parametrize("check", [bool, str.isupper, {"OK"}.__contains__])
 def test_a_built_in_function_or_type_can_be_a_critic(check):
     assert redraft.refine(draft="OK", critics=[check], rounds=0).passed
+
+
+def test_on_windows_a_check_runs_in_a_posix_shell_if_there_is_one(monkeypatch, tmp_path):
+    from redraft.sandbox.process import on_windows
+
+    assert on_windows("lint $REDRAFT_DRAFT")[1:] == ["-c", "lint $REDRAFT_DRAFT"]
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "lint %REDRAFT_DRAFT% & if !errorlevel! equ 9009 (exit 127)" in on_windows(
+        "lint $REDRAFT_DRAFT"
+    )

@@ -65,3 +65,18 @@ def test_each_passed_run_ends_with_its_answer(filters, answers):
 def test_an_unknown_job_is_refused_with_those_that_exist():
     done = cli("export", "--job", "greetings")
     assert done.returncode == 2 and "partings" in done.stderr
+
+
+def test_calls_and_tools_are_in_the_form_that_chat_templates_take():
+    tools = [{"type": "function", "function": {"name": "look", "parameters": {"type": "object"}}}]
+    call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": '{"at": 2}'}}
+    chat = [
+        turn("user", "Look."),
+        {"role": "assistant", "tool_calls": [call]},
+        {**turn("tool", "7"), "tool_call_id": "1"},
+    ]
+    refiner("Seven.", require="words=1", tools=tools).run(chat)
+    [row] = [each for each in exported("--format", "sft") if "tools" in each]
+    assert row["tools"] == tools and row["messages"][-3]["tool_calls"][0]["function"][
+        "arguments"
+    ] == {"at": 2}

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from redraft.models import weights
+
 from support import cli, command, wait_until
 
 pytestmark = pytest.mark.slow
@@ -73,3 +75,19 @@ def test_an_interrupted_download_is_cleared_away(hub, how):
     else:
         assert process.returncode == 130 and "Interrupted" in said and "Traceback" not in said
     assert large_files() == []
+
+
+def test_every_shard_is_fetched_and_kept_where_llama_cpp_finds_it(monkeypatch, tmp_path):
+    names = [f"q4/m-Q4_0-0000{n}-of-00002.gguf" for n in (1, 2)]
+
+    def download(repo, filename, local_dir, **_):
+        (path := local_dir / Path(filename).name).write_text(filename)
+        return path
+
+    monkeypatch.setenv("REDRAFT_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda repo: names)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    first = weights.fetch("a/b", print)
+    monkeypatch.delattr("huggingface_hub.hf_hub_download")
+    assert weights.fetch("a/b", print) == first and first.read_text() == names[0]
+    assert first.with_name("a--b-00002-of-00002.gguf").read_text() == names[1]

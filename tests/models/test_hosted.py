@@ -51,7 +51,7 @@ def test_a_model_that_thinks_has_room_in_every_role(ask, server):
         ("claude-sonnet-4-5", {"reasoning_effort": "high"}, [32_000, 32_000]),
         ("claude-sonnet-4-5", {"max_output_tokens": 50}, [50, 4096]),
         ("claude-sonnet-4-5", {"max_output_tokens": 20_000}, [20_000, 20_000]),
-        ("claude-3-5-haiku-latest", {"max_output_tokens": 20_000}, [8192, 8192]),
+        ("claude-haiku-4-5", {"max_output_tokens": 90_000}, [64_000, 64_000]),
     ]:
         server.requests.clear()
         ask(f"anthropic:{model}", criterion="is apt", **options)
@@ -96,7 +96,7 @@ def test_the_cap_is_lowered_once_to_a_limit_that_the_server_names(ask, server, m
     assert [seen.body["max_tokens"] for seen in server.requests] == [4096, cap]
     server.script(refusal(message))
     with pytest.raises(redraft.ModelError):
-        ask("openai:test", budget_tokens=9000)
+        ask("openai:other", budget_tokens=9000)
     assert len(server.requests) == 4
 
 
@@ -362,9 +362,21 @@ def test_an_unknown_effort_is_refused():
         redraft.Refiner(reasoning_effort="hihg")
 
 
-def test_the_gguf_picker_matches_a_quantisations_whole_name():
-    names = ["m-Q4_0_4_4.gguf", "m-IQ4_XS.gguf", "m-Q4_K_M.gguf", "m-Q4_0.gguf"]
-    assert [weights._best_gguf(names[:end]) for end in (1, 3, 4)] == [None, names[2], names[3]]
+@pytest.mark.parametrize(
+    ("names", "chosen"),
+    [
+        ("m-Q4_0_4_4.gguf mmproj-m-Q4_0.gguf imatrix.gguf", None),
+        ("m-IQ4_XS.gguf m-Q4_K_M.gguf", "m-Q4_K_M.gguf"),
+        ("m-Q4_K_M.gguf m-Q4_0.gguf", "m-Q4_0.gguf"),
+        ("MTP/m-Q4_0.gguf mtp-m-Q4_0.gguf eagle3-m-Q4_0.gguf m-Q4_K_M.gguf", "m-Q4_K_M.gguf"),
+        (
+            "m-q2_k.gguf m-q4_0-00002-of-00002.gguf m-q4_0-00001-of-00002.gguf",
+            "m-q4_0-00001-of-00002.gguf",
+        ),
+    ],
+)
+def test_the_gguf_picker_takes_the_model_itself_at_four_bits(names, chosen):
+    assert weights._best_gguf(names.split()) == chosen
 
 
 def test_ollamas_context_fits_the_request_up_to_the_models_own(ask, server):

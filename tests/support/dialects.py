@@ -176,5 +176,5 @@ class Responses:
 
 
 def dialect_for(path):
-    routes = {"/v1/chat/completions": OpenAI, "/v1/messages": Anthropic, "/api/chat": Ollama}
-    return Gemini if "/models/" in path else {**routes, "/v1/responses": Responses}[path]
+    routes = {"completions": OpenAI, "messages": Anthropic, "chat": Ollama, "responses": Responses}
+    return Gemini if "/models/" in path else routes[path.partition("?")[0].rpartition("/")[2]]

@@ -76,15 +76,17 @@ class Request:
     """One of the profile's `efforts`."""
     thinking_tokens: int | None = None
     """The same effort, for a model that takes it as a number of tokens."""
-    shared_prefix: int = field(default=0, compare=False)
-    """How many characters of the messages' text later requests will repeat, for a cache."""
+    shared_prefixes: tuple[int, ...] = field(default=(), compare=False)
+    """After how many characters of the messages' text each prefix ends that will be sent again."""
+    cache_mark: str | None = field(default=None, compare=False)
+    """As in the profile."""
     code_only: bool = field(default=False, compare=False)
     """Only a block of code is wanted, so what a model adds after one need not be written."""
 
     def to_dict(self) -> dict[str, Any]:
         """What is stored and hashed. A field that is not set is left out, so new ones are safe."""
         unset: tuple[object, ...] = (None, (), {}, self.listener)
-        fields = vars(self) | {"shared_prefix": None, "code_only": None}
+        fields = vars(self) | dict.fromkeys(("shared_prefixes", "cache_mark", "code_only"))
         return {k: v for k, v in fields.items() if v is not False and v not in unset}
 
     def estimate_input_tokens(self) -> int:

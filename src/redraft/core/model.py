@@ -32,6 +32,14 @@ class Profile:
     """The reasoning efforts that it takes. It is sent the nearest to the one that is asked for."""
     thinks_by_budget: bool = False
     """Whether it takes its effort as a number of tokens."""
+    thinks_unasked: bool = False
+    """Whether it thinks if no effort is set, and so needs a larger output cap."""
+    takes_forced_tool: bool = True
+    """If not, it is only asked to call the tool, and a reply that does not fails."""
+    tools_need_responses: bool = False
+    """Whether OpenAI takes its tools only through the Responses API, while it thinks."""
+    cache_mark: Literal["cache_control", "prompt_cache_breakpoint"] | None = None
+    """The field that marks the end of a prefix, if its server caches none without."""
     token_probabilities: bool = False
     """Whether it can reply to a request's `choices` with one token, and their probabilities."""
     context_tokens: int = 120_000
@@ -128,4 +136,6 @@ class Endpoint:
     @property
     def root(self) -> str | None:
         """The base URL for an SDK that adds the version itself."""
-        return self.base_url and self.base_url.rstrip("/").removesuffix("/v1")
+        return self.base_url and self.base_url.rstrip("/").removesuffix("/v1").removesuffix(
+            "/v1beta"
+        )

@@ -64,11 +64,13 @@ MODELS = Registry(
     {
         "local": "redraft.models.local:LocalModel",
         "openai": "redraft.models.openai:OpenAIModel",
-        "openai-responses": "redraft.models.responses:ResponsesModel",
+        "openai-responses": "redraft.models.openai:ResponsesModel",
+        "azure": "redraft.models.azure:AzureModel",
         "anthropic": "redraft.models.anthropic:AnthropicModel",
         "gemini": "redraft.models.gemini:GeminiModel",
         "mistral": "redraft.models.mistral:MistralModel",
         "ollama": "redraft.models.ollama:OllamaModel",
+        "pydantic-ai": "redraft.models.through_pydantic_ai:PydanticAIModel",
         "trained": "redraft.papers.refiner.trained.model:TrainedModel",
     },
 )

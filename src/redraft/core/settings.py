@@ -42,7 +42,12 @@ _FITS: dict[Kind, Callable[[Any], bool]] = {
     "path": lambda value: isinstance(value, str | os.PathLike),
     "source": lambda value: isinstance(from_stored(value), str | os.PathLike),
     "mapping": lambda value: isinstance(value, Mapping),
-    "model": lambda value: isinstance(value, str) or callable(value) or hasattr(value, "complete"),
+    "model": lambda value: (
+        isinstance(value, str)
+        or callable(value)
+        or hasattr(value, "complete")
+        or is_of_pydantic_ai(value)
+    ),
     "critic": lambda value: isinstance(value, str | Critic) or callable(value),
     "function": lambda value: isinstance(value, str) or callable(value),
     "lines": lambda value: (
@@ -251,8 +256,8 @@ class Settings:
         "model",
         "MODEL",
         "local, local:small, local:FILE_OR_REPO, openai:NAME, openai-responses:NAME, "
-        "anthropic:NAME, gemini:NAME, mistral:NAME, ollama:NAME, trained:DIR or a plug-in. "
-        "[default: $REDRAFT_MODEL, else local]",
+        "azure:DEPLOYMENT, anthropic:NAME, gemini:NAME, mistral:NAME, ollama:NAME, "
+        "pydantic-ai:NAME, trained:DIR or a plug-in. [default: $REDRAFT_MODEL, else local]",
         "local",
     )
     base_url: str | None = _model(
@@ -452,3 +457,7 @@ def _portable(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_portable(item) for item in value]
     return value if isinstance(value, str | int | float | None) else {"python": name_of(value)}
+
+
+def is_of_pydantic_ai(model: object) -> bool:
+    return any(each.__module__ == "pydantic_ai.models" for each in type(model).__mro__)

@@ -1,6 +1,5 @@
 """Makes critics from what the registry has under a name: a critic, a factory or a function."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from redraft.core.critic import Critic, CriticFactory, Inputs, Needs, Setup
 from redraft.core.errors import InputError
 from redraft.core.registry import CRITICS
+from redraft.core.signatures import parameters_of
 from redraft.critics.function import function_factory, takes_inputs
 
 _FACTORY_PARAMETERS = {"inputs", "argument", "setup"}
@@ -62,7 +62,7 @@ def _resolved(typed: str, target: Any, offered: dict[str, Any]) -> NamedCritic:
 
 
 def _parameters(target: Callable[..., Any] | object) -> set[str]:
-    return set(inspect.signature(target).parameters) if callable(target) else set()
+    return set(parameters_of(target)) if callable(target) else set()
 
 
 def _named(typed: str, made: Any) -> list[Critic]:

@@ -18,6 +18,7 @@ from redraft.core.critic import Case, Critic, CriticFactory, Traits
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.feedback import PASS, Feedback, Finding, abstain, fail
 from redraft.core.settings import name_of
+from redraft.core.signatures import parameters_of
 from redraft.core.threads import call_user
 
 
@@ -27,7 +28,7 @@ def takes_inputs(function: Callable[..., Any]) -> bool:
 
 def _parameters(function: Callable[..., Any]) -> list[str]:
     try:
-        return list(inspect.signature(function).parameters)
+        return list(parameters_of(function))
     except ValueError:  # some built-in functions have no signature
         return []
 

@@ -16,7 +16,12 @@ from redraft.core.results import Run
 from redraft.models.client import Client
 
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
-_PROVIDERS = {"gemini": "gcp.gemini", "mistral": "mistral_ai", "openai-responses": "openai"}
+_PROVIDERS = {
+    "gemini": "gcp.gemini",
+    "mistral": "mistral_ai",
+    "openai-responses": "openai",
+    "azure": "azure.ai.openai",
+}
 _UNUSED = contextlib.nullcontext(lambda _: None)
 
 Reporting = contextlib.AbstractContextManager[Callable[[Any], None]]
@@ -45,6 +50,9 @@ def call_span(model: Client, request: Request, round_: int) -> Reporting:
         outcome = {
             "gen_ai.usage.input_tokens": reply.usage.input_tokens,
             "gen_ai.usage.output_tokens": reply.usage.output_tokens,
+            "gen_ai.usage.cache_read.input_tokens": reply.cached_tokens or None,
+            "gen_ai.usage.cache_creation.input_tokens": reply.cache_write_tokens or None,
+            **_settings(model.as_sent(request)),
             "gen_ai.response.finish_reasons": [reason],
         }
         if _captures_text():
@@ -64,12 +72,13 @@ def call_span(model: Client, request: Request, round_: int) -> Reporting:
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": _PROVIDERS.get(provider, provider.partition(" ")[0]),
         "gen_ai.request.model": name or provider,
-        "gen_ai.request.max_tokens": request.max_tokens,
-        "gen_ai.request.temperature": request.temperature,
-        "gen_ai.request.seed": request.seed,
         "redraft.round": round_,
     }
     return _span(f"chat {name or provider}", attributes, describe, kind="CLIENT")
+
+
+def _settings(sent: Request) -> dict[str, Any]:
+    return {f"gen_ai.request.{n}": getattr(sent, n) for n in ("max_tokens", "temperature", "seed")}
 
 
 def noting_retries(request: Request) -> Request:

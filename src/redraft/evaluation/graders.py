@@ -1,7 +1,6 @@
 """The graders that a task file can name, and a user's own."""
 
 import functools
-import inspect
 import numbers
 import operator
 import pkgutil
@@ -13,6 +12,7 @@ from typing import Any
 
 from redraft.core.errors import InputError, require_extra, unknown
 from redraft.core.settings import name_of
+from redraft.core.signatures import parameters_of
 from redraft.core.threads import call_user, in_thread, off_loop_if
 from redraft.critics.function import load_function
 from redraft.critics.python.suite import given_tests
@@ -174,7 +174,7 @@ def find_grader(choice: str | Callable[..., Any]) -> Grader:
 
 def _from_function(function: Callable[..., Any]) -> Grader:
     offered = ("gold", "row", "inputs", "text")
-    parameters = [*inspect.signature(function).parameters.values()][1:]
+    parameters = [*parameters_of(function).values()][1:]
     wanted = {each.name: each.name for each in parameters if each.name in offered}
     unnamed = [
         each.name for each in parameters if each.default is each.empty and each.name not in offered

@@ -43,11 +43,12 @@ class Material:
         """One message, so that the task's own system prompt cannot change the verdict's form."""
         conversation = {"Conversation:": transcript(self.conversation)} if self.conversation else {}
         opening = _OPENING.format("reply" if REPLY in self.texts else "texts")
-        shared = "\n\n".join(filter(None, [opening, self.sources, exhibits(conversation)]))
+        in_every_row = "\n\n".join(filter(None, [opening, self.sources]))
+        shared = "\n\n".join(filter(None, [in_every_row, exhibits(conversation)]))
         own = exhibits({f"{label}:": text for label, text in self.texts.items()})
         text = "\n\n".join(filter(None, [shared, own, _UNFINISHED * self.is_unfinished, asked]))
         message = user_with_media(text, media_in(self.conversation))
-        return Request((message,), shared_prefix=len(shared))
+        return Request((message,), shared_prefixes=(len(in_every_row), len(shared)))
 
 
 @dataclass(frozen=True)

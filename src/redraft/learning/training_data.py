@@ -8,6 +8,7 @@ from redraft.core.calls import Message, assistant, text_of
 from redraft.core.errors import InputError
 from redraft.core.settings import Settings
 from redraft.learning.experience import rejected_draft
+from redraft.models.translation import as_object
 from redraft.recipe.recipe import PROMPT_FOR_A_CHECK, Recipe, task_of
 from redraft.store.jobs import find_job
 from redraft.store.records import StoredRun
@@ -41,20 +42,23 @@ class TrainingData:
     def sft(self, stored: StoredRun) -> dict[str, Any] | None:
         if not (stored.result and stored.status == "passed"):
             return None
-        return {"messages": [*self._prompt(stored), assistant(stored.result.text or "")]}
+        messages, tools = self._prompt(stored)
+        return {"messages": [*messages, assistant(stored.result.text or "")], **tools}
 
     def dpo(self, stored: StoredRun) -> dict[str, Any] | None:
         run = stored.result if stored.status == "passed" else None
         if not (run and (rejected := rejected_draft(run))):
             return None
+        messages, tools = self._prompt(stored)
         return {
-            "prompt": self._prompt(stored),
+            "prompt": messages,
             "chosen": [assistant(run.text or "")],
             "rejected": [assistant(rejected.text)],
+            **tools,
         }
 
-    def _prompt(self, stored: StoredRun) -> list[Message]:
-        """The request for a first draft, which no finding has reached."""
+    def _prompt(self, stored: StoredRun) -> tuple[list[Message], dict[str, Any]]:
+        """The request for a first draft, which no finding has reached, and any column of tools."""
         if stored.result and stored.result.tool_calls:
             raise UnsuitableError("the answer is a tool call")
         if "edited" in self._settings(stored.recipe):
@@ -64,8 +68,10 @@ class TrainingData:
         if stored.start.inputs.get("prompt") == PROMPT_FOR_A_CHECK:
             raise UnsuitableError("a text was checked with no prompt")
         drafting = (e for e in self._store.entries(stored.id) if e.key.startswith("draft/"))
-        sent = next((each.request["messages"] for each in drafting if each.round == 0), None)
-        return [_plain(each) for each in sent or self._as_it_would_have_been(stored)]
+        sent = next((each.request for each in drafting if each.round == 0), {})
+        messages = sent.get("messages") or self._as_it_would_have_been(stored)
+        tools = sent.get("params", {}).get("tools") or self._settings(stored.recipe).get("tools")
+        return list(map(_plain, messages)), {"tools": tools} if tools else {}
 
     def _as_it_would_have_been(self, stored: StoredRun) -> tuple[Message, ...]:
         """A run that was given its first draft never asked for one."""
@@ -94,4 +100,11 @@ def _plain(message: Message) -> Message:
         raise UnsuitableError("the prompt holds more than text")
     role = "system" if message["role"] == "developer" else message["role"]
     of_tools = {name: message[name] for name in _TOOL_FIELDS if message.get(name)}
+    if "tool_calls" in of_tools:
+        of_tools["tool_calls"] = list(map(_for_a_chat_template, of_tools["tool_calls"]))
     return {"role": role, "content": text_of(message), **of_tools}
+
+
+def _for_a_chat_template(call: Message) -> Message:
+    function = {**call["function"], "arguments": as_object(call["function"]["arguments"])}
+    return {"id": call.get("id"), "type": "function", "function": function}

@@ -11,15 +11,15 @@ from redraft.core.calls import EARLIER_TURNS, Message, Reply, Request, StreamLis
 from redraft.core.errors import ModelError
 from redraft.core.model import Endpoint, Profile
 from redraft.models import translation
+from redraft.models.caching import LEAST_CACHED_CHARACTERS, mark_prefix
 from redraft.models.chat_format import finished, reported_usage
 from redraft.models.connections import Route, RoutedModel
 from redraft.models.failures import error_in_reply, unreadable
 from redraft.models.profiles import profile_for
-from redraft.models.schemas import names_all_its_keys, wanted_schema
+from redraft.models.schemas import names_all_its_keys, wanted_schema, with_defs
 from redraft.models.translation import Media, ToolCall
 
 _KEY = "ANTHROPIC_API_KEY"
-_LEAST_CACHED_CHARACTERS = 3000  # no model caches under 1,024 tokens
 _LEAST_THINKING_TOKENS = 1024
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
@@ -32,7 +32,7 @@ class AnthropicModel(RoutedModel):
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         super().__init__(name, endpoint)
         self.key = self._key(_KEY, required=endpoint.base_url is None)
-        self.profile = profile_for(name, Profile(needs_output_cap=True))
+        self.profile = profile_for(name, Profile(needs_output_cap=True, cache_mark="cache_control"))
 
     @functools.cached_property
     def route(self) -> Route:
@@ -71,13 +71,12 @@ def _body(request: Request) -> dict[str, Any]:
         "messages": list(map(_turn, translation.grouped(list(_as_thought(turns))))),
         "max_tokens": request.output_cap(),
     }
-    if request.shared_prefix >= _LEAST_CACHED_CHARACTERS:
-        system_size = sum(map(len, map(text_of, request.messages))) - sum(
-            map(len, map(text_of, turns))
-        )
-        _mark_prefix(body["messages"], request.shared_prefix - system_size, cached)
+    size = len("".join(map(text_of, request.messages))) - len("".join(map(text_of, turns)))
+    ends = request.shared_prefixes
+    for end in (each - size for each in ends if each > size):
+        mark_prefix(body["messages"], end, cached)
     if system:
-        is_cached = request.shared_prefix and len(system) >= _LEAST_CACHED_CHARACTERS
+        is_cached = ends and size >= LEAST_CACHED_CHARACTERS
         body["system"] = [{"type": "text", "text": system, **cached}] if is_cached else system
     if stop := params.pop("stop", None):
         body["stop_sequences"] = translation.stop_list(stop)
@@ -141,24 +140,8 @@ def _format(request: Request) -> dict[str, Any] | None:
 
     if (schema := wanted_schema(request)) and names_all_its_keys(schema):
         with contextlib.suppress(ValueError, TypeError):  # not every schema has a form there
-            return {"type": "json_schema", "schema": anthropic.transform_schema(dict(schema))}
+            return {"type": "json_schema", "schema": anthropic.transform_schema(with_defs(schema))}
     return None
-
-
-def _mark_prefix(turns: list[dict[str, Any]], characters: int, cached: Mapping[str, Any]) -> None:
-    """Mark the block in which so many characters of text end, split there if need be."""
-    for turn in turns:
-        if isinstance(turn["content"], str):  # in blocks, so that each request is alike up to here
-            turn["content"] = [{"type": "text", "text": turn["content"]}]
-        for index, block in enumerate(blocks := turn["content"]):
-            text = block.get("text") or block.get("content") or ""
-            if text and characters <= len(text):
-                head, rest = text[:characters], text[characters:]
-                if "text" in block and head.strip() and rest.strip():
-                    blocks[index : index + 1] = {**block, "text": head}, {**block, "text": rest}
-                blocks[index] = {**blocks[index], **cached}
-                return
-            characters -= len(text)
 
 
 def _turn(messages: list[Message]) -> dict[str, Any]:

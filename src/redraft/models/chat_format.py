@@ -7,13 +7,14 @@ from typing import Any
 
 from redraft.core.calls import EARLIER_TURNS, Reply, Request, StreamListener, text_of
 from redraft.core.results import Usage
+from redraft.models.caching import marked_messages
 from redraft.models.failures import ending, error_in_reply, unreadable
 from redraft.models.schemas import openai_format
 from redraft.models.translation import ToolCall
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 # Other providers' reasoning, which a conversation holds after a fallback to this one.
-_FOREIGN_FIELDS = ("thinking_blocks", "reasoning_items", EARLIER_TURNS)
+_FOREIGN_FIELDS = ("thinking_blocks", "reasoning_items", "pydantic_ai_response", EARLIER_TURNS)
 
 
 def request_body(request: Request, *, limit_field: str = "max_tokens") -> dict[str, Any]:
@@ -25,7 +26,7 @@ def request_body(request: Request, *, limit_field: str = "max_tokens") -> dict[s
     return {
         "messages": [
             {name: value for name, value in each.items() if name not in _FOREIGN_FIELDS}
-            for each in request.messages
+            for each in marked_messages(request)
         ],
         **{name: value for name, value in optional.items() if value is not None},
         **request.params,

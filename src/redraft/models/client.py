@@ -16,7 +16,6 @@ from redraft.core.calls import (
     Request,
     StreamListener,
     estimate_tokens,
-    fingerprint,
     text_of,
 )
 from redraft.core.errors import ModelError, ReplyTooLongError
@@ -30,20 +29,13 @@ from redraft.models import fitting
 from redraft.models.pacing import Pacer
 from redraft.models.prices import Price
 from redraft.models.profiles import without_quirks
+from redraft.models.refusals import Lessons, changes
 
 _FIRST_WAIT_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 12
 _LONGEST_WAIT_SECONDS = 60
 _MOST_TOKENS = 10**10
 _RATE_LIMIT_SECONDS = 75  # such limits are by the minute
-
-
-@dataclass
-class _Lessons:
-    """What a server has refused, so that it is asked only once."""
-
-    output_limit: int | None = None
-    refused_schemas: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +52,8 @@ class Client:
     fallback: "Client | None" = None
     """Takes over a call that this model fails."""
     reasoning_effort: str | None = None
-    _learnt: _Lessons = field(default_factory=_Lessons, repr=False)
+    learnt: Lessons = field(default_factory=Lessons, repr=False)
+    _told: set[str] = field(default_factory=set, repr=False)
 
     @functools.cached_property
     def price(self) -> Price | None:
@@ -87,22 +80,39 @@ class Client:
     async def count_input_tokens(self, request: Request) -> int | None:
         """The exact number, from a model that can tell at no cost."""
         count = getattr(self.on_workers or self.model, "count_tokens", None)
+        relayed = replace(request, listener=request.listener.from_any_thread())
         with self._naming_errors():
-            return await count(self._as_sent(request)) if count else None
+            return await count(self.as_sent(relayed)) if count else None
 
     async def complete(self, request: Request) -> Reply:
-        sent = self._as_sent(request)
+        request = replace(request, listener=request.listener.from_any_thread())
+        sent = self._fitted(request)
         with self._naming_errors():
             is_remote = self.profile.is_remote
             work = on_background_loop(self._retry(sent)) if is_remote else self.send(sent)
-            return self.settled(sent, await work)
+            reply = self.settled(sent, await work)
+        self._tell_of_changes(request, sent)
+        return reply
 
-    def _as_sent(self, request: Request) -> Request:
-        request = replace(
-            request,
-            reasoning_effort=request.reasoning_effort or self.reasoning_effort,
-            listener=request.listener.from_any_thread(),
-        )
+    def as_sent(self, request: Request) -> Request:
+        return self.learnt.applied_to(self._fitted(request))
+
+    def _tell_of_changes(self, asked: Request, fitted: Request) -> None:
+        """Once each."""
+        sent = self.learnt.applied_to(fitted)
+        asked = replace(asked, reasoning_effort=asked.reasoning_effort or self.reasoning_effort)
+        said = list(changes(asked, sent, fitted.params))
+        if fitted.schema and not sent.schema:
+            said.append(
+                "refuses a schema, so only the prompt states it. Replies are still checked."
+            )
+        for each in (each for each in said if each not in self._told):
+            self._told.add(each)
+            asked.listener.on_event(Event("warning", text=f"{self.name} {each}"))
+
+    def _fitted(self, request: Request) -> Request:
+        if self.reasoning_effort and not request.reasoning_effort:
+            request = replace(request, reasoning_effort=self.reasoning_effort)
         fields = getattr(self.model, "openai_fields", None)
         request = fitting.fitted(request, self.profile, fields)
         return (
@@ -190,33 +200,22 @@ class Client:
         raise AssertionError("unreachable")
 
     async def _adapt(self, request: Request) -> Reply:
-        """Lowers the output cap once if the server names its limit, and drops a refused schema."""
-        learnt = self._learnt
-        schema = fingerprint(request.schema) if request.schema else None
-        if learnt.output_limit and (request.max_tokens or 0) > learnt.output_limit:
-            request = replace(request, max_tokens=learnt.output_limit)
-        if schema in learnt.refused_schemas:
-            request = replace(request, schema=None)
-        is_lowered = False
+        """Tries again without what the server refuses. Only a change that helped is remembered."""
+        lessons, billed, is_lowered = self.learnt.copy(), Usage(), False
         while True:
             try:
-                reply = await self._attempt(request)
+                reply = await self._attempt(sent := lessons.applied_to(request))
             except ModelError as error:
-                if error.cause not in ("request", "context"):
-                    raise
-                limit = fitting.named_output_limit(error)
-                learnt.output_limit = limit or learnt.output_limit
-                room = limit or fitting.room_in_context(error, request) or 0
-                if 0 < room < (request.max_tokens or 0) and not is_lowered:
+                billed += error.usage or Usage()
+                is_refused = error.cause in ("request", "context")
+                if is_refused and not is_lowered and (room := lessons.room_named(error, sent)):
                     request, is_lowered = replace(request, max_tokens=room), True
-                elif request.schema and error.cause == "request":
-                    request = replace(request, schema=None)  # the prompt states it all the same
-                else:
+                elif not lessons.learn(error, request, sent):
+                    error.usage = billed if billed.calls else None
                     raise
             else:
-                if schema and not request.schema:
-                    learnt.refused_schemas.add(schema)
-                return reply
+                self.learnt.take(lessons)
+                return replace(reply, usage=reply.usage + billed) if billed.calls else reply
 
     async def _attempt(self, request: Request) -> Reply:
         expected_tokens = request.estimate_input_tokens()

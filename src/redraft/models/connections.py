@@ -104,7 +104,7 @@ class Route:
         given = {**client.auth_headers, **defaults, **headers}
         named = {name.lower(): value for name, value in given.items()}
         sent = {name: value for name, value in named.items() if isinstance(value, str)}
-        url = client.base_url.copy_with(path=f"{client.base_url.path.rstrip('/')}/{path}")
+        url = f"{str(client.base_url).rstrip('/')}/{path}"
         timeout = sdk.Timeout(None, connect=10)
         self._blank = self._pool.build_request("GET", url, headers=sent, timeout=timeout)
 

@@ -17,17 +17,24 @@ _QUOTA = re.compile(
 )
 _CONTEXT = re.compile(
     r"context[ _](?:length|size|window)|prompt is too long|too many tokens|input token count"
-    r"|too large for model",
+    r"|too large for model|input is too long",
     re.IGNORECASE,
 )
-_BAD_KEY = re.compile(r"API[ _]key[ _](?:not valid|invalid|expired)", re.IGNORECASE)
+_BAD_KEY = re.compile(
+    r"API[ _]key[ _](?:not valid|invalid|expired)|invalid_api_key|authentication_error",
+    re.IGNORECASE,
+)
 _FORBIDDEN_KEY = re.compile(r"api.?key|credential|permission.(?:denied|error)", re.IGNORECASE)
 _FLAGGED = re.compile(r"flagged|moderation|guardrail", re.IGNORECASE)
 _BAD_SCHEMA = re.compile(r"json.schema|response.format|grammar", re.IGNORECASE)
+_LASTING = re.compile(
+    r"invalid|unsupported|validation|bad_?request|not_found|permission|auth|filter|policy|too_large",
+    re.IGNORECASE,
+)
 _CUT_OFF = {"length", "model_length", "max_tokens", "max_output_tokens", "pause_turn"}
 _CUT_OFF |= {"model_context_window_exceeded", "continuation"}
 _WHOLE = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "completed", "complete"}
-_WHOLE |= {"tool_calls", "tool_use", "function_call"}
+_WHOLE |= {"tool_calls", "tool_call", "tool_use", "function_call"}
 _DECLINED = re.compile(
     r"refusal|content_filter|sensitive|safety|recitation|blocklist|prohibited|spii|model_armor"
 )
@@ -59,8 +66,12 @@ def http_failure(
 
 def error_in_reply(error: Any, key_variable: str | None) -> ModelError:
     """An error object that came with status 200, or in the middle of a stream."""
-    code = error.get("code") if isinstance(error, dict) else None
-    status = code if isinstance(code, int) and code >= 400 else 502
+    fields = error if isinstance(error, dict) else {}
+    code = " ".join(str(fields.get(each) or "") for each in ("code", "type")).strip()
+    if number := re.match(r"[45]\d\d\b", code):
+        status = int(number[0])
+    else:
+        status = 429 if "rate_limit" in code else 400 if _LASTING.search(code) else 502
     return http_failure(status, error, {}, key_variable)
 
 
@@ -72,6 +83,7 @@ def ending(reason: object, usage: Usage) -> str:
     if _DECLINED.search(name):
         return "refused"
     cause: Cause = "transient" if _WORTH_RETRYING.search(name) else "other"
+    cause = "request" if "schema" in name else cause  # the same schema would fail again
     raise ModelError(f'The reply ended badly, with "{reason!s:.60}".', cause, usage=usage)
 
 

@@ -1,35 +1,23 @@
-"""Fits a request to a model: first by its profile, and then by what its server refuses."""
+"""Fits a request to a model's profile."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from redraft.core.calls import Request
-from redraft.core.errors import ModelError
+from redraft.core.calls import Request, user
 from redraft.core.model import Profile
-from redraft.models.profiles import ROOM_TO_THINK
+from redraft.models.caching import LEAST_CACHED_CHARACTERS
 from redraft.models.translation import ANTHROPIC_FIELDS
 
 _THINKING_TOKENS = {"none": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384}
 _MOST_THINKING_TOKENS = 24_576
+_ROOM_TO_THINK = 32_000
 _LOCAL_ROOM_TO_THINK = 4096
-_OUTPUT_LIMIT = re.compile(
-    r"supports at most (\d+) completion|> (\d+), which is the maximum allowed"
-    r"|max_\w*tokens.{0,40}?(?:less than or equal to `?|is \[1, |at most |<= ?)(\d+)"
-)
-_OUTPUT_BOUND = re.compile(r"maxOutputTokens.* to (\d+) \(exclusive\)")
-_CONTEXT_LIMIT = re.compile(
-    r"(?:maximum context length is |max_model_len=(?:max_total_tokens=)?|context limit: .*> )(\d+)"
-)
-_INPUT_SIZE = re.compile(
-    r"(\d+) (?:in the messages|input tokens|of text input)|context limit: (\d+) \+"
-)
 
 
 def with_room_to_think(profile: Profile, effort: str | None) -> Profile:
-    if profile.nearest_effort(effort) in (None, "none"):
+    if profile.nearest_effort(effort) in (None, "none") and not profile.thinks_unasked:
         return profile
-    room = ROOM_TO_THINK if profile.is_remote else _LOCAL_ROOM_TO_THINK
+    room = _ROOM_TO_THINK if profile.is_remote else _LOCAL_ROOM_TO_THINK
     return replace(profile, usual_output_tokens=max(profile.usual_output_tokens, room))
 
 
@@ -38,9 +26,11 @@ def fitted(request: Request, profile: Profile, fields: Collection[str] | None) -
     effort = profile.nearest_effort(request.reasoning_effort)
     is_capped = profile.needs_output_cap or (request.max_tokens and profile.output_limit)
     refused = () if profile.takes_temperature else ("top_p", "top_k")
-    by_budget = effort and profile.thinks_by_budget
+    ends = {each for each in request.shared_prefixes if each >= LEAST_CACHED_CHARACTERS}
+    if is_forcing(request.params.get("tool_choice")) and not profile.takes_forced_tool:
+        request = unforced(request)
     return replace(
-        request,
+        with_effort(request, effort, by_budget=profile.thinks_by_budget),
         params={
             name: value
             for name, value in request.params.items()
@@ -53,27 +43,24 @@ def fitted(request: Request, profile: Profile, fields: Collection[str] | None) -
             else request.max_tokens
         ),
         schema=request.schema if profile.takes_schema else None,
-        reasoning_effort=effort,
-        thinking_tokens=(
-            _THINKING_TOKENS.get(effort or "", _MOST_THINKING_TOKENS) if by_budget else None
-        ),
+        shared_prefixes=tuple(sorted(ends)),
+        cache_mark=profile.cache_mark,
     )
 
 
-def named_output_limit(error: ModelError) -> int | None:
-    """The most that the model can write, if its server has just said so."""
-    if found := _OUTPUT_BOUND.search(str(error)):
-        return int(found[1]) - 1
-    found = _OUTPUT_LIMIT.search(str(error))
-    return int(found[found.lastindex or 0]) if found else None
+def with_effort(request: Request, effort: str | None, *, by_budget: bool) -> Request:
+    tokens = _THINKING_TOKENS.get(effort, _MOST_THINKING_TOKENS) if effort and by_budget else None
+    return replace(request, reasoning_effort=effort, thinking_tokens=tokens)
 
 
-def room_in_context(error: ModelError, request: Request) -> int | None:
-    """What the input leaves for the output, if the server has just named its context."""
-    if not (context := _CONTEXT_LIMIT.search(str(error))):
-        return None
-    size = _INPUT_SIZE.search(str(error))
-    read = int(size[size.lastindex or 0]) if size else 0
-    if not read or "at least" in str(error):  # then the server stopped counting
-        read = max(read, request.estimate_input_tokens())
-    return int(context[1]) - read
+def is_forcing(choice: object) -> bool:
+    return choice not in (None, "auto", "none")
+
+
+def unforced(request: Request) -> Request:
+    """The model is asked in words. The check of its reply still holds it to that."""
+    choice = request.params["tool_choice"]
+    name = choice.get("function", {}).get("name") if isinstance(choice, dict) else None
+    order = user(f"Reply by calling {name or 'a tool'}.")
+    params = {**request.params, "tool_choice": "auto"}
+    return replace(request, messages=(*request.messages, order), params=params)

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from google import genai
 
 _KEY = "GEMINI_API_KEY"
-_SAMPLING = ("top_p", "top_k", "presence_penalty", "frequency_penalty")
+_SAMPLING = ("top_p", "top_k")
+_PENALTIES = ("presence_penalty", "frequency_penalty")  # Google's own server takes none
 _ONLY_IN_BETA = re.compile("latest|preview|exp")
 # What Google says to send for a call whose signature is lost, or that another model made.
 _NO_SIGNATURE = b"skip_thought_signature_validator"
@@ -48,7 +49,11 @@ class GeminiModel(HostedModel):
             "retry_options": {"attempts": 1},
             "httpx_async_client": shared_connection(open_pool),
         }
-        if _ONLY_IN_BETA.search(self._name) and not os.environ.get("GOOGLE_GENAI_API_VERSION"):
+        is_named = (self._endpoint.base_url or "").rstrip("/").endswith("/v1beta")
+        is_needed = (
+            _ONLY_IN_BETA.search(self._name) and "GOOGLE_GENAI_API_VERSION" not in os.environ
+        )
+        if is_named or is_needed:
             options["api_version"] = "v1beta"
         return genai.Client(vertexai=False, api_key=self.key or "none", http_options=options)
 
@@ -89,7 +94,7 @@ def _config(request: Request, system: str) -> dict[str, Any]:
         "temperature": request.temperature,
         "seed": request.seed,
         "stop_sequences": translation.stop_list(params.pop("stop", [])) or None,
-        **{name: params.pop(name, None) for name in _SAMPLING},
+        **{name: params.pop(name, None) for name in (*_SAMPLING, *_PENALTIES)},
         "automatic_function_calling": {"disable": True},
         "http_options": {"extra_body": params} if params else None,
     }

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from redraft.core import limits
 from redraft.core.calls import Message, Reply, Request, text_of
 from redraft.core.errors import ModelError
-from redraft.core.model import Endpoint
+from redraft.core.model import Endpoint, Profile
 from redraft.models import translation
 from redraft.models.chat_format import finished, reported_usage
 from redraft.models.connections import (
@@ -65,7 +65,8 @@ class OllamaModel(HostedModel):
         listener = request.listener
         body = _body(request, await self._context_for(request))
         if effort := request.reasoning_effort:  # most of its models only think or do not
-            body = {"think": effort if "gpt-oss" in self._name else effort != "none", **body}
+            level = Profile(efforts=("low", "medium", "high")).nearest_effort(effort)
+            body = {"think": level if "gpt-oss" in self._name else effort != "none", **body}
         with transport_faults(), with_fields(body):
             try:
                 if listener.on_text is None:

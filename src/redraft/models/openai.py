@@ -4,15 +4,16 @@ import functools
 import os
 import re
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any
 
 from redraft.core.calls import Reply, Request, StreamListener
 from redraft.core.errors import ModelError
 from redraft.core.model import NO_KEY, Endpoint
+from redraft.models import responses
 from redraft.models.chat_format import ReplyReader, native_hints, request_body
 from redraft.models.connections import Route, RoutedModel
-
-KEY = "OPENAI_API_KEY"
+from redraft.models.profiles import profile_for
 
 _RENAMED = re.compile(r"max_completion_tokens(?!. is too large)")
 
@@ -20,49 +21,95 @@ _RENAMED = re.compile(r"max_completion_tokens(?!. is too large)")
 class OpenAIModel(RoutedModel):
     sdk, extra = "openai", "openai"
     path = "chat/completions"
+    key_variable, address_variable = "OPENAI_API_KEY", "OPENAI_BASE_URL"
 
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         super().__init__(name, endpoint)
-        self._base_url = endpoint.base_url or os.environ.get("OPENAI_BASE_URL") or None
-        self.key = self._key(KEY, required=self._base_url is None)
+        self.address = endpoint.base_url or os.environ.get(self.address_variable) or None
+        self.key = self._key(self.key_variable, required=self.address is None)
+        self.profile = profile_for(name)
+        if self.path != "responses" and name.startswith(("gpt-", "o")):  # only that one has `max`
+            efforts = tuple(each for each in self.profile.efforts if each != "max")
+            self.profile = replace(self.profile, efforts=efforts)
         # Many compatible servers know only the older name.
-        self._limit_field = "max_tokens" if self._base_url else "max_completion_tokens"
+        self._limit_field = "max_tokens" if self.address else "max_completion_tokens"
+        self._has_responses = True
+        self._has_refused_tools = False
 
     @functools.cached_property
     def route(self) -> Route:
-        headers = {
-            **({"Authorization": None} if self.key in (None, NO_KEY) else {}),
-            **self._endpoint.headers,
-        }
-        access = {"api_key": self.key or "none", "base_url": self._base_url}
-        return Route(self.sdk, self.path, headers, is_foreign=self._endpoint.is_foreign, **access)
+        return self._route_to(self.path)
+
+    @functools.cached_property
+    def _responses(self) -> Route:
+        return self._route_to("responses")
+
+    def _route_to(self, path: str) -> Route:
+        base_url, mark, query = (self.address or "").partition("?")
+        keyless = {"Authorization": None} if self.key in (None, NO_KEY) else {}
+        return Route(
+            self.sdk,
+            f"{path}{mark}{query}",
+            {**keyless, **self._endpoint.headers},
+            is_foreign=self._endpoint.is_foreign,
+            api_key=self.key or "none",
+            base_url=base_url or None,
+        )
 
     async def complete(self, request: Request) -> Reply:
-        listener = request.listener
+        if self._needs_responses(request):
+            try:
+                return await responses.complete(
+                    self._responses, self._name, request, self.key_variable
+                )
+            except ModelError as error:
+                if error.status not in (404, 405) or self._has_refused_tools:
+                    raise
+                self._has_responses = False  # a gateway may take the tools where it takes all else
+        is_older_name = self._limit_field == "max_tokens"
+        try:
+            return await self._chat(request)
+        except ModelError as error:
+            is_refused = error.cause == "request"
+            if is_refused and is_older_name and _RENAMED.search(str(error)):
+                self._limit_field = "max_completion_tokens"
+            elif is_refused and "tools" in request.params and "/responses" in str(error):
+                self._has_refused_tools = True
+            else:
+                raise
+        return await self.complete(request)
+
+    def _needs_responses(self, request: Request) -> bool:
+        effort, profile = request.reasoning_effort, self.profile
+        thinks = effort != "none" if effort else profile.thinks_unasked
+        is_known = profile.tools_need_responses and thinks and self._has_responses
+        return "tools" in request.params and (is_known or self._has_refused_tools)
+
+    async def _chat(self, request: Request) -> Reply:
         body = {
             **native_hints(request),
             **request_body(request, limit_field=self._limit_field),
             "model": self._name,
         }
-        if listener.on_text:
+        if request.listener.on_text:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-        try:
-            return await self._post(body, listener)
-        except ModelError as error:
-            renamed = "max_tokens" in body and _RENAMED.search(str(error))
-            if not renamed or error.cause != "request":
-                raise
-        self._limit_field = "max_completion_tokens"
-        body[self._limit_field] = body.pop("max_tokens")
-        return await self._post(body, listener)
-
-    async def _post(self, body: dict[str, Any], listener: StreamListener) -> Reply:
-        async with self.route.post(body, KEY) as events:
-            return await self.read(events, listener)
+        async with self.route.post(body, self.key_variable) as events:
+            return await self.read(events, request.listener)
 
     async def read(self, events: AsyncIterator[Any], listener: StreamListener) -> Reply:
-        reader = ReplyReader(listener, KEY)
+        reader = ReplyReader(listener, self.key_variable)
         async for event in events:
             reader.is_complete |= event is None
             reader.feed(event or {})
         return reader.reply()
+
+
+class ResponsesModel(OpenAIModel):
+    path = "responses"
+    openai_fields = responses.FIELDS
+
+    async def complete(self, request: Request) -> Reply:
+        return await responses.complete(self.route, self._name, request, self.key_variable)
+
+    async def read(self, events: AsyncIterator[Any], listener: StreamListener) -> Reply:
+        return await responses.read(events, listener, self.key_variable)

@@ -7,6 +7,7 @@ _MANY = 10**7
 _PRICED_PROVIDERS = {
     "openai": "openai",
     "openai-responses": "openai",
+    "azure": "azure",
     "anthropic": "anthropic",
     "gemini": "google",
     "mistral": "mistral",
@@ -28,7 +29,7 @@ def flat_price(input_per_million: float, output_per_million: float) -> Price:
 def listed_price(provider: str, model: str) -> Price | None:
     if provider in ("local", "ollama", "trained"):
         return flat_price(0, 0)
-    if provider not in _PRICED_PROVIDERS:
+    if not (service := _PRICED_PROVIDERS.get(provider) or provider.partition("pydantic-ai:")[2]):
         return None
     import genai_prices
 
@@ -39,7 +40,7 @@ def listed_price(provider: str, model: str) -> Price | None:
             cache_read_tokens=cached or None,
             cache_write_tokens=cache_writes or None,
         )
-        found = genai_prices.calc_price(usage, model, provider_id=_PRICED_PROVIDERS[provider])
+        found = genai_prices.calc_price(usage, model, provider_id=service)
         return float(found.total_price)
 
     try:

@@ -9,45 +9,14 @@ from typing import Any
 from redraft.core.calls import Reply, Request
 from redraft.core.model import Profile
 from redraft.formats.replies import json_values
+from redraft.models.facts import facts_of
 from redraft.models.translation import ToolCall
 
-ROOM_TO_THINK = 32_000
-
-_LEVELS = ("low", "medium", "high")
-# A pattern of names, and what holds for those models. Later lines win.
-_FACTS: list[tuple[str, dict[str, Any]]] = [
-    (r"(?:^|/)(?:gpt-[34]|chatgpt|gpt-5.*chat|gemini-(?:1|2\.0)|gemma)", {"efforts": ()}),
-    (r"(?:^|/)(?:o\d|gpt-[5-9])(?!.*chat)", {"takes_temperature": False}),
-    (r"(?:^|/)(?:o\d|gpt-oss)", {"efforts": _LEVELS}),
-    (r"(?:^|/)gpt-5(?:-|$)(?!.*chat)", {"efforts": ("minimal", *_LEVELS)}),
-    (r"(?:^|/)gpt-5\.\d(?!.*chat)", {"efforts": ("none", *_LEVELS, "xhigh")}),
-    (r"(?:^|/)gpt-5\.1(?!.*chat)", {"efforts": ("none", *_LEVELS)}),
-    (r"(?:^|/)gpt-4o", {"output_limit": 16_384}),
-    (r"(?:^|/)gpt-(?:3\.5|4-turbo)", {"output_limit": 4096, "takes_schema": False}),
-    (r"claude-", {"efforts": ("none", *_LEVELS, "xhigh", "max"), "takes_temperature": False}),
-    (r"claude-(?:fable|mythos)", {"efforts": (*_LEVELS, "xhigh", "max")}),
-    (r"claude-\w+-4[-.]6", {"efforts": ("none", *_LEVELS, "max"), "takes_temperature": True}),
-    (
-        r"claude-(?:3|\w+-4(?:$|[-.][0-5]))",
-        {"takes_temperature": True, "thinks_by_budget": True, "output_limit": 64_000},
-    ),
-    (r"claude-(?:3|\w+-4(?:$|[-.][02]))", {"takes_schema": False}),
-    (r"claude-opus-4(?:$|[-.][012])", {"output_limit": 32_000}),
-    (r"claude-3[-.]5", {"efforts": (), "output_limit": 8192}),
-    (r"claude-3-[a-z]", {"efforts": (), "output_limit": 4096}),
-    (r"gemini-(?:[3-9]|.*latest)", {"efforts": ("minimal", *_LEVELS)}),
-    (r"gemini-(?:[3-9].*)?pro", {"efforts": ("low", "high")}),
-    (r"gemini-2\.5", {"efforts": ("none", "minimal", *_LEVELS), "thinks_by_budget": True}),
-    (r"gemini-2\.5-pro", {"efforts": ("minimal", *_LEVELS)}),
+_OF_OUR_OWN_MODELS: list[tuple[str, dict[str, Any]]] = [
     (r"SmolLM3", {"calls_in_text": True}),
     # The threshold is where its verdicts on the first 36 dev cases in benchmarks/cases balance.
     (r"^HuggingFaceTB/SmolLM2-1\.7B-Instruct$", {"yes_threshold": 0.72}),
 ]
-_THINKS_UNASKED = re.compile(
-    r"(?:^|/)(?:o\d|gpt-[5-9]|gpt-oss)|claude-[a-z]+-[5-9]|gemini-(?:2\.5|[3-9]|.*latest)"
-    r"|deepseek-(?:r|v[4-9])|qwen-?[3-9]|qwq|magistral|glm-?[4-9]|grok-[3-9]|think|reason",
-    re.IGNORECASE,
-)
 _SIZE = re.compile(r"(?<![a-z\d.])(?:(\d+(?:\.\d+)?)b|\d{2,3}m)(?![a-z\d])", re.IGNORECASE)
 _LARGEST_SMALL_MODEL = 4  # billions of parameters
 
@@ -58,9 +27,9 @@ def profile_for(name: str, base: Profile | None = None) -> Profile:
     if sizes := [float(billions or 0) for billions in _SIZE.findall(name.rpartition("/")[2])]:
         is_small = max(sizes) <= _LARGEST_SMALL_MODEL
         profile = replace(profile, prompt_style="simple" if is_small else "standard")
-    if profile.is_remote and _THINKS_UNASKED.search(name):
-        profile = replace(profile, usual_output_tokens=ROOM_TO_THINK)
-    for pattern, facts in _FACTS:
+    if profile.is_remote:
+        profile = replace(profile, **facts_of(name))
+    for pattern, facts in _OF_OUR_OWN_MODELS:
         if re.search(pattern, name):
             profile = replace(profile, **facts)
     return profile

@@ -1,24 +1,26 @@
 """Turns a model's name, or a user's function or object, into a `Client`."""
 
-import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from redraft.core.calls import Reply, Request
 from redraft.core.errors import InputError, ModelError, UnavailableError, unknown
 from redraft.core.model import Endpoint, Model, Profile
 from redraft.core.registry import MODELS
-from redraft.core.settings import ModelChoice
+from redraft.core.settings import ModelChoice, is_of_pydantic_ai
+from redraft.core.signatures import parameters_of
 from redraft.models.client import Client
 from redraft.models.fitting import with_room_to_think
 from redraft.models.function import FunctionModel
 from redraft.models.pacing import Pacer
 from redraft.models.prices import Price, flat_price, listed_price
 from redraft.models.profiles import profile_for
+from redraft.models.refusals import Lessons
 
+_lessons: dict[tuple[str, str | None], Lessons] = {}
 _SHORTEST_SECRET = 8  # hiding a shorter header value, such as "1", would garble messages
 _NEEDS_SERVER = "A base URL needs a model on that server, such as --model openai:NAME."
 
@@ -53,7 +55,10 @@ class Unavailable:
 
 
 def provider_of(model: ModelChoice) -> str:
-    return model.partition(":")[0] if isinstance(model, str) else "function"
+    """With Pydantic AI, the service behind it too: two of those share no key."""
+    if not isinstance(model, str):
+        return "function"
+    return ":".join(model.split(":")[: 1 + model.startswith("pydantic-ai:")])
 
 
 def connect(choice: ModelChoice, access: Access) -> Client:
@@ -71,7 +76,7 @@ def connect(choice: ModelChoice, access: Access) -> Client:
         given = flat_price(*access.price) if access.price else None
         if given and not access.prefers_list_price:
             return given
-        return listed_price(provider, name) or given
+        return listed_price(*getattr(model, "priced_as", (provider, name))) or given
 
     profile = getattr(model, "profile", None) or profile_for(name)
     if not isinstance(profile, Profile):
@@ -90,7 +95,13 @@ def connect(choice: ModelChoice, access: Access) -> Client:
         [key for key in keys if isinstance(key, str)],
         on_workers,
         reasoning_effort=access.reasoning_effort,
+        learnt=_lessons_of(choice, getattr(model, "address", None) or endpoint.base_url),
     )
+
+
+def _lessons_of(choice: ModelChoice, address: str | None) -> Lessons:
+    is_named = isinstance(choice, str)
+    return _lessons.setdefault((str(choice), address), Lessons()) if is_named else Lessons()
 
 
 def _header_secrets(endpoint: Endpoint) -> Iterator[str]:
@@ -100,7 +111,9 @@ def _header_secrets(endpoint: Endpoint) -> Iterator[str]:
         yield from words[-1:] if re.search("auth|key|token|secret", name, re.IGNORECASE) else ()
 
 
-def _label(model: object) -> str:
+def _label(model: Any) -> str:
+    if is_of_pydantic_ai(model):
+        return f"pydantic-ai:{model.system}:{model.model_name}"
     name = getattr(model, "__name__", type(model).__name__)
     return f"function {name}" if callable(model) else name
 
@@ -108,6 +121,8 @@ def _label(model: object) -> str:
 def _given(model: Any, endpoint: Endpoint) -> Model:
     if endpoint.base_url:
         raise InputError(_NEEDS_SERVER)
+    if is_of_pydantic_ai(model):
+        return cast(Model, MODELS.load("pydantic-ai")(model, endpoint))
     return FunctionModel(model) if callable(model) else model
 
 
@@ -119,7 +134,7 @@ def _named(choice: str, endpoint: Endpoint) -> Model:
     factory = MODELS.load(provider)
     if not callable(factory):
         raise MODELS.broken(provider, "must be a function of the model's name.")
-    parameters = inspect.signature(factory).parameters
+    parameters = parameters_of(factory)
     if "messages" in parameters:
         return _given(factory, endpoint)
     if is_on_server := "endpoint" in parameters:
@@ -149,7 +164,7 @@ def _validate(endpoint: Endpoint) -> None:
         valid = False
     if not valid or re.search(r"\s", endpoint.base_url):
         raise InputError("A base URL looks like http://localhost:8080/v1, with http or https.")
-    if url.username or url.password or url.query:
+    if url.username or url.password or not re.fullmatch(r"(?:api-version=[\w.-]+)?", url.query):
         raise InputError(
             "A base URL is stored with each run, so it may hold no password or query. "
             "Use the provider's key variable, or --header."

@@ -6,53 +6,53 @@ from typing import Any
 
 from redraft.core.calls import Message, Reply, Request, StreamListener, text_of
 from redraft.models import translation
+from redraft.models.caching import marked_messages
 from redraft.models.chat_format import finished, reported_usage
+from redraft.models.connections import Route
 from redraft.models.failures import error_in_reply, unreadable
-from redraft.models.openai import KEY, OpenAIModel
 from redraft.models.schemas import openai_format
 from redraft.models.translation import Media, ToolCall
 
 _LEAST_OUTPUT_TOKENS = 16  # the server refuses a lower cap
+_MARK = "prompt_cache_breakpoint"
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
-class ResponsesModel(OpenAIModel):
-    path = "responses"
-    openai_fields = (
-        *translation.COMMON_FIELDS,
-        *("verbosity", "user", "metadata", "store", "service_tier", "safety_identifier"),
-        *("prompt_cache_key", "prompt_cache_retention", "prompt_cache_options"),
-    )
+FIELDS = (
+    *translation.COMMON_FIELDS,
+    *("verbosity", "user", "metadata", "store", "service_tier", "safety_identifier"),
+    *("prompt_cache_key", "prompt_cache_retention", "prompt_cache_options"),
+)
 
-    async def complete(self, request: Request) -> Reply:
-        body = {**_body(request), "model": self._name}
-        if request.listener.on_text:
-            body["stream"] = True
-        reply = await self._post(body, request.listener)
-        # llama-server says "completed" of a reply that it has cut off.
-        is_at_cap = reply.usage.output_tokens == body.get("max_output_tokens")
-        return (
-            replace(reply, finish_reason="length")
-            if is_at_cap and reply.finish_reason == "stop"
-            else reply
-        )
 
-    async def read(self, events: AsyncIterator[Any], listener: StreamListener) -> Reply:
-        items: list[Any] = []
-        async for event in events:
-            kind = event.get("type") if event is not None else "done"
-            if kind == "error" or (kind is None and event.get("error")):
-                raise error_in_reply(event.get("error") or event, KEY)
-            if kind is None:
-                return _reply(event)
-            if kind in _LAST_EVENTS:
-                response = event["response"]
-                return _reply({**response, "output": response.get("output") or items})
-            if kind == "response.output_item.done":
-                items.append(event["item"])
-            elif kind == "response.output_text.delta" and listener.on_text:
-                listener.on_text(event["delta"])
-        raise unreadable("ended early")
+async def complete(route: Route, name: str, request: Request, key_variable: str) -> Reply:
+    body = {**_body(request), "model": name}
+    if request.listener.on_text:
+        body["stream"] = True
+    async with route.post(body, key_variable) as events:
+        reply = await read(events, request.listener, key_variable)
+    # llama-server says "completed" of a reply that it has cut off.
+    is_at_cap = reply.usage.output_tokens == body.get("max_output_tokens")
+    is_cut = is_at_cap and reply.finish_reason == "stop"
+    return replace(reply, finish_reason="length") if is_cut else reply
+
+
+async def read(events: AsyncIterator[Any], listener: StreamListener, key_variable: str) -> Reply:
+    items: list[Any] = []
+    async for event in events:
+        kind = event.get("type") if event is not None else "done"
+        if kind == "error" or (kind is None and event.get("error")):
+            raise error_in_reply(event.get("error") or event, key_variable)
+        if kind is None:
+            return _reply(event, key_variable)
+        if kind in _LAST_EVENTS:
+            response = event["response"]
+            return _reply({**response, "output": response.get("output") or items}, key_variable)
+        if kind == "response.output_item.done":
+            items.append(event["item"])
+        elif kind == "response.output_text.delta" and listener.on_text:
+            listener.on_text(event["delta"])
+    raise unreadable("ended early")
 
 
 def _body(request: Request) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def _body(request: Request) -> dict[str, Any]:
         "tool_choice": choice,
     }
     return {
-        "input": [item for message in request.messages for item in _items(message)],
+        "input": [item for message in marked_messages(request) for item in _items(message)],
         "store": False,
         **{name: value for name, value in optional.items() if value is not None},
         **params,
@@ -86,15 +86,17 @@ def _body(request: Request) -> dict[str, Any]:
 
 
 def _items(message: Message) -> Iterator[Mapping[str, Any]]:
-    role = message["role"]
+    role, content = message["role"], message.get("content")
     if role == "tool":
         call_id = message.get("tool_call_id")
         yield {"type": "function_call_output", "call_id": call_id, "output": text_of(message)}
         return
     yield from message.get("reasoning_items") or ()
     parts = [part for part in translation.parts_of(message) if not isinstance(part, ToolCall)]
-    if any(isinstance(part, Media) for part in parts):
-        yield {"role": role, "content": list(map(_part, parts))}
+    marks = [each.get(_MARK) for each in content] if isinstance(content, list) else []
+    if any(isinstance(part, Media) for part in parts) or (any(marks) and role != "assistant"):
+        marked = ({_MARK: each} if each else {} for each in marks)
+        yield {"role": role, "content": [_part(part) | next(marked, {}) for part in parts]}
     elif parts or not message.get("tool_calls"):
         kind = {"type": "message"} if role == "assistant" else {}  # llama-server needs it there
         yield {**kind, "role": role, "content": text_of(message)}
@@ -112,9 +114,9 @@ def _part(part: str | Media) -> dict[str, Any]:
     return {"type": "input_file", **(inline if part.data else {"file_url": part.url})}
 
 
-def _reply(response: Mapping[str, Any]) -> Reply:
+def _reply(response: Mapping[str, Any], key_variable: str) -> Reply:
     if response.get("error"):
-        raise error_in_reply(response["error"], KEY)
+        raise error_in_reply(response["error"], key_variable)
     if (output := response.get("output")) is None:
         raise unreadable("holds no answer")
 

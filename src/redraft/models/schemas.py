@@ -1,5 +1,6 @@
 """What a JSON schema must be like for a provider to hold a model to it."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,6 +8,10 @@ from redraft.core.calls import Request
 
 _NAMED_PARTS = ("properties", "$defs", "definitions")
 _UNNAMED_PARTS = ("items", "prefixItems", "anyOf", "oneOf", "allOf")
+_NEVER_STRICT = {"allOf", "oneOf", "not", "if", "dependentRequired", "dependentSchemas"}
+_NEVER_STRICT |= {"uniqueItems", "contains", "prefixItems", "unevaluatedItems"}
+_NEVER_STRICT |= {"patternProperties", "propertyNames", "minProperties", "maxProperties"}
+_NEVER_STRICT |= {"unevaluatedProperties"}
 
 
 def wanted_schema(request: Request) -> Mapping[str, Any] | None:
@@ -22,7 +27,7 @@ def openai_format(request: Request) -> dict[str, Any] | None:
         each.get("additionalProperties") is False
         and set(each.get("required", ())) == set(each.get("properties", ()))
         for each in _objects(schema)
-    )
+    ) and not any(each.keys() & _NEVER_STRICT for each in _parts(schema))
     return {"name": "reply", "schema": schema, "strict": is_strict}
 
 
@@ -36,12 +41,23 @@ def names_all_its_keys(schema: Mapping[str, Any]) -> bool:
     )
 
 
+def with_defs(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """With `definitions` under its newer name, the only one that Anthropic's SDK follows."""
+    renamed: dict[str, Any] = json.loads(json.dumps(schema).replace('"#/definitions/', '"#/$defs/'))
+    if "definitions" in renamed:
+        renamed["$defs"] = {**renamed.pop("definitions"), **renamed.get("$defs", {})}
+    return renamed
+
+
 def _objects(schema: Any) -> Iterator[Mapping[str, Any]]:
+    return (e for e in _parts(schema) if "object" in e.get("type", ()) or "properties" in e)
+
+
+def _parts(schema: Any) -> Iterator[Mapping[str, Any]]:
     if isinstance(schema, list):
         for each in schema:
-            yield from _objects(each)
+            yield from _parts(each)
     elif isinstance(schema, Mapping):
-        if "object" in schema.get("type", ()) or "properties" in schema:
-            yield schema
-        yield from _objects([each for key in _NAMED_PARTS for each in schema.get(key, {}).values()])
-        yield from _objects([schema.get(key) for key in _UNNAMED_PARTS])
+        yield schema
+        yield from _parts([each for key in _NAMED_PARTS for each in schema.get(key, {}).values()])
+        yield from _parts([schema.get(key) for key in _UNNAMED_PARTS])

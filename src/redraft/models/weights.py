@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import glob
 import json
 import logging
 import os
@@ -20,6 +21,12 @@ _GGUF_REPOS = {SMALL_REPO: f"{SMALL_REPO}-GGUF", DEFAULT_REPO: "ggml-org/SmolLM3
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/((?:\w[\w.-]*/)*\w[\w.-]*\.gguf))?", re.ASCII)
 _PREFERRED_QUANTISATIONS = ("q4_0", "q4_k_m", r"q4_(?:k\w*|1)", r"q5\w*", r"q6\w*", "q8_0")
+_SHARD = re.compile(r"-(\d{5})-of-(\d{5})\.gguf\Z")
+# Projectors, calibration data, draft heads, and layouts that llama.cpp no longer reads.
+_NO_MODEL = re.compile(
+    r"(?i)(?:mmproj|q4_0_\d_\d|(?<![^/])imatrix|imatrix\.gguf)[^/]*\Z"
+    r"|(?<![^/])(?:mtp|eagle3|dflash|dspark|draft)[-_/]|[-_.](?:mtp|eagle3|dflash|dspark)\.gguf"
+)
 _TO_CONVERT = re.compile(
     r"tokenizer(?:_config)?\.json|chat_template\.jinja|model[^/]*\.safetensors"
 )
@@ -49,12 +56,12 @@ def fetch(name: str, on_event: Listener) -> Path:
     if (path := Path(name).expanduser()).is_file():
         return path
     target = cache_folder() / "models" / f"{name.replace('/', '--').removesuffix('.gguf')}.gguf"
-    if target.is_file():
-        return target
     try:
-        with scratch_folder(target) as folder:
-            if not target.is_file():  # another process may have made it meanwhile
-                _download(name, folder, on_event).replace(target)
+        if not (found := _cached(target)):
+            with scratch_folder(target) as folder:
+                if not _cached(target):  # another process may have made it meanwhile
+                    for file in reversed(_download(name, folder, on_event)):  # the first shard last
+                        file.replace(target.with_name(target.stem + file.name.removeprefix("_")))
     except ModelError:
         raise
     except Exception as error:  # the hub's client raises its own, its transport's and the OS's
@@ -70,11 +77,27 @@ def fetch(name: str, on_event: Listener) -> Path:
             f"disk space, then try again; or give a file as local:FILE.gguf. ({reason})",
             "unknown-model",
         ) from error
-    return target
+    return found or _cached(target) or target
 
 
-def _download(name: str, folder: Path, on_event: Listener) -> Path:
-    """Returns a GGUF file in `folder`. The hub's own cache is read, but nothing is left in it."""
+def size_of(model: Path) -> int:
+    return sum(model.with_name(each).stat().st_size for each in _shards(model.name))
+
+
+def _cached(target: Path) -> Path | None:
+    first_shards = target.parent.glob(f"{glob.escape(target.stem)}-00001-of-?????.gguf")
+    return target if target.is_file() else next(first_shards, None)
+
+
+def _shards(filename: str) -> list[str]:
+    if not (shard := _SHARD.search(filename)):
+        return [filename]
+    stem, numbers = filename[: shard.start()], range(1, int(shard[2]) + 1)
+    return [f"{stem}-{each:05}-of-{shard[2]}.gguf" for each in numbers]
+
+
+def _download(name: str, folder: Path, on_event: Listener) -> list[Path]:
+    """A GGUF file in `folder`, or its shards. The hub's own cache is read, and left as it is."""
     import huggingface_hub as hub
     from huggingface_hub.errors import HfHubHTTPError
 
@@ -89,19 +112,13 @@ def _download(name: str, folder: Path, on_event: Listener) -> Path:
     match = _HUB_NAME.fullmatch(name)
     assert match
     repo, filename = match.groups()
-    target = folder / ".whole.gguf"
     if not filename and repo in _GGUF_REPOS:
         # Some mirrors carry only the safetensors.
         with contextlib.suppress(HfHubHTTPError):
             filename = _best_gguf(hub.list_repo_files(_GGUF_REPOS[repo]))
             repo = _GGUF_REPOS[repo] if filename else repo
     if filename := filename or _best_gguf(hub.list_repo_files(repo)):
-        downloaded = get(repo, filename)
-        try:
-            target.hardlink_to(downloaded)
-        except OSError:
-            shutil.copyfile(downloaded, target)
-        return target
+        return [_linked(get(repo, each), each, folder) for each in _shards(filename)]
 
     from redraft.models import convert
 
@@ -116,7 +133,18 @@ def _download(name: str, folder: Path, on_event: Listener) -> Path:
         each: get(repo, each) for each in hub.list_repo_files(repo) if _TO_CONVERT.fullmatch(each)
     }
     label = "Converting to 4 bits"
-    convert.convert(files, target, lambda done: on_event(_progress(label, done)))
+    convert.convert(files, folder / "_.gguf", lambda done: on_event(_progress(label, done)))
+    return [folder / "_.gguf"]
+
+
+def _linked(downloaded: Path, filename: str, folder: Path) -> Path:
+    """llama.cpp finds the other shards by the end of the first one's name."""
+    shard = _SHARD.search(filename)
+    target = folder / f"_{shard[0] if shard else '.gguf'}"
+    try:
+        target.hardlink_to(downloaded)
+    except OSError:
+        shutil.copyfile(downloaded, target)
     return target
 
 
@@ -124,7 +152,7 @@ def _best_gguf(filenames: list[str]) -> str | None:
     whole = [
         name
         for name in filenames
-        if name.endswith(".gguf") and not re.search(r"(?i)mmproj|\d-of-\d|q4_0_\d_\d", name)
+        if name.endswith(".gguf") and name == _shards(name)[0] and not _NO_MODEL.search(name)
     ]
     preferred = [
         name

@@ -126,7 +126,8 @@ class Roles:
 def _is_providers_own(provider: str, base_url: str) -> bool:
     """Whether the provider's variable holds a key for this server."""
     name = provider.removesuffix("-responses")
-    chosen = os.environ.get(f"{name.upper()}_BASE_URL") or _SERVERS.get(name)
+    variable = "AZURE_OPENAI_ENDPOINT" if name == "azure" else f"{name.upper()}_BASE_URL"
+    chosen = os.environ.get(variable) or _SERVERS.get(name)
     return chosen is not None and Endpoint(chosen).root == Endpoint(base_url).root
 
 

@@ -33,6 +33,7 @@ from redraft.revise.tool_calls import repair_turns
 
 SYSTEM_ROLES = ("system", "developer")
 
+_SYSTEM_ROLES = ("system", "developer")
 _RESULT_ROLES = ("tool", "function")
 _FINDING_CHARACTERS = 8000
 _QUOTED_CHARACTERS = 400
@@ -84,13 +85,21 @@ class Reviser(ABC):
 
     def request(self, messages: Sequence[Message]) -> Request:
         brief = self.brief
-        is_shared = brief.rounds > 0 and brief.quoted_draft is None
         return replace(
             brief.sampling,
             messages=tuple(messages),
-            shared_prefix=sum(map(len, map(text_of, self.first_messages()))) if is_shared else 0,
+            shared_prefixes=self._shared_prefixes() if brief.rounds else (),
             code_only=brief.form == "code",
         )
+
+    def _shared_prefixes(self) -> tuple[int, ...]:
+        """Other rows share the system prompt and the sources, and later rounds the whole task."""
+        messages, sources = self.first_messages(), self.brief.shown_sources
+        text = "".join(map(text_of, messages))
+        ends = [len(text_of(messages[0]))] if messages[0]["role"] in _SYSTEM_ROLES else []
+        if sources and (at := text.find(sources)) >= 0:
+            ends.append(at + len(sources))
+        return (*ends, len(text)) if self.brief.quoted_draft is None else tuple(ends)
 
     def conversation(self, drafts: Sequence[tuple[str, str]]) -> tuple[Message, ...]:
         """The task, and then each draft as the model's own turn, with what was said of it."""

@@ -3,10 +3,13 @@
 import asyncio
 import contextlib
 import os
+import re
+import shutil
 import signal
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from redraft.core import limits
@@ -69,6 +72,8 @@ async def run_process(
     loop = asyncio.get_running_loop()
     watcher = _Watcher(keep or limits.CHECK_OUTPUT_BYTES.value)
     popen = {"stderr": subprocess.PIPE, "start_new_session": True, **popen}
+    if isinstance(command, str) and os.name == "nt":
+        command = on_windows(command)
     if isinstance(command, str):
         transport, _ = await loop.subprocess_shell(lambda: watcher, command, **popen)
     else:
@@ -88,6 +93,17 @@ async def run_process(
         finally:
             transport.close()
     return Exit(code, watcher.streams[1].text(), watcher.streams[2].text())
+
+
+def on_windows(command: str) -> str | list[str]:
+    """For the POSIX shell that comes with Git, or else as near to that as cmd.exe can be."""
+    beside_git = Path(shutil.which("git") or "").parent.parent / "bin"
+    if shell := shutil.which("sh") or (
+        beside_git.is_absolute() and shutil.which("sh", path=beside_git)
+    ):
+        return [shell, "-c", command]
+    named = re.sub(r"\$\{?(REDRAFT_\w+)\}?", r"%\1%", command)
+    return f'cmd /v:on /s /c "{named} & if !errorlevel! equ 9009 (exit 127) else exit !errorlevel!"'
 
 
 def _kill_tree(pid: int, *, still_running: bool) -> None:

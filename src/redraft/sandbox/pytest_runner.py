@@ -34,7 +34,7 @@ class Reporter:
 
     def pytest_pyfunc_call(self, pyfuncitem: Any) -> bool:
         """pytest alone awaits no test, and passes one that returns False."""
-        wanted = inspect.signature(pyfuncitem.obj).parameters
+        wanted = pyfuncitem._fixtureinfo.argnames
         result = pyfuncitem.obj(**{k: v for k, v in pyfuncitem.funcargs.items() if k in wanted})
         if inspect.iscoroutine(result):
             import asyncio

@@ -21,6 +21,7 @@ def main() -> None:
     if "command" in order:
         _run_program(order["command"])
     else:
+        sys.path.append(order["folder"])
         _run_wheel(order["options"])
 
 

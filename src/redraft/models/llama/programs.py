@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -99,6 +100,10 @@ class Program:
 
 def built_path() -> Path:
     return cache_folder() / "bin" / (NAME + ".exe" * (os.name == "nt"))
+
+
+def wheel_folder() -> Path:
+    return cache_folder() / "bin" / f"{WHEEL}-{sys.implementation.cache_tag}"
 
 
 def find() -> Program | None:

@@ -14,7 +14,7 @@ from redraft.core.events import Event, Listener
 from redraft.core.threads import in_thread
 from redraft.models import weights
 from redraft.models.chat_format import ReplyReader
-from redraft.models.llama import decoding, programs, sizing
+from redraft.models.llama import building, decoding, programs, sizing
 from redraft.models.llama.meter import Meter
 from redraft.models.llama.programs import Options
 from redraft.models.llama.server import CrashError, Server
@@ -117,6 +117,8 @@ class Runtime:
         """If the caller is cancelled meanwhile, the model goes on loading for the next."""
         if self._server is None or not self._server.is_alive:
             self._program = await in_thread(programs.find)
+            if self._program is None:
+                await in_thread(lambda: building.fetch_wheel(on_event))
             model = await in_thread(lambda: weights.fetch(self._name, on_event))
             options = Options(str(model), sizing.first_size(model), chat_template_for(self._name))
             self._server = Server(self._program, replace(options, shares_cores=self._shares_cores))
@@ -125,6 +127,7 @@ class Runtime:
         except CrashError as crash:
             if self._program is None or self._program.is_named:
                 raise
+            await in_thread(lambda: building.fetch_wheel(on_event))
             self._program, self._server = None, Server(None, self._server.options)
             await self._server.load(on_event)
             programs.log.warning("%s %s serves the model instead.", crash, programs.WHEEL)

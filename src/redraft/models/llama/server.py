@@ -62,7 +62,11 @@ class Server:
             errors="replace",
         )
         atexit.register(self.stop)
-        order = {"command": program.command(options)} if program else {"options": asdict(options)}
+        order = (
+            {"command": program.command(options)}
+            if program
+            else {"options": asdict(options), "folder": str(programs.wheel_folder())}
+        )
         print(json.dumps(order), file=self._process.stdin, flush=True)
         self._reader = threading.Thread(target=self._read_log, daemon=True)
         self._reader.start()

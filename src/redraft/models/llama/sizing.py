@@ -7,6 +7,7 @@ import psutil
 
 from redraft.core import limits
 from redraft.core.errors import ModelError
+from redraft.models.weights import size_of
 
 _USUAL_TOKENS = 10_240  # eight calls at once, each with a short prompt and the usual output cap
 _LEAST_TOKENS = 4096
@@ -17,7 +18,7 @@ _SHARE_OF_FREE_MEMORY = 0.8
 def first_size(model: Path) -> int:
     if limits.CONTEXT_TOKENS.is_set:
         return limits.CONTEXT_TOKENS.value
-    is_roomy = _free_bytes() >= model.stat().st_size + _USUAL_BYTES
+    is_roomy = _free_bytes() >= size_of(model) + _USUAL_BYTES
     return _USUAL_TOKENS if is_roomy else _LEAST_TOKENS
 
 
