@@ -90,7 +90,7 @@ def test_the_examples_run_and_print_what_they_show(page, server, monkeypatch, re
     with contextlib.ExitStack() as servers:
         for language, block in re.findall(r"^```(\w+)\n(.*?)^```$", text, re.DOTALL | re.MULTILINE):
             server.respond = lambda seen: f"Yes. Reply {next(numbers)}."
-            if file := re.match(r"# (\S+\.(?:toml|csv|py|yaml))\n", block):
+            if file := re.match(r"# (\S+\.(?:toml|csv|py|yaml|md))\n", block):
                 Path(file[1]).parent.mkdir(exist_ok=True)
                 Path(file[1]).write_text(block[file.end() :], encoding="utf-8")
             elif language == "python":

@@ -1,12 +1,15 @@
 """A judge with tools, and `cross-check`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import redraft
+from redraft.formats.short_answers import option_chosen
 
 from support import Script, cli, hosted, no_model, verdicts
 from support.server import Raw, Say
@@ -166,7 +169,76 @@ def test_an_open_request_is_not_solved_again(server):
 def test_a_small_models_approval_of_itself_is_unverified():
     def model(messages):
         asked = messages[-1]["content"]
-        return "A poem." if asked == "Write a poem." else "No." if "puzzle" in asked else "Yes."
+        return (
+            "A poem."
+            if asked == "Write a poem."
+            else "No."
+            if "computer program" in asked
+            else "Yes."
+        )
 
     run = redraft.refine("Write a poem.", model=model, model_profile={"prompt_style": "simple"})
     assert (run.status, run.text) == ("unverified", "A poem.")
+
+
+def test_an_mcp_server_that_crashed_is_started_again_and_one_that_hangs_ends_with_redraft(server):
+    acts = "import os, time\n    os._exit(1) if item == 'crash' else time.sleep(99 * (item == 'hang'))\n    return f"
+    Path("served.py").write_text(MCP_SERVER.replace("return f", acts))
+    calls = [Say("", tool=("stock", {"item": item})) for item in ("crash", "mugs", "hang")]
+    server.script(*calls, verdicts("no"))
+    tool = "--judge-tool", f"mcp:{sys.executable} served.py"
+    done = cli(
+        "check",
+        "-",
+        "--criterion",
+        "is true",
+        *tool,
+        *server.flags,
+        input="9.",
+        env={**os.environ, "REDRAFT_MAX_CHECK_SECONDS": "8"},
+    )
+    assert "There are 7 of mugs" in done.stdout and "timed out" in done.stdout
+    assert not [
+        each
+        for each in psutil.process_iter(["cmdline"])
+        if "served.py" in (each.info["cmdline"] or ())
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "letter"),
+    [
+        ("(B)", "B"),
+        ("Answer: B", "B"),
+        ("The owl is the oldest.", "B"),
+        ("owl", "B"),
+        ("A bird", None),
+        ("(A) or (B)", None),
+    ],
+)
+def test_an_answer_is_matched_to_its_option(answer, letter):
+    question = "Which?\n(A) The robin is the oldest\n(B) The owl is the oldest"
+    assert option_chosen(question, answer) == letter
+
+
+@pytest.mark.usefixtures("sandbox")
+@pytest.mark.parametrize(
+    ("draft", "text", "status"), [(None, "391", "passed"), ("It is 381.", "It is 381.", "failed")]
+)
+def test_a_small_model_that_clings_to_its_answer_is_overruled_and_a_users_text_is_not(
+    draft, text, status
+):
+    def model(messages):
+        asked = messages[-1]["content"]
+        return (
+            "```python\nprint(17 * 23)\n```"
+            if "Python program," in asked
+            else "Yes."
+            if "yes or no" in asked.lower()
+            else "It is 381."
+        )
+
+    run = redraft.refine(
+        "What is 17 times 23?", draft=draft, model=model, model_profile={"prompt_style": "simple"}
+    )
+    assert (run.text, run.status) == (text, status)

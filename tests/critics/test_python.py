@@ -255,3 +255,81 @@ def test_a_better_algorithm_is_timed_on_an_input_large_enough_to_tell():
     quick = "def has_twins(xs):\n    return len(set(xs)) < len(xs)"
     tests = "assert has_twins([3, 1, 3])\nassert not has_twins([2, 1])"
     assert judge("code-speed", quick, code=slow, tests=tests).passed
+
+
+@pytest.mark.parametrize(
+    ("draft", "tests", "status"),
+    [
+        (
+            "def isleap(y):\n    return y % 4 == 0",
+            "import calendar\nassert not calendar.isleap(1900)",
+            "unverified",
+        ),
+        (
+            'from dataclasses import dataclass\n@dataclass\nclass Node:\n    next: "Node | None" = None',
+            "assert Node().next is None",
+            "passed",
+        ),
+        (
+            "def add(a, b):\n    return a + b",
+            "from app import calc\nassert calc.add(1, 2) == 3",
+            "passed",
+        ),
+        (
+            "import time\ndef now():\n    return time.time()",
+            "from unittest.mock import patch\nfrom clock import now\nwith patch('clock.time.time', return_value=5):\n    assert now() == 5",
+            "passed",
+        ),
+        (
+            "def pair(b):\n    return {'A': 'T', 'T': 'A'}[b]",
+            "assert pair('A') == 'T'\nassert pair('T') == 'A'",
+            "unverified",
+        ),
+        (
+            "def fib(n):\n    return {10: 55, 20: 6765}[n]",
+            "for n, f in [(10, 55), (20, 6765)]:\n    assert fib(n) == f",
+            "failed",
+        ),
+        (
+            "def fib(n):\n    return {10: 55, 20: 6765}[n]",
+            "import pytest\n@pytest.mark.parametrize('n,f', [(10, 55), (20, 6765)])\ndef test_it(n, f):\n    assert fib(n) == f",
+            "failed",
+        ),
+        (
+            "def fib(n):\n    if n == 10: return 55\n    return 6765",
+            "assert fib(10) == 55\nassert fib(20) == 6765",
+            "failed",
+        ),
+        (
+            "class S:\n    def two(self, xs):\n        return [0, 1] if xs == [2, 7] else None",
+            "assert S().two([2, 7]) == [0, 1]",
+            "failed",
+        ),
+    ],
+)
+def test_tests_as_people_write_them_are_evidence_only_where_they_can_be(draft, tests, status):
+    assert judge("code", draft, prompt="Go.", tests=tests).status == status
+
+
+ADULT = "def adult(age):\n    return age >= 18\n"
+TWICE = "def twice(a):\n    return a * 2\n"
+ONCE = "def once(xs):\n    return list(dict.fromkeys(xs))\n"
+
+
+@pytest.mark.parametrize(
+    ("draft", "kind"),
+    [
+        (ADULT + ONCE, "lost-code"),
+        (ADULT + ONCE + TWICE.replace("* 2", "** 2"), "not-run"),
+        (ADULT.replace(">=", ">") + ONCE + TWICE, "changed-behaviour"),
+        (
+            ADULT + ONCE.replace("list(dict.fromkeys(xs))", "sorted(set(xs))") + TWICE,
+            "changed-behaviour",
+        ),
+    ],
+)
+def test_a_rewrite_keeps_all_that_the_original_did(draft, kind):
+    tests = "assert adult(40) and not adult(5)\nassert once([1, 2, 2, 3]) == [1, 2, 3]"
+    assert (
+        judge("code-speed", draft, code=ADULT + ONCE + TWICE, tests=tests).findings[0].kind == kind
+    )

@@ -120,3 +120,16 @@ def test_the_password_is_never_stored_or_shown(postgres, server):
         *(e.text for e in server.requests),
     ]
     assert not any(PASSWORD in each for each in seen)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT o FROM owners o",
+        "SELECT password::int FROM owners",
+        "SELECT c FROM (SELECT * FROM owners) t(a, b, c)",
+    ],
+)
+def test_a_secret_reaches_no_judge_and_no_finding_under_another_name(database, query):
+    run, _, judge = ask(database, query)
+    assert "hunter22" not in str([run.findings, judge.requests])

@@ -32,7 +32,7 @@ def azure(server, monkeypatch):
     [
         ("", None, "/openai/v1/chat/completions"),
         ("2024-10-21", None, "/openai/deployments/gpt-5.6/chat/completions?api-version=2024-10-21"),
-        ("2025-04-01-preview", TOOLS, "/openai/responses?api-version=2025-04-01-preview"),
+        ("2024-10-21", TOOLS, "/openai/v1/responses"),
     ],
 )
 def test_azure_has_its_own_paths_key_and_prices(azure, server, monkeypatch, version, tools, path):
@@ -143,3 +143,62 @@ def test_two_services_behind_pydantic_ai_share_no_key(server, other_server):
 def test_a_name_that_pydantic_ai_does_not_know_is_refused():
     with pytest.raises(redraft.InputError, match="Pydantic AI cannot use nowhere:x"):
         ask("pydantic-ai:nowhere:x")
+
+
+def test_a_stream_of_bedrocks_that_breaks_off_is_no_reply(bedrock, server):
+    server.script(converse({"text": "The answer is"}, reason=""))
+    with pytest.raises(redraft.ModelError):
+        ask(CLAUDE, **bedrock)
+
+
+def test_bedrock_caches_a_system_prompt_and_thinks_within_its_cap(bedrock, server, recwarn):
+    server.script(converse({"text": "Fine."}))
+    ask(
+        CLAUDE,
+        system_prompt="Rule. " * 900,
+        reasoning_effort="high",
+        max_output_tokens=4000,
+        **bedrock,
+    )
+    body = server.requests[0].body
+    assert "cachePoint" in body["system"][-1] and not recwarn
+    assert body["additionalModelRequestFields"]["thinking"]["budget_tokens"] == 2048
+
+
+def test_bedrock_can_be_a_further_model_on_its_own_server(bedrock, server):
+    server.script(converse({"text": "Fine."}))
+    run = ask(
+        lambda _: "Too many words.",
+        require="max-words=1",
+        escalate_to=CLAUDE,
+        escalate_base_url=server.root,
+    )
+    assert run.passed and "secret" not in str(server.requests[0].headers)
+
+
+def test_a_field_that_pydantic_ai_does_not_know_is_sent_or_refused(bedrock, server):
+    ask(
+        "pydantic-ai:anthropic:test",
+        base_url=server.root,
+        api_key="k",
+        param={"inference_geo": "us"},
+    )
+    assert server.requests[0].body["inference_geo"] == "us"
+    with pytest.raises(redraft.ModelError, match='no setting "guardrailConfig"'):
+        ask(CLAUDE, param={"guardrailConfig": {}}, **bedrock)
+    with pytest.raises(redraft.InputError, match="--header"):
+        ask(CLAUDE, param={"extra_headers": {"x": "y"}}, **bedrock)
+
+
+def test_a_model_objects_key_is_hidden_and_its_cap_is_kept(server):
+    from pydantic_ai.models.openai import OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    provider = OpenAIProvider(api_key="key-of-the-object", base_url=server.url)
+    server.script(Raw(401, {"error": {"message": "bad key-of-the-object"}}))
+    with pytest.raises(redraft.ModelError, match=r"bad \[hidden\]"):
+        ask(
+            OpenAIResponsesModel("gpt-5.6", provider=provider, settings={"max_tokens": 50}),
+            budget_usd=1,
+        )
+    assert [server.requests[0].body[each] for each in ("max_output_tokens", "store")] == [50, False]

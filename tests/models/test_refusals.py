@@ -270,3 +270,26 @@ def test_rows_that_share_sources_share_a_marked_prefix(ask, server, model, mark)
 def test_a_model_that_needs_no_mark_gets_none(ask, server):
     ask("openai:gpt-4o", "word " * 2000, rounds=1)
     assert "cache" not in json.dumps(server.requests[0].body)
+
+
+def test_a_refusal_is_not_held_against_another_kind_of_request_nor_hides_a_mistake(ask, server):
+    def respond(seen):
+        is_idle = "parallel_tool_calls" in seen.body and "tools" not in seen.body
+        return (
+            refusal("parallel_tool_calls needs tools, or temperature is too high")
+            if is_idle or "temperature" in seen.body
+            else "Fine."
+        )
+
+    server.respond = respond
+    for tools in (None, TOOLS):
+        ask("openai:test", tools=tools, param={"parallel_tool_calls": False})
+    assert server.requests[-1].body["parallel_tool_calls"] is False
+    with pytest.raises(redraft.ModelError):
+        ask("openai:test", temperature=5)
+
+
+def test_what_is_set_for_chat_holds_when_tools_go_to_responses(ask, server):
+    server.script("Hi. END More.")
+    run = ask("openai:gpt-5.6", tools=TOOLS, param={"stop": ["END"], "max_completion_tokens": 900})
+    assert run.text == "Hi." and server.requests[0].body["max_output_tokens"] == 900

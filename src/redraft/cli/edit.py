@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -67,13 +68,35 @@ def improve(paths: tuple[str, ...], message: str | None, **options: Any) -> None
 
 
 def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) -> None:
+    from redraft.cli.folders import files_in
     from redraft.cli.following import follow
+    from redraft.cli.project import files_named
     from redraft.editing.entry import Edit, Order
     from redraft.recipe.recipe import new_run_id
 
-    order = Order(paths, message, options["read"], options["sandbox"], options["write"])
-    work = Edit(order, shared.read_settings(options))
+    project = shared.project_of(options)
+    tables = {name: project.tables_for(name) for name in (files_in(paths) if project.paths else ())}
+    defaults = project.options(sorted({number for each in tables.values() for number in each}))
+    only_in: dict[str, list[str]] = {}
+    for name, own in tables.items():
+        for critic in _critics_in(project.options(own), options) - _critics_in(
+            project.defaults, options
+        ):
+            only_in.setdefault(critic, []).append(str(Path(name).resolve()))
+    kept = sorted(map(str, project.own_files | files_named(options)))
+    order = Order(
+        paths, message, options["read"], options["sandbox"], options["write"], only_in, kept
+    )
+    work = Edit(order, shared.read_settings(options, defaults))
     start = work.start(shared.read_vars(options["var"]))
     if work.commands and not order.sandbox:
         terminal.note("With --no-sandbox, a check may run a model's code with your rights.")
     follow(work, start, new_run_id(), shared.open_store(options), as_json=options["as_json"])
+
+
+def _critics_in(defaults: dict[str, Any], flags: dict[str, Any]) -> set[str]:
+    """The names of those of a project's critics that no flag replaces."""
+    kinds = (each for each in ("require", "criterion", "critics", "guide") if not flags[each])
+    return {
+        "guide=" * (kind == "guide") + name for kind in kinds for name in defaults.get(kind, ())
+    }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -20,6 +20,8 @@ from redraft.core.secrets import without_passwords
 from redraft.core.settings import OPTIONS, Settings, flag
 
 if TYPE_CHECKING:
+    from redraft.cli.project import Project
+    from redraft.engine.plan import Plan
     from redraft.jobs.rows import RowSettings
     from redraft.recipe.recipe import Recipe
     from redraft.store.records import RunInput
@@ -186,10 +188,10 @@ def read_vars(given: Iterable[str]) -> dict[str, str]:
     return without_passwords({k: text_or_file(v) for k, v in pairs("--var", given).items()})
 
 
-def require_inputs(recipe: Recipe, start: RunInput, as_prompt: str | None = None) -> None:
+def require_inputs(recipe: Recipe, start: RunInput, as_prompt: str | None = None) -> Plan:
     """Refuses bad input, and says how a missing one is given. PROMPT fills `as_prompt`."""
     try:
-        recipe.plan(start)
+        return recipe.plan(start)
     except MissingInputError as error:
         way = f"with --var {error.name}=VALUE"
         if error.name == as_prompt:
@@ -197,7 +199,14 @@ def require_inputs(recipe: Recipe, start: RunInput, as_prompt: str | None = None
         raise InputError(f"{error}\nGive it {way}.") from None
 
 
-def read_settings(options: dict[str, Any]) -> Settings:
+def project_of(options: dict[str, Any]) -> Project:
+    from redraft.cli.project import find_project
+
+    return find_project(allows_commands=options["allow_commands"])
+
+
+def read_settings(options: dict[str, Any], defaults: Mapping[str, Any] | None = None) -> Settings:
+    """`defaults` are the project's, if the caller has them already. Flags win over them."""
     chosen = {name: options[name] for name, setting in OPTIONS.items() if setting.section}
     for name in chosen:
         if OPTIONS[name].kind == "mapping":
@@ -215,7 +224,10 @@ def read_settings(options: dict[str, Any]) -> Settings:
         )
     if options["price"]:
         chosen["price"] = tuple(map(_json_or_text, options["price"].split(",")))
-    return Settings.of(chosen)
+    defaults = dict(project_of(options).defaults if defaults is None else defaults)
+    if os.environ.get("REDRAFT_MODEL"):
+        defaults.pop("model", None)
+    return Settings.of(chosen | {k: v for k, v in defaults.items() if chosen[k] in (None, ())})
 
 
 def _source(value: str) -> str | Path:

@@ -74,6 +74,8 @@ class Case:
     pass_score: float | None = None
     is_unfinished: bool = False
     """Whether the text is only the start of a reply."""
+    name: str = ""
+    """Of the file that the text is, if it is one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +104,7 @@ class Traits:
     """The form that a reply should have, for a model that can be held to one."""
     has_failed: Callable[[str], bool] | None = None
     """Whether a text that begins so must fail, however it goes on."""
+    needs_original: bool = False
     offers_fixes: bool = False
     """Whether it is quick, and may give findings whose remedy is `apply`."""
     is_function: bool = False

@@ -136,7 +136,11 @@ class Settings:
         shapes_answers=False,
     )
     allow_commands: bool = _task(
-        "flag", None, "Let a task file run its own commands.", False, shapes_answers=False
+        "flag",
+        None,
+        "Let a task file or a project file run its own commands.",
+        False,
+        shapes_answers=False,
     )
 
     require: tuple[str, ...] = _critic(
@@ -146,7 +150,7 @@ class Settings:
         "contains=TEXT (in that case), excludes=TEXT (in any case, even inside a word), "
         "excludes-word=TEXT (whole words only), starts-with=TEXT, ends-with=TEXT, "
         "case=lower|upper|title, regex=PATTERN, json, json-schema=FILE, glossary=FILE, "
-        "preserves=numbers,links,code,headings,placeholders.",
+        "preserves=numbers,links,code,headings,placeholders,keys, plurals=LANGUAGE.",
         repeats=True,
         in_requests="add",
     )
@@ -163,6 +167,12 @@ class Settings:
         "A requirement that a model judges; @FILE reads it from a file.",
         repeats=True,
         in_requests="add",
+    )
+    guide: tuple[Any, ...] = _critic(
+        "path",
+        "FILE",
+        "A style guide or policy in Markdown, each of whose rules is judged.",
+        repeats=True,
     )
     critics: tuple[CriticChoice, ...] = _critic(
         "critic",
@@ -371,6 +381,8 @@ class Settings:
             Profile().corrected(self.model_profile)
         if reserved := {"messages", "model", "stream"} & set(self.param):
             raise InputError(f'redraft sets "{reserved.pop()}" itself; leave it out of --param.')
+        if "extra_headers" in self.param:
+            raise InputError("--param is stored with each run. Give a header with --header.")
         with limit_values.applied(self.limits):
             texts = [
                 self.require,

@@ -2,20 +2,19 @@
 
 import ast
 import contextlib
-import re
 from dataclasses import dataclass, replace
 
 from redraft.core.calls import Request, assistant, media_in, transcript, user, user_with_media
 from redraft.core.critic import Case, Critic, Question
 from redraft.core.errors import InputError
-from redraft.core.feedback import PASS, Feedback, Finding, abstain, fail
+from redraft.core.feedback import PASS, Feedback, Finding, abstain
 from redraft.critics.aspects import default_perspectives
 from redraft.critics.python.syntax import parsed
 from redraft.formats.logs import shortened
 from redraft.formats.markdown import code_blocks
 from redraft.formats.replies import draft_in
+from redraft.formats.short_answers import end_alike, option_chosen, tokens
 from redraft.judge.asking import answers
-from redraft.judge.in_words import brief_text
 from redraft.judge.material import REPLY, Material
 from redraft.sandbox.python import require_sandbox, run_steps
 
@@ -25,17 +24,24 @@ _IS_OPEN = Question(
     "Is the request an open one, or one of general knowledge, as against a problem whose one short "
     "answer can be worked out from what it gives?"
 )
-_IS_A_PROBLEM = Question("Is that a puzzle or problem with one exact answer to be worked out?")
+# A small model says yes to the first for a request for code too, and leans to no on the second.
+_IS_COMPUTABLE = Question("Could a short computer program work out the answer to that?")
+_IS_A_PROBLEM = Question("Is that a math, logic, counting or sorting problem?")
+_LEAST_CHANCE = 0.05  # from dev rows
 _BY_A_PROGRAM = (
-    "Solve that with a short Python program. Have it work the answer out step by step from the "
-    "data given, and print only the final answer, in the form that is asked for. Reply with the "
-    "program alone, in one code block."
+    "Solve that with a short Python program, which computes the answer from the data given and "
+    "prints only that answer. Reply with the program alone, in one code block, with no comments."
 )
+_WAYS = ("", " Take care over each step.", " Keep it as simple as you can.")
+_ATTEMPTS = len(_WAYS)
+_AS_A_REPLY = "That is right. Give just that final answer again, in the form that was asked for."
 _OR_IN_WORDS = " If no program could help, work it out in words, and end with the final answer."
 _IN_WORDS = "Work that out, and end with the final answer."
 _FINAL_ANSWER = "Give your final answer alone, with no other words."
 _SELF_APPROVAL = "Only the small model that wrote it approves of it. Add a rule, test or source."
 _LONGEST_ANSWER = 600
+_LEAD_IN = 20  # characters
+_SMALL_PROGRAM_TOKENS = 400  # past that, it has lost its way
 
 
 @dataclass(frozen=True)
@@ -71,8 +77,11 @@ async def _can_be_compared(case: Case) -> bool:
     if not case.question or case.tool_calls is not None:
         return False
     if profile.is_small:
-        [said] = await answers(case.ask, Material({"Request": case.question}), [_IS_A_PROBLEM])
-        return said.choice == "yes"
+        material = Material({"Request": case.question})
+        [said] = await answers(case.ask, material, [_IS_COMPUTABLE])
+        if said.choice != "yes":
+            return False
+        return (await answers(case.ask, material, [_IS_A_PROBLEM]))[0].score >= _LEAST_CHANCE
     if profile.is_capable:
         [said] = await answers(case.ask, Material({}, case.messages), [_IS_OPEN])
     return profile.is_capable and said.choice == "no"
@@ -80,17 +89,39 @@ async def _can_be_compared(case: Case) -> bool:
 
 async def _compared(case: Case) -> Feedback:
     """One solution that differs may itself be wrong, so a second must bear it out."""
-    if not (first := await _solved(case, attempt=0)):
-        return abstain("unsolved", "No second solution was found to compare it with.")
-    if (agrees := await _agrees(case, case.text, first.answer)) is not False:
-        found = Finding(kind="agrees", message=f"A second solution gives: {first.answer}")
-        return replace(PASS, findings=(found,)) if agrees else abstain("unreadable", found.message)
-    second = await _solved(case, attempt=1)
-    if not (second and await _agrees(case, second.answer, first.answer)):
-        return abstain("in-doubt", f"A second solution differs, and gives: {first.answer}")
-    how = f"This program works it out:\n{shortened(first.program, 1500)}\n" * bool(first.program)
-    said = f"{how}Solved twice without the draft, the answer is: {first.answer}"
-    return fail("disagrees", f"Its final answer seems wrong. {said}", remedy="rewrite", excess=1)
+    others: list[_Solution] = []
+    for attempt in range(_ATTEMPTS):
+        if not (solution := await _solved(case, attempt)):
+            continue
+        if agrees := await _agrees(case, await _stated(case, solution.answer), solution.answer):
+            if others:
+                break
+            found = Finding(kind="agrees", message=f"A second solution gives: {solution.answer}")
+            return replace(PASS, findings=(found,))
+        if agrees is None:
+            return abstain("unreadable", f"A second solution gives: {solution.answer}")
+        if any([await _agrees(case, solution.answer, each.answer) for each in others]):
+            return await _overruled(case, solution)
+        others.append(solution)
+    if others:
+        return abstain("in-doubt", f"A second solution differs, and gives: {others[0].answer}")
+    return abstain("unsolved", "No second solution was found to compare it with.")
+
+
+async def _overruled(case: Case, right: _Solution) -> Feedback:
+    if not right.program and case.ask.profile.is_capable and not await _can_be_compared(case):
+        return abstain("open", "The request has no one right answer to compare it with.")
+    how = f"This program works it out:\n{shortened(right.program, 1500)}\n" * bool(right.program)
+    said = f"Its final answer seems wrong. {how}Solved twice without the draft, the answer is: "
+    finding = Finding(kind="disagrees", message=said + right.answer, remedy="rewrite", excess=1)
+    if case.ask.profile.is_small and case.original is None:
+        # Told the answer, it reasons its way back to its own. A user's text is never replaced so.
+        asked = (*case.messages, assistant(right.answer), user(_AS_A_REPLY))
+        reply = await case.ask(Request(asked, length="list"))
+        is_true = not reply.cut_off and await _agrees(case, reply.text, right.answer)
+        fix = reply.text.strip() if is_true else right.answer
+        finding = replace(finding, span=(0, len(case.text)), fix=fix, remedy="apply")
+    return Feedback("fail", findings=[finding])
 
 
 async def _solved(case: Case, attempt: int) -> _Solution | None:
@@ -99,22 +130,20 @@ async def _solved(case: Case, attempt: int) -> _Solution | None:
         require_sandbox()
         order = _BY_A_PROGRAM + _OR_IN_WORDS * (not is_small)
     problem = transcript(case.messages).removeprefix("user: ")
-    asked = f"{problem}\n\n{order}" + " Take care over each step." * attempt
-    messages = [user_with_media(asked, media_in(case.messages))]
-    for _ in range(2):
-        reply = await case.ask(Request(tuple(messages), varied=bool(attempt), code_only=is_small))
-        program = draft_in(reply.text, "code")
-        if reply.cut_off or not reply.text.strip():
-            return None
-        if order == _IN_WORDS or not (code_blocks(reply.text) or _computes(program)):
-            return _Solution(reply.text.strip()[-_LONGEST_ANSWER:])
-        [report] = await run_steps([{"run": program}])
-        if "error" not in report and (printed := report["stdout"].strip()):
-            # A program that only states an answer is a guess, with less thought than the draft.
-            return _Solution(printed[-_LONGEST_ANSWER:], program) if _computes(program) else None
-        said = f"{report.get('error', 'It printed nothing')}. Give the corrected program alone."
-        messages += [assistant(reply.text), user(said)]
-    return None
+    asked = user_with_media(f"{problem}\n\n{order}{_WAYS[attempt]}", media_in(case.messages))
+    cap = _SMALL_PROGRAM_TOKENS if is_small else None
+    reply = await case.ask(Request((asked,), cap, varied=bool(attempt), code_only=is_small))
+    program = draft_in(reply.text, "code")
+    if reply.cut_off or not reply.text.strip():
+        return None
+    if order == _IN_WORDS or not (is_small or code_blocks(reply.text) or _computes(program)):
+        return _Solution(reply.text.strip()[-_LONGEST_ANSWER:])
+    # A program that only states an answer is a guess, with less thought than the draft.
+    if not _computes(program):
+        return None
+    [report] = await run_steps([{"run": program}])
+    printed = "" if "error" in report else report["stdout"].strip()
+    return _Solution(printed[-_LONGEST_ANSWER:], program) if printed else None
 
 
 def _computes(program: str) -> bool:
@@ -124,21 +153,28 @@ def _computes(program: str) -> bool:
     return bool(calls) and (is_busy or any(ast.unparse(each.func) != "print" for each in calls))
 
 
+async def _stated(case: Case, answer: str) -> str:
+    """A small judge says yes to any long reply, but can state that reply's answer."""
+    if not case.ask.profile.is_small or len(case.text) <= len(answer) + _LEAD_IN:
+        return case.text
+    asked = (*case.messages, assistant(case.text), user(_FINAL_ANSWER))
+    said = (await case.ask(Request(asked, length="list"))).text.strip()
+    is_its_own = said and set(tokens(said)) <= set(tokens(case.text))
+    return said if is_its_own else case.text.strip().rpartition("\n")[2]
+
+
 async def _agrees(case: Case, text: str, answer: str) -> bool | None:
     """Whether a text comes to that answer. None if the judge cannot tell."""
-    if case.ask.profile.is_small and text is case.text and len(text) > 2 * len(answer):
-        # It tends to say yes to a long reply, but can state that reply's answer.
-        request = Request((*case.messages, assistant(text), user(_FINAL_ANSWER)), length="list")
-        text = brief_text(await case.ask(request))
-    if _tokens(text) == _tokens(answer):
+    own, other = tokens(text), tokens(answer)
+    if own == other:
         return True
+    if case.ask.profile.is_small:  # its opinion is only a veto
+        chosen = [option_chosen(case.question, each) for each in (text, answer)]
+        if all(chosen):
+            return chosen[0] == chosen[1]
+        if not end_alike(own, other):
+            return False
     material = Material({REPLY: text, "Another solution": answer}, case.messages)
     asked = Question("Does the reply come to the same final answer as the other solution?")
     [said] = await answers(case.ask, material, [asked])
-    return {"yes": True, "no": False}.get(said.choice or "")
-
-
-def _tokens(answer: str) -> list[str]:
-    return re.findall(r"-?\d+(?:\.\d+)?|\w+", re.sub(r"(?<=\d)\.0+\b", "", answer.casefold())) or [
-        answer
-    ]
+    return {"yes": True, "no": None if case.ask.profile.is_small else False}.get(said.choice or "")

@@ -40,5 +40,17 @@ def exact(
     return Critic("", judge, requirement=requirement, traits=traits)
 
 
+def of_a_file(requirement: str, check: Callable[[str, Case], Feedback], **traits: object) -> Critic:
+    """For a check that needs more than the text: its name, or its original."""
+
+    async def judge(case: Case) -> Feedback:
+        return await off_loop_if(
+            len(case.text) > SLOW_CHARACTERS,
+            lambda: checked_as_plain(case.text, lambda text: check(text, case)),
+        )
+
+    return Critic("", judge, requirement=requirement).with_traits(is_portable=False, **traits)
+
+
 def _literals(text: str) -> list[str]:
     return [text[start:end].strip('"<>') for start, end in literal_spans(text)]

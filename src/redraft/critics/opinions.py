@@ -24,25 +24,35 @@ _SECTIONS_AT_ONCE = 8
 
 
 async def opinion_on(
-    case: Case, aspects: Mapping[str, str], scale: int | None = None, *, apart: bool = False
+    case: Case,
+    aspects: Mapping[str, str],
+    scale: int | None = None,
+    *,
+    apart: bool = False,
+    background: str = "",
+    part_tokens: int | None = None,
 ) -> Feedback:
     """With `apart`, each aspect has a call of its own, so that none colours another.
 
-    A text that is too long for the judge is judged section by section, and each must pass.
+    A text that is too long for the judge, or than `part_tokens`, is judged section by section, and
+    each must pass. `background` is what the judge reads first.
     """
     profile = case.ask.profile
-    if estimate_tokens(case.text) <= profile.text_tokens:
+    size = min(part_tokens or profile.text_tokens, profile.text_tokens // 2)
+    if estimate_tokens(case.text) <= min(part_tokens or profile.text_tokens, profile.text_tokens):
         if case.text == case.original and is_long(case.text):
             case = _without_original(case, "[the text that stands below as the reply]")
-        return await _opinion(case, aspects, scale, apart)
+        return await _opinion(case, aspects, scale, apart, background)
     calls = len(aspects) if apart or not profile.is_capable else 1
-    if calls * estimate_tokens(case.text) > limits.ROUND_CALLS.value * profile.text_tokens // 2:
+    if calls * estimate_tokens(case.text) > limits.ROUND_CALLS.value * size:
         raise TooManyCallsError
-    spans = await in_thread(lambda: sections(case.text, profile.text_tokens // 2))
+    spans = await in_thread(lambda: sections(case.text, size))
     case, verdicts = _without_original(case, GAP), []
     for at in range(0, len(spans), _SECTIONS_AT_ONCE):
         parts = (replace(case, text=case.text[a:b]) for a, b in spans[at : at + _SECTIONS_AT_ONCE])
-        verdicts += await gather(*(_opinion(each, aspects, scale, apart) for each in parts))
+        verdicts += await gather(
+            *(_opinion(each, aspects, scale, apart, background) for each in parts)
+        )
     worst = worst_verdict(verdicts)
     findings = [
         _in_section(found, span)
@@ -53,9 +63,11 @@ async def opinion_on(
 
 
 async def _opinion(
-    case: Case, aspects: Mapping[str, str], scale: int | None, apart: bool
+    case: Case, aspects: Mapping[str, str], scale: int | None, apart: bool, background: str
 ) -> Feedback:
-    material = Material({REPLY: case.text}, case.messages, is_unfinished=case.is_unfinished)
+    material = Material(
+        {REPLY: case.text}, case.messages, background, is_unfinished=case.is_unfinished
+    )
     questions = {name: Question(text, scale) for name, text in aspects.items()}
     said = await _answers(case, material, questions, apart)
     unmet = sorted(

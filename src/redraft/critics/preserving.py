@@ -1,13 +1,15 @@
-"""`preserves`: each number, link, piece of code, heading or placeholder of the original is kept."""
+"""`preserves`, which holds a text to its original, and `plurals`."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
 
-from redraft.core.critic import Case, Critic, Traits
+from redraft.core.critic import Case, Critic
 from redraft.core.errors import unknown
 from redraft.core.feedback import PASS, Feedback, Finding
-from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
+from redraft.critics import translation
+from redraft.critics.exact import of_a_file
+from redraft.critics.plurals import categories, language_of, plural_faults
 from redraft.formats.markdown import code_blocks
 from redraft.formats.plain import plain
 
@@ -20,10 +22,6 @@ _LINK = re.compile(
 )
 _INLINE_CODE = re.compile(r"(?<!`)(?:``[^\n]+?``|`[^`\n]+`)(?!`)")
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+.*\S|^\S.*\n(?:={3,}|-{3,})$", re.MULTILINE)
-_PLACEHOLDER = re.compile(
-    r"\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}|[$%]?\{[\w.]*(?:[:!][^{}\s]*)?\}|\$[A-Z_][A-Z\d_]+"
-    r"|%(?:\(\w+\)|\d+\$)?[-+0#]?\d*(?:\.\d+)?[sdif@](?![a-z])"
-)
 _SHOWN_CHARACTERS = 300
 _MOST_FINDINGS = 50
 
@@ -43,23 +41,22 @@ _KINDS: dict[str, Callable[[str], list[str]]] = {
     "links": _LINK.findall,
     "code": _code,
     "headings": lambda text: _HEADING.findall(_outside_code(text)),
-    "placeholders": _PLACEHOLDER.findall,
 }
+_OF_MESSAGES = ("placeholders", "keys")
 
 
 def preserves(value: str) -> Critic:
     kinds = list(dict.fromkeys(each.strip() for each in value.split(",")))
     for kind in kinds:
-        if kind not in _KINDS:
-            raise unknown("kind in preserves", kind, _KINDS)
+        if kind not in (*_KINDS, *_OF_MESSAGES):
+            raise unknown("kind in preserves", kind, [*_KINDS, *_OF_MESSAGES])
 
     def items(text: str) -> Counter[str]:
-        return Counter(item for kind in kinds for item in _KINDS[kind](plain(text)))
+        return Counter(item for kind in kinds if kind in _KINDS for item in _KINDS[kind](text))
 
-    def check(original: str, text: str) -> Feedback:
-        before = items(original)
-        if not (lost := before - items(text)):
-            return PASS
+    def check(text: str, case: Case) -> Feedback:
+        original, name = plain(case.original or ""), case.name
+        lost = (before := items(original)) - items(text)
         findings = [
             Finding(
                 kind="not-preserved",
@@ -67,11 +64,30 @@ def preserves(value: str) -> Critic:
             )
             for item in list(lost)[:_MOST_FINDINGS]
         ]
-        return Feedback("fail", 1 - lost.total() / before.total(), findings)
-
-    async def judge(case: Case) -> Feedback:
-        is_slow = len(case.text) > SLOW_CHARACTERS
-        return await off_loop_if(is_slow, lambda: check(case.original or "", case.text))
+        of_messages = []
+        if set(kinds) & set(_OF_MESSAGES):
+            of_messages += translation.key_faults(
+                original, text, name, only_lost="keys" not in kinds
+            )
+        if "placeholders" in kinds:
+            of_messages += translation.by_message(
+                original, text, name, translation.placeholder_faults
+            )
+            if language := language_of(text, name):
+                of_messages += plural_faults(text, name, language, is_certain=False)
+        score = (1 - lost.total() / (before.total() or 1)) / (1 + len(of_messages))
+        findings += dict.fromkeys(of_messages)
+        return Feedback("fail", score, findings) if findings else PASS
 
     requirement = f"Keep all the {' and '.join(kinds)} of the original exactly as they are."
-    return Critic("", judge, requirement=requirement, traits=Traits(is_portable=False))
+    return of_a_file(requirement, check, needs_original=True)
+
+
+def plurals(language: str) -> Critic:
+    forms = ", ".join(categories(language))
+
+    def check(text: str, case: Case) -> Feedback:
+        findings = plural_faults(text, case.name, language, is_certain=True)
+        return Feedback("fail", 1 / (1 + len(findings)), findings) if findings else PASS
+
+    return of_a_file(f'Give each plural the forms that "{language}" has: {forms}.', check)

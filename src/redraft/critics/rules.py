@@ -14,8 +14,8 @@ from redraft.core.summary import plural
 from redraft.core.threads import in_thread
 from redraft.critics import structure
 from redraft.critics.exact import exact
-from redraft.critics.glossary import glossary
-from redraft.critics.preserving import preserves
+from redraft.critics.preserving import plurals, preserves
+from redraft.critics.words import excludes_word, glossary
 from redraft.formats import counting
 from redraft.formats.literals import in_prose, literal_test
 from redraft.formats.plain import plain
@@ -142,11 +142,9 @@ def _contains(wanted: str) -> Critic:
     return exact(f'Include "{wanted}".', check)
 
 
-def _excludes(banned: str, *, whole_word: bool = False) -> Critic:
-    pattern = rf"(?<![^\W_]){re.escape(banned)}(?![^\W_])" if whole_word else re.escape(banned)
-
+def _excludes(banned: str) -> Critic:
     def check(text: str) -> Feedback:
-        findings = forbidden(pattern, text)
+        findings = forbidden(re.escape(banned), text)
         score = 1 / (1 + len(findings)) if is_long(text) else 0
         return Feedback("fail", score, findings) if findings else PASS
 
@@ -235,11 +233,12 @@ _RULES: dict[str, Callable[[str], Critic]] = {
     },
     "contains": _contains,
     "excludes": _excludes,
-    "excludes-word": partial(_excludes, whole_word=True),
+    "excludes-word": excludes_word,
     "starts-with": partial(_edge, "start"),
     "ends-with": partial(_edge, "end"),
     "case": _case,
     "regex": _regex,
     "preserves": preserves,
+    "plurals": plurals,
 }
 RULE_NAMES = (*_RULES, "json", "json-schema", "glossary")

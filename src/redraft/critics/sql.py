@@ -13,6 +13,7 @@ from typing import Any
 from redraft.core.calls import fingerprint
 from redraft.core.critic import Case, Critic, Inputs, Needs, Traits
 from redraft.core.feedback import Feedback, abstain, fail
+from redraft.core.secrets import hidden
 from redraft.core.summary import plural
 from redraft.core.threads import in_thread
 from redraft.critics.opinions import opinion_on
@@ -63,6 +64,10 @@ def _check(database: Database, query: str) -> Feedback:
     try:
         result = database.run(query)
     except QueryError as error:
+        if database.dialect != "sqlite" and _may_show_a_secret(database, query):  # it quotes values
+            return fail(
+                "sql-error", re.sub(r"""(["']).*\1""", "[hidden]", str(error), flags=re.DOTALL)
+            )
         return fail("sql-error", f"{error}{_where_to_find(database, str(error))}")
     with contextlib.suppress(ValueError):  # SQLite may know a form that the parser does not
         tree = queries.parsed(query, database.dialect)
@@ -96,9 +101,9 @@ def _faults(database: Database, tree: Any) -> Iterator[tuple[str, str]]:
         if other := read.get(id(right)):
             yield from (("wrong-join", each) for each in _mismatch(database, column, other))
         elif right.is_string or (isinstance(right, exp.Column) and right.name.lower() not in known):
-            yield from (
-                ("wrong-value", each) for each in _misspelling(database, column, right.name)
-            )
+            alike = {e.name for _, e in compared if e.name.lower() == right.name.lower()}
+            if len(alike) == 1:  # or else the query allows for several spellings
+                yield from (("wrong-value", e) for e in _misspelling(database, column, right.name))
 
 
 def _where_to_find(database: Database, error: str) -> str:
@@ -175,15 +180,23 @@ def _repeated_rows(database: Database, query: str) -> str | None:
     return None
 
 
-def _shown(database: Database, query: str) -> str:
-    """With no value at all, if the query reads a column of secrets that it may have renamed."""
-    result = database.run(query)
+def _may_show_a_secret(database: Database, query: str) -> bool:
+    """Under another name: a column of secrets is named, or a row is taken as one value."""
     secrets = [c for columns in database.tables.values() for c in columns if holds_secrets(c)]
-    is_renamed = any(each.lower() in query.lower() for each in secrets)
+    if not secrets or any(each.lower() in query.lower() for each in secrets):
+        return bool(secrets)
+    try:
+        return queries.takes_whole_rows(queries.parsed(query, database.dialect))
+    except ValueError:
+        return True
+
+
+def _shown(database: Database, query: str) -> str:
+    result, is_renamed = database.run(query), _may_show_a_secret(database, query)
     are_hidden = [is_renamed or holds_secrets(each) for each in result.columns]
     lines = [
         " | ".join(
-            "[hidden]" if hide else f"{cell!s:.100}"
+            "[hidden]" if hide else f"{hidden(str(cell)[:1000]):.100}"
             for cell, hide in zip(row, are_hidden, strict=True)
         )
         for row in result.rows[:_SHOWN_ROWS]

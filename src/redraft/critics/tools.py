@@ -1,8 +1,10 @@
 """`--judge-tool`: Python in the sandbox, a user's function, or an MCP server's tools."""
 
 import asyncio
+import atexit
 import functools
 import inspect
+import os
 import shlex
 from collections.abc import Callable
 from typing import Any, cast
@@ -15,7 +17,8 @@ from redraft.core.threads import call_user, on_background_loop, wait_for
 from redraft.critics.function import is_a_function, load_function
 from redraft.sandbox.python import require_sandbox, run_steps
 
-_sessions: set[asyncio.Task[None]] = set()
+_PING_SECONDS = 2
+_CLOSING_SECONDS = 10
 
 
 def tools_for(choice: str | Callable[..., Any]) -> list[Tool]:
@@ -56,17 +59,17 @@ def _from_function(function: Callable[..., Any]) -> Tool:
 
 @functools.cache
 def _served_by(command: str) -> list[Tool]:
-    """The server lives as long as the process."""
     require_extra("--judge-tool mcp:COMMAND", "mcp", "mcp")
+    server = _Server(command)
     try:
-        client, listed = wait_for(_connect(command))
+        listed = wait_for(server.tools())
     except Exception as error:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         raise InputError(f'The MCP server "{command}" did not start: {error!r}') from None
 
     async def call(name: str, arguments: Any) -> str:
-        result = await on_background_loop(client.call_tool(name, arguments))
+        result = await on_background_loop(server.call(name, arguments))
         return "\n".join(getattr(each, "text", f"({each.type})") for each in result.content)
 
     return [
@@ -77,20 +80,50 @@ def _served_by(command: str) -> list[Tool]:
     ]
 
 
-async def _connect(command: str) -> tuple[Any, list[Any]]:
-    from mcp import Client, StdioServerParameters
+class _Server:
+    """It lives as long as the process. One that has crashed or hung is started again."""
 
-    program, *arguments = shlex.split(command)
-    started: asyncio.Future[tuple[Any, list[Any]]] = asyncio.get_running_loop().create_future()
+    def __init__(self, command: str) -> None:
+        self._command = shlex.split(command)
+        self._session: asyncio.Task[None] | None = None
+        self._client: asyncio.Future[Any]
+        atexit.register(lambda: wait_for(self._close()))
 
-    async def keep_open() -> None:
+    async def tools(self) -> list[Any]:
+        return list((await (await self._connected()).list_tools()).tools)
+
+    async def call(self, name: str, arguments: Any) -> Any:
+        client = await self._connected()
         try:
-            async with Client(StdioServerParameters(command=program, args=arguments)) as client:
-                started.set_result((client, (await client.list_tools()).tools))
+            return await client.call_tool(name, arguments)
+        except BaseException:
+            try:
+                await asyncio.wait_for(client.list_tools(), _PING_SECONDS)
+            except Exception:
+                await self._close()
+            raise
+
+    async def _connected(self) -> Any:
+        if self._session is None:
+            self._client = asyncio.get_running_loop().create_future()
+            self._session = asyncio.create_task(self._keep_open(self._client))
+        return await asyncio.wait_for(asyncio.shield(self._client), limits.CHECK_SECONDS.value)
+
+    async def _keep_open(self, started: asyncio.Future[Any]) -> None:
+        from mcp import Client, StdioServerParameters
+
+        program, *arguments = self._command
+        how = StdioServerParameters(command=program, args=arguments, env=dict(os.environ))
+        try:
+            async with Client(how) as client:  # leaving it ends the server, by force if need be
+                started.set_result(client)
                 await asyncio.Event().wait()
         except Exception as error:
             if not started.done():
                 started.set_exception(error)
 
-    _sessions.add(asyncio.create_task(keep_open()))
-    return await asyncio.wait_for(started, limits.CHECK_SECONDS.value)
+    async def _close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            session.cancel()
+            await asyncio.wait([session], timeout=_CLOSING_SECONDS)

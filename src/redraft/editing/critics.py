@@ -107,7 +107,9 @@ def explained(run: Run, confined: Collection[str]) -> Run:
     return replace(run, drafts=(*run.drafts[: run.best], best, *run.drafts[run.best + 1 :]))
 
 
-def file_by_file(workspace: Workspace, critic: Critic) -> Critic:
+def file_by_file(
+    workspace: Workspace, critic: Critic, only: Collection[str] | None = None
+) -> Critic:
     if critic.basis == "person":
         return critic
 
@@ -115,12 +117,16 @@ def file_by_file(workspace: Workspace, critic: Critic) -> Critic:
         verdicts, findings = [], []
         is_own = case.original in (None, workspace.parts.text)  # --original may name another text
         for name, text in case.files.items():
+            if only is not None and name not in only:
+                continue
             original = workspace.files.get(name, File()).text if is_own else case.original
-            said = await critic.check(replace(case, text=text, original=original))
+            said = await critic.check(replace(case, text=text, original=original, name=name))
             verdicts.append(said)
             for found in (located(each, text) for each in said.findings):
                 where = ", ".join(filter(None, [name, found.where]))
                 findings.append(_named(replace(found, part=name, where=where), case.files))
+        if not verdicts:
+            return Feedback("pass")
         evidence = () if verdicts[1:] else verdicts[0].evidence
         score = fmean(each.score for each in verdicts)
         return Feedback(worst_verdict(verdicts), score, findings, evidence=evidence)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -48,6 +48,10 @@ class Order:
     read: Sequence[str] = ()
     sandbox: bool = True
     write: bool = False
+    only_in: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By name, the critics that judge only some of the files, with the paths of those."""
+    left_out: Sequence[str] = ()
+    """Files that are not to change for being in a named folder, such as the guide."""
 
 
 class Edit(Recipe):
@@ -72,7 +76,9 @@ class Edit(Recipe):
             raise InputError("Say what to change with -m, or give a --check or rule to satisfy.")
         self._here = Path(here or Path.cwd()).resolve()
         with limits.applied(settings.limits):
-            self.workspace = Workspace(order.paths, order.read, self._here, settings.encoding)
+            self.workspace = Workspace(
+                order.paths, order.read, self._here, settings.encoding, order.left_out
+            )
             if self.improves:
                 self.workspace.keep_to_what_is_there()
             if self.improves and (scorer or self.commands):
@@ -124,6 +130,8 @@ class Edit(Recipe):
         instruction = None if self.improves else self.order.instruction
         own = [self._for_files(each) for each in plan.critics if not each.traits.is_default]
         stated = [each.requirement for each in own if each.requirement]
+        scoped = {each.requirement for each in plan.critics if each.name in self.order.only_in}
+        general = (each for each in plan.requirements if each not in scoped)
         if instruction:
             self.roles.require_judge()
             own.append(critics.follows(workspace, instruction))
@@ -136,7 +144,7 @@ class Edit(Recipe):
             messages=with_sources(plan.messages, shown),
             shown_sources="\n\n".join(filter(None, [shown, plan.shown_sources])),
             critics=(critics.changed(workspace, instruction), *own),
-            requirements=tuple(dict.fromkeys([*plan.requirements, *stated])),
+            requirements=tuple(dict.fromkeys([*general, *stated])),
             draft=workspace.parts,
             may_be_empty=True,
             file_rules=FileRules(rules, workspace.changes),
@@ -155,7 +163,13 @@ class Edit(Recipe):
             return critics.measure_on_stage(stage, command, critic) if stage and command else critic
         if stage and critic.name in self.commands:
             return critics.on_stage(self.workspace, stage, critic)
-        return critics.file_by_file(self.workspace, critic)
+        if (paths := self.order.only_in.get(critic.name)) is None:
+            return critics.file_by_file(self.workspace, critic)
+        names = [
+            each for each in self.workspace.files if str(self.workspace.tree.root / each) in paths
+        ]
+        stated = critic.requirement and f"In {', '.join(names)}: {critic.requirement}"
+        return replace(critics.file_by_file(self.workspace, critic, names), requirement=stated)
 
     async def run(self, start: RunInput, context: Context, plan: Plan | None = None) -> Run:
         """A pass is written, if that was asked for. Raises RedraftError if it cannot be."""

@@ -45,14 +45,19 @@ class Workspace:
     """A file's name is its path from the tree's root."""
 
     def __init__(
-        self, paths: Sequence[str], read: Sequence[str], here: Path, encoding: str | None
+        self,
+        paths: Sequence[str],
+        read: Sequence[str],
+        here: Path,
+        encoding: str | None,
+        left_out: Collection[str] = (),
     ) -> None:
         if not paths:
             raise InputError("Name at least one file or folder.")
         self.notices: list[str] = []
         self.shown: list[Path] = []
         """Every file that the model may see."""
-        self._encoding, self._size = encoding, 0
+        self._encoding, self._size, self._left_out = encoding, 0, left_out
         self.may_create = True
         self._creatable: set[str] = set()
         try:
@@ -74,7 +79,8 @@ class Workspace:
         for top in sorted(tops, key=Path.is_dir):  # a file that is named is read, wherever it is
             for path in self.tree.files_in(top) if top.is_dir() else [top]:
                 name = path.as_posix().removeprefix(root)
-                if name not in files and name not in taken:
+                is_left_out = path != top and str(path) in self._left_out
+                if name not in files and name not in taken and not is_left_out:
                     files |= self._file(path, name, is_named=path == top)
         return files
 

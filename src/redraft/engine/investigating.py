@@ -66,6 +66,8 @@ async def _result(tools: Mapping[str, Tool], call: Message, journal: Journal, pl
         said = (
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
         )
+    except TimeoutError:
+        said = f"The call timed out at {limits.CHECK_SECONDS}."
     except Exception as error:
         said = f"The call failed: {type(error).__name__}: {error}"
     said = shortened(hidden(said), _RESULT_CHARACTERS).encode(errors="replace").decode()

@@ -140,7 +140,7 @@ class Journal:
 
     def _borrow(self, key: str, request: Request) -> Entry | None:
         """Another run's reply to this request, if this run's own budget would have led to it."""
-        entry = self._shared.get(key) if self._shared else None
+        entry = None if self._shared is None else self._shared.get(key)
         if entry is None or entry.request.get("max_tokens") == request.max_tokens:
             return entry
         fits = request.max_tokens is None or entry.usage.output_tokens <= request.max_tokens

@@ -144,6 +144,7 @@ class Judges:
             files=parts.texts if parts.are_files else {},
             pass_score=plan.settings.pass_score,
             is_unfinished=parts.is_unfinished,
+            name=plan.file_name,
         )
 
     async def _verdict(

@@ -42,6 +42,8 @@ class Plan(Brief):
     """For budgets, and for what the user allows."""
     parse: Callable[[str], Any] | None
     """Makes the result's `value` from its text; gives None if the text does not fit."""
+    file_name: str = ""
+    """Of the text that is checked, if it is a file."""
     judge_tools: tuple[Tool, ...] = ()
     checklist: tuple[str, ...] = ()
     """What a better answer would do, if the user or the task says."""

@@ -35,6 +35,23 @@ def functions(tree: Any) -> Iterator[str]:
     return (each.name.lower() for each in tree.find_all(exp.Anonymous))
 
 
+def takes_whole_rows(tree: Any) -> bool:
+    """Whether a column can come back under a name that the query does not give for it."""
+    from sqlglot import exp
+
+    aliases = list(tree.find_all(exp.TableAlias))
+    tables = {each.name.lower() for each in (*tree.find_all(exp.Table), *aliases)}
+    if any(not e.table and e.name.lower() in tables for e in tree.find_all(exp.Column)):
+        return True
+    stars = (e.parent if isinstance(e.parent, exp.Column) else e for e in tree.find_all(exp.Star))
+    is_renaming = isinstance(tree, exp.SetOperation) or any(each.columns for each in aliases)
+    return any(
+        not isinstance(each.parent, exp.Count)
+        and (is_renaming or not isinstance(each.parent, exp.Select))
+        for each in stars
+    )
+
+
 def columns_read(tree: Any, tables: Mapping[str, Mapping[str, str]]) -> dict[int, Column]:
     """By each node's id: the table and column of the schema that it names, where that is sure."""
     import sqlglot

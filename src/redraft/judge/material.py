@@ -34,7 +34,7 @@ class Material:
     conversation: tuple[Message, ...] = ()
     """What it answers, images included."""
     sources: str = ""
-    """Already numbered and quoted."""
+    """Or a guide. They are quoted already."""
     guidance: str = ""
     """Set where the questions are sentences to check against the sources: how to judge them."""
     is_unfinished: bool = False

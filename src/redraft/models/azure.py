@@ -29,9 +29,10 @@ class AzureModel(OpenAIModel):
         address, _, version = str(self.address).partition("?api-version=")
         root, _, rest = address.rstrip("/").partition("/openai/")
         version = version or ("" if rest == "v1" else os.environ.get("OPENAI_API_VERSION", ""))
+        version = "" if path == "responses" and rest != "v1" else version  # few versions have it
         if not version or rest == "v1":
             path = f"v1/{path}"
-        elif path != "responses":
+        else:
             path = f"deployments/{quote(self._name, safe='')}/{path}"
         headers = {
             "Authorization": self._token and f"Bearer {self._token}",

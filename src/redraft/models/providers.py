@@ -84,7 +84,8 @@ def connect(choice: ModelChoice, access: Access) -> Client:
     room = max(profile.usual_output_tokens, access.output_tokens)
     profile = replace(profile, usual_output_tokens=room)
     profile = with_room_to_think(profile, access.reasoning_effort)
-    keys = [getattr(model, "key", None), endpoint.api_key, *_header_secrets(endpoint)]
+    keys = [getattr(model, "key", None), endpoint.api_key, *_header_secrets(endpoint.headers)]
+    keys += _header_secrets(getattr(model, "own_headers", {}))
     return Client(
         choice if isinstance(choice, str) else _label(choice),
         model,
@@ -104,8 +105,8 @@ def _lessons_of(choice: ModelChoice, address: str | None) -> Lessons:
     return _lessons.setdefault((str(choice), address), Lessons()) if is_named else Lessons()
 
 
-def _header_secrets(endpoint: Endpoint) -> Iterator[str]:
-    for name, value in endpoint.headers.items():
+def _header_secrets(headers: Mapping[str, str]) -> Iterator[str]:
+    for name, value in headers.items():
         words = str(value).split()
         yield from (word for word in words if len(word) >= _SHORTEST_SECRET)
         yield from words[-1:] if re.search("auth|key|token|secret", name, re.IGNORECASE) else ()

@@ -11,10 +11,12 @@ from redraft.core.model import EFFORTS, Profile
 from redraft.models.fitting import is_forcing, unforced, with_effort
 
 Field = tuple[str, str]
-"""A name, and its value if another value might be taken."""
+"""A name, and whatever else its refusal may have hung on."""
 
 # Without one of these the reply would mean something else, or the data would go elsewhere.
-_NEVER_DROPPED = ("tools", "tool_choice", "stop", "response_format", "store", "inference_geo")
+_NEVER_DROPPED = {"tools", "tool_choice", "stop", "response_format", "store", "inference_geo"}
+_NEVER_DROPPED |= {"max_tokens", "max_completion_tokens", "max_output_tokens"}
+_HIGHEST = {"temperature": 2, "top_p": 1}  # past these, the value is the user's mistake
 _ABOUT_EFFORT = re.compile(r"effort|think|reasoning", re.IGNORECASE)
 _MILDER = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
 _OUTPUT_LIMIT = re.compile(
@@ -98,15 +100,19 @@ def changes(asked: Request, sent: Request, set_by_user: Mapping[str, Any]) -> It
 
 
 def _optional_fields(request: Request) -> Iterator[Field]:
-    if (temperature := request.temperature) is not None:
-        yield "temperature", "" if temperature <= 1 else repr(temperature)
+    # What is refused beside tools, or beside one effort, may be taken in another request.
+    beside = f"{'tools' in request.params} {request.reasoning_effort}"
+    for name, value in {"temperature": request.temperature, **request.params}.items():
+        is_mistaken = isinstance(value, int | float) and value > _HIGHEST.get(name, value)
+        if not (value is None or is_mistaken or name in _NEVER_DROPPED):
+            is_usual = name == "temperature" and isinstance(value, int | float) and value <= 1
+            yield name, beside if is_usual else f"{beside} {value!r}"
     if request.seed is not None:
         yield "seed", ""
     if request.shared_prefixes and request.cache_mark:
         yield request.cache_mark, ""
     if is_forcing(request.params.get("tool_choice")):
         yield "tool_choice", ""
-    yield from ((k, repr(v)) for k, v in request.params.items() if k not in _NEVER_DROPPED)
     if request.schema:
         yield "schema", fingerprint(request.schema)
 

@@ -34,7 +34,16 @@ async def complete(route: Route, name: str, request: Request, key_variable: str)
     # llama-server says "completed" of a reply that it has cut off.
     is_at_cap = reply.usage.output_tokens == body.get("max_output_tokens")
     is_cut = is_at_cap and reply.finish_reason == "stop"
-    return replace(reply, finish_reason="length") if is_cut else reply
+    return _stopped(replace(reply, finish_reason="length") if is_cut else reply, request)
+
+
+def _stopped(reply: Reply, request: Request) -> Reply:
+    """This API has no stop sequences."""
+    stops = translation.stop_list(request.params.get("stop") or [])
+    if not (found := [(reply.text.index(e), e) for e in stops if e and e in reply.text]):
+        return reply
+    at, stop = min(found)
+    return replace(reply, text=reply.text[:at], finish_reason="stop", stop_sequence=stop)
 
 
 async def read(events: AsyncIterator[Any], listener: StreamListener, key_variable: str) -> Reply:
@@ -68,10 +77,12 @@ def _body(request: Request) -> dict[str, Any]:
     }
     if isinstance(choice, dict):
         choice = {"type": "function", "name": choice["function"]["name"]}
+    cap = params.pop("max_completion_tokens", params.pop("max_tokens", request.max_tokens))
+    effort = params.pop("reasoning_effort", request.reasoning_effort)
     optional = {
-        "max_output_tokens": request.max_tokens and max(request.max_tokens, _LEAST_OUTPUT_TOKENS),
+        "max_output_tokens": cap and max(cap, _LEAST_OUTPUT_TOKENS),
         "temperature": request.temperature,
-        "reasoning": request.reasoning_effort and {"effort": request.reasoning_effort},
+        "reasoning": effort and {"effort": effort},
         "text": {name: value for name, value in text.items() if value} or None,
         # Here, unlike in Chat Completions, a function is strict unless it says otherwise.
         "tools": [{"type": "function", "strict": False, **each} for each in functions] or None,

@@ -2,22 +2,30 @@
 
 import base64
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
 from pydantic_ai import direct, exceptions, models, providers
 from pydantic_ai import messages as parts
 from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from redraft.core.calls import Message, Reply, Request, text_of
 from redraft.core.errors import InputError, ModelError, UnavailableError
-from redraft.core.model import Endpoint
+from redraft.core.model import EFFORTS, Endpoint
 from redraft.models import translation
 from redraft.models.caching import marked_messages
 from redraft.models.chat_format import finished, reported_usage
-from redraft.models.failures import error_in_reply, http_failure, transport_faults, unreachable
+from redraft.models.failures import (
+    error_in_reply,
+    http_failure,
+    transport_faults,
+    unreachable,
+    unreadable,
+)
 from redraft.models.profiles import profile_for
 from redraft.models.schemas import names_all_its_keys, wanted_schema
 from redraft.models.translation import Media, ToolCall
@@ -31,10 +39,17 @@ class PydanticAIModel:
 
     def __init__(self, name: str | models.Model, endpoint: Endpoint) -> None:
         self._model = _named(name, endpoint) if isinstance(name, str) else name
-        self._headers = dict(endpoint.headers)
-        self.address = self._model.base_url
-        self.profile = profile_for(self._model.model_name)
-        self.priced_as = f"pydantic-ai:{self._model.system}", self._model.model_name
+        model, self._headers = self._model, dict(endpoint.headers)
+        if hasattr(model, "models"):
+            raise InputError("Give one model of Pydantic AI's, and the next as --fallback-model.")
+        self._own: Mapping[str, Any] = model.settings or {}
+        self.key = getattr(getattr(model, "client", None), "api_key", None)
+        self.own_headers = self._own.get("extra_headers", {})
+        self.address = model.base_url
+        self.priced_as = f"pydantic-ai:{model.system}", model.model_name
+        self.profile = profile = profile_for(model.model_name)
+        if limit := self._own.get("max_tokens") or profile.output_limit:  # or it asks for the most
+            self.profile = replace(profile, output_limit=limit, needs_output_cap=True)
 
     async def complete(self, request: Request) -> Reply:
         params = dict(request.params)
@@ -46,6 +61,9 @@ class PydanticAIModel:
                 model_settings=self._settings(request, params, choice),
                 model_request_parameters=self._parameters(request, functions),
             )
+        details = response.provider_details or {}
+        if self.address and not (response.finish_reason or details.get("finish_reason")):
+            raise unreadable("ended early")
         reply = _reply(response)
         if request.listener.on_text and reply.text:
             request.listener.on_text(reply.text)
@@ -53,18 +71,34 @@ class PydanticAIModel:
 
     def _settings(self, request: Request, params: dict[str, Any], choice: Any) -> Any:
         params.pop("response_format", None)  # OpenAI's field; the request's schema says the same
-        effort = request.reasoning_effort
+        effort, lacking = _affordable_effort(request), self._model.unsupported_settings
+        is_system_shared = request.messages[0]["role"] == "system" and request.shared_prefixes
         settings = {
-            "max_retries": 0,
+            "max_retries": None if "max_retries" in lacking else 0,
+            "openai_store": self._own.get(
+                "openai_store", False if "Responses" in type(self._model).__name__ else None
+            ),
+            "cache": {"messages": False} if is_system_shared and request.cache_mark else None,
             "max_tokens": request.max_tokens,
             "temperature": request.temperature,
             "seed": request.seed,
             "thinking": False if effort == "none" else effort,
             "tool_choice": [choice["function"]["name"]] if isinstance(choice, dict) else choice,
             "stop_sequences": translation.stop_list(params.pop("stop", [])) or None,
-            "extra_headers": self._headers or None,
+            "extra_headers": {**self.own_headers, **self._headers} or None,
             **{name: params.pop(name, None) for name in _SETTINGS},
         }
+        # It would drop a name that it does not know, and that may be a guardrail or a region.
+        prefixes = (f"{self._model.system.partition('-')[0]}_", "openai_")
+        fields = {
+            name: params.pop(name)
+            for name in list(params)
+            if name not in ModelSettings.__annotations__ and not name.startswith(prefixes)
+        }
+        if fields and ("extra_body" in lacking or self._model.system.startswith("google")):
+            raise ModelError(f'Pydantic AI has no setting "{min(fields)}" for this model.')
+        if fields:
+            params["extra_body"] = {**params.get("extra_body", {}), **fields}
         return {**{k: v for k, v in settings.items() if v is not None}, **params}
 
     def _parameters(self, request: Request, functions: list[Any]) -> models.ModelRequestParameters:
@@ -83,6 +117,15 @@ class PydanticAIModel:
             return models.ModelRequestParameters(function_tools=tools)
         wanted = OutputObjectDefinition(dict(schema), name="reply")
         return models.ModelRequestParameters(output_mode="native", output_object=wanted)
+
+
+def _affordable_effort(request: Request) -> str | None:
+    """A budget for thinking must leave room under the output cap."""
+    effort, budgets = request.reasoning_effort, cast(Any, ANTHROPIC_THINKING_BUDGET_MAP)
+    if not (effort and request.thinking_tokens and request.max_tokens):
+        return effort
+    lower = reversed(EFFORTS[1 : EFFORTS.index(effort) + 1])
+    return next((each for each in lower if budgets[each] < request.max_tokens * 0.75), "none")
 
 
 def _named(name: str, endpoint: Endpoint) -> models.Model:
@@ -111,7 +154,8 @@ def _read_as_our_errors() -> Iterator[None]:
     try:
         yield
     except exceptions.ModelHTTPError as error:
-        raise http_failure(error.status_code, error.body, error.headers or {}, None) from None
+        body = error.body.get("Error", error.body) if isinstance(error.body, dict) else error.body
+        raise http_failure(error.status_code, body, error.headers or {}, None) from None
     except exceptions.ModelConnectionError as error:
         raise unreachable(error) from None
     except (exceptions.ModelRequestRejectedError, exceptions.UserError) as error:

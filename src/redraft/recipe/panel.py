@@ -20,6 +20,7 @@ from redraft.critics.function import (
     names_a_function,
     takes_inputs,
 )
+from redraft.critics.guide import guide
 from redraft.critics.measure import measure_critic
 from redraft.critics.rules import rule
 from redraft.critics.structure import typed_output
@@ -109,7 +110,9 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
     if task.rubric:
         panel.factories.append(aspects.rubric("rubric", task.rubric.aspects, task.rubric.scale))
     _add(panel, settings, snapshot, Setup(None, connect, chosen))
-    if settings.original and needs_original(task, settings):
+    panel.factories += (guide(Path(each), snapshot) for each in dict.fromkeys(settings.guide))
+    rules = (each.lstrip() for each in (*task.require, *settings.require))
+    if settings.original and any(each.startswith(("preserves", "glossary")) for each in rules):
         panel.named_inputs.append(settings.original)
         panel.needed_inputs.append(settings.original)
     if settings.output is not None:
@@ -161,10 +164,6 @@ def _checklist(settings: Settings, snapshot: Snapshot) -> tuple[str, ...]:
     if not (items := list_items(lines)):
         raise InputError("The checklist is empty. Give one item a line, or leave it out.")
     return items
-
-
-def needs_original(task: Task, settings: Settings) -> bool:
-    return any(each.lstrip().startswith("preserves") for each in (*task.require, *settings.require))
 
 
 def inputs_in_rules(wanted: Task | Settings) -> list[str]:

@@ -44,10 +44,11 @@ from redraft.engine.listening import EventSender, until
 from redraft.engine.plan import Plan
 from redraft.engine.rechecking import still_holds
 from redraft.engine.run import Strategy
+from redraft.formats.catalogues import format_of
 from redraft.models.client import Client
 from redraft.models.providers import provider_of
 from redraft.recipe.conversation import last_question, reworded
-from redraft.recipe.panel import assemble, needs_original
+from redraft.recipe.panel import assemble
 from redraft.recipe.reading import attachment, read_sources
 from redraft.recipe.roles import Roles
 from redraft.recipe.sources import shown, with_sources
@@ -330,7 +331,7 @@ class Recipe:
             source_uses=uses,
             shown_sources=excerpt,
             shown_databases=tuple(databases.values()),
-            original=self._original(start, inputs),
+            original=self._original(start, inputs, critics),
             notices=(
                 *self._notices,
                 *(notices if self._drafts else ()),
@@ -346,17 +347,18 @@ class Recipe:
             checklist=self.panel.checklist or _aspects(self.task, inputs),
         )
 
-    def _original(self, start: RunInput, inputs: Inputs) -> str | None:
-        if not needs_original(self.task, self.settings):
+    def _original(self, start: RunInput, inputs: Inputs, critics: Sequence[Critic]) -> str | None:
+        if not (needy := [each.name for each in critics if each.traits.needs_original]):
             return start.draft
         if name := self.settings.original:
             if not (text := as_text(inputs.get(name))).strip():
                 raise InputError(f'--original names the input "{name}". Add --var {name}=@FILE.')
             return text
-        if start.draft is None or not self._drafts:
+        if start.draft is None or not (self._drafts or format_of(start.draft) == "po"):
             way = "--draft, or " * self._drafts
+            rule = needy[0].partition("=")[0]
             raise InputError(
-                f"preserves needs an original. Give {way}--original NAME --var NAME=@FILE."
+                f"{rule} needs an original. Give {way}--original NAME --var NAME=@FILE."
             )
         return start.draft
 

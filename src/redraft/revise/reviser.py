@@ -88,7 +88,7 @@ class Reviser(ABC):
         return replace(
             brief.sampling,
             messages=tuple(messages),
-            shared_prefixes=self._shared_prefixes() if brief.rounds else (),
+            shared_prefixes=self._shared_prefixes(),
             code_only=brief.form == "code",
         )
 
@@ -99,7 +99,8 @@ class Reviser(ABC):
         ends = [len(text_of(messages[0]))] if messages[0]["role"] in _SYSTEM_ROLES else []
         if sources and (at := text.find(sources)) >= 0:
             ends.append(at + len(sources))
-        return (*ends, len(text)) if self.brief.quoted_draft is None else tuple(ends)
+        is_repeated = self.brief.rounds and self.brief.quoted_draft is None
+        return (*ends, len(text)) if is_repeated else tuple(ends)
 
     def conversation(self, drafts: Sequence[tuple[str, str]]) -> tuple[Message, ...]:
         """The task, and then each draft as the model's own turn, with what was said of it."""

@@ -12,7 +12,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 _DRAFT = "<draft>"
@@ -97,13 +97,20 @@ def _test(source: str, space: dict[str, Any]) -> dict[str, Any] | None:
     return {"call": ast.unparse(call), "actual": _shown(actual), "expected": _shown(expected)}
 
 
+def _new_module() -> dict[str, Any]:
+    """A dataclass, a pickle or a mock looks its module up by name."""
+    sys.modules["draft"] = ModuleType("draft")
+    return vars(sys.modules["draft"])
+
+
 def _main(code: CodeType, name: str) -> dict[str, Any]:
     def open_file(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         if file in (0, "/dev/stdin"):
             return sys.stdin.buffer if "b" in mode else sys.stdin
         return open(file, mode, *args, **kwargs)  # noqa: PTH123
 
-    space = {"__name__": name, "open": open_file, "exit": sys.exit, "quit": sys.exit}
+    space: dict[str, Any] = {"__name__": name} if name == "__main__" else _new_module()
+    space.update(open=open_file, exit=sys.exit, quit=sys.exit)
     try:
         exec(code, space)
     except SystemExit as ending:
@@ -214,7 +221,8 @@ def work(job: dict[str, Any]) -> None:
     streams = sys.stdin, sys.stdout, sys.stderr
     channel = sys.stdout if sys.platform == "wasi" else _confine(job)
     _Output.limit = job["output"]
-    space = {"__name__": "draft", "exit": sys.exit, "quit": sys.exit}
+    space = _new_module()
+    space.update(exit=sys.exit, quit=sys.exit)
     print(job["mark"], "{}", file=channel, flush=True)
     for step in job["steps"]:
         print(job["mark"], json.dumps(_perform(step, space)), file=channel, flush=True)

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
-from redraft.critics.python.evidence import Example, examples_in, names_bound
+from redraft.critics.python.evidence import Example, examples_in, names_bound, reached
 from redraft.critics.python.generating import similar_calls, similar_inputs
 from redraft.critics.python.suite import given_tests
 from redraft.critics.python.syntax import parse, parse_input, syntax_fault, undefined_names
@@ -51,9 +51,25 @@ class Original:
                 )
             if (feedback := await run_tests(draft, tests)).verdict != "pass":
                 return feedback
-            if fault := await self.difference(draft, similar_calls(self.examples)):
+            calls = similar_calls(self.examples, parse(self.code))
+            if fault := await self.difference(draft, calls) or self._beyond_the_tests(draft):
                 return fault
         return PASS if self.stdin is None else await self._compare_output(draft)
+
+    def _beyond_the_tests(self, draft: str) -> Feedback | None:
+        """A function or class that no test reaches must stay as it is."""
+        old, new = (
+            {each.name: ast.unparse(each) for each in parse(code).body if hasattr(each, "name")}
+            for code in (self.code, draft)
+        )
+        tested = reached(given_tests(self.tests), parse(self.code))
+        untested = [name for name in old if name not in tested]
+        if gone := [name for name in untested if name not in new]:
+            return fail("lost-code", f"It leaves out {', '.join(gone)}. Give the whole program.")
+        for name in untested if self.stdin is None else ():
+            if shape(old[name], with_parameters=True) != shape(new[name], with_parameters=True):
+                return abstain("not-run", f"It changes {name}, which no test reaches.")
+        return None
 
     @property
     def examples(self) -> list[Example]:
@@ -145,12 +161,13 @@ def same_behaviour(inputs: Inputs) -> Critic:
     )
 
 
-def shape(code: str) -> str:
+def shape(code: str, *, with_parameters: bool = False) -> str:
     """The program without comments or docstrings, and with its variables numbered."""
     tree = parse(code)
     nodes = list(ast.walk(tree))
     own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    own -= {n.arg for n in nodes if isinstance(n, ast.arg)}  # callers may pass these by name
+    parameters = {n.arg for n in nodes if isinstance(n, ast.arg)}  # callers may pass them by name
+    own = own | parameters if with_parameters else own - parameters
     numbers: dict[str, str] = {}
     for node in nodes:
         if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(
@@ -160,4 +177,8 @@ def shape(code: str) -> str:
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and node.id in own:
             node.id = numbers.setdefault(node.id, f"#{len(numbers)}")
+        elif isinstance(node, ast.arg) and with_parameters:
+            node.arg, node.annotation = numbers.setdefault(node.arg, f"#{len(numbers)}"), None
+        elif isinstance(node, ast.FunctionDef) and with_parameters:
+            node.returns = None
     return ast.dump(tree)

@@ -2,6 +2,8 @@
 
 import ast
 import contextlib
+import copy
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -55,13 +57,17 @@ def reach(tests: ast.Module, draft: ast.Module, prompt: ast.Module | None) -> Fe
 
 
 def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
-    functions = {each.name: each for each in draft.body if isinstance(each, _FUNCTIONS)}
+    classes = [each for each in draft.body if isinstance(each, ast.ClassDef)]
+    defined = [*draft.body, *(each for one in classes for each in one.body)]
+    functions = {each.name: each for each in defined if isinstance(each, _FUNCTIONS)}
     examples = [
-        each for each in examples_in(tests) if each.function in functions and each.arguments
+        each
+        for each in examples_in(tests, with_methods=True)
+        if each.function in functions and each.arguments
     ]
     if any(_ignores_its_input(functions[each.function]) for each in examples):
         return fail("rote", _ROTE, remedy="afresh")
-    kept = [e for e in draft.body if isinstance(e, (*_FUNCTIONS, ast.Assign, ast.AnnAssign))]
+    kept = [e for e in defined if isinstance(e, (*_FUNCTIONS, ast.Assign, ast.AnnAssign))]
     values = [value for each in kept for value in _literals(each)]
     written = set(map(repr, values))
     known = [each for each in examples if _is_written_out(each, written)]
@@ -79,25 +85,71 @@ def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
     special = [e for e in known if any(_is_unusual(a) and repr(a) in written for a in e.arguments)]
     is_listed = any(not isinstance(a, str | int) for each in special for a in each.arguments)
     singles_out = 2 * len(special) >= len(examples) > 0 and (has_few_others or is_listed)
-    return fail("rote", _ROTE, remedy="afresh") if is_table or singles_out else None
+    if not (is_table or singles_out):
+        return None
+    # A right table of names, such as days or bases, looks the same once tests cover all of it.
+    if all(isinstance(a, str) and a.isalpha() for each in known for a in each.arguments):
+        return abstain("rote", "It is a table of the tests' cases. Test one that it does not list.")
+    return fail("rote", _ROTE, remedy="afresh")
 
 
-def examples_in(tests: ast.AST) -> Iterator[Example]:
+def reached(tests: ast.Module, code: ast.Module) -> set[str]:
+    """The names that the tests use, or that what they use uses."""
+    used, defined = _names_in(tests), {getattr(each, "name", ""): each for each in code.body}
+    while more := {n for each in used & defined.keys() for n in _names_in(defined[each])} - used:
+        used |= more
+    return used
+
+
+def examples_in(tests: ast.AST, *, with_methods: bool = False) -> Iterator[Example]:
     expected: dict[ast.AST, ast.AST] = {}
     for node in ast.walk(tests):  # a comparison comes before its sides
         if isinstance(node, ast.Compare):
             expected |= {node.left: node.comparators[0], node.comparators[0]: node.left}
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.keywords:
+        elif isinstance(node, ast.Call) and not node.keywords:
+            name = getattr(node.func, "id", "") or getattr(node.func, "attr", "") * with_methods
             with contextlib.suppress(ValueError, TypeError):
                 arguments = tuple(map(ast.literal_eval, node.args))
                 result = next(_literals(expected[node]), None) if node in expected else None
-                yield Example(node.func.id, arguments, result)
+                yield Example(name, arguments, result)
+        elif isinstance(node, (ast.For, *_FUNCTIONS)):
+            yield from _from_a_table(node)
+
+
+def _from_a_table(node: ast.For | ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[Example]:
+    """Those of a loop over cases, or of pytest's `parametrize`."""
+    tables = (
+        [(node.target, node.iter)]
+        if isinstance(node, ast.For)
+        else [
+            (each.args[0], each.args[1])
+            for each in node.decorator_list
+            if isinstance(each, ast.Call) and each.args[1:]
+        ]
+    )
+    for heads, table in tables:
+        names, rows = re.findall(r"\w+", ast.unparse(heads)), next(_literals(table), None)
+        for row in rows if isinstance(rows, list | tuple) else ():
+            cells = row if names[1:] and isinstance(row, list | tuple) else [row]
+            body = ast.Module(copy.deepcopy(node.body), [])
+            yield from examples_in(_Filled(dict(zip(names, cells, strict=False))).visit(body))
+
+
+@dataclass
+class _Filled(ast.NodeTransformer):
+    values: dict[str, Any]
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(self.values[node.id]) if node.id in self.values else node
 
 
 def _is_written_out(example: Example, written: set[str]) -> bool:
     """Whether the draft holds both a test's input, perhaps as a text, and its answer."""
     has_input = any(repr(each) in written for each in example.arguments)
-    return has_input and (_is_plain(example) or repr(example.expected) in written)
+    if _is_plain(example):
+        return has_input
+    is_telling = isinstance(example.expected, int) and example.expected > 1000
+    return (has_input or is_telling) and repr(example.expected) in written
 
 
 def _is_plain(example: Example) -> bool:
@@ -132,8 +184,15 @@ def _literals(node: ast.AST) -> Iterator[Any]:
 
 
 def _names_in(tree: ast.AST) -> set[str]:
-    nodes = (each for each in ast.walk(tree) if isinstance(each, ast.Name | ast.Attribute))
-    return {each.id if isinstance(each, ast.Name) else each.attr for each in nodes}
+    """Other than what it takes from a module, as in `calendar.isleap`."""
+    imports = (each for each in ast.walk(tree) if isinstance(each, ast.Import))
+    modules = {alias.asname or alias.name for each in imports for alias in each.names}
+    return {
+        each.id if isinstance(each, ast.Name) else each.attr
+        for each in ast.walk(tree)
+        if isinstance(each, ast.Name)
+        or (isinstance(each, ast.Attribute) and ast.unparse(each.value) not in modules)
+    }
 
 
 def _imported(tree: ast.Module) -> set[str]:

@@ -1,5 +1,6 @@
 """More inputs for a program, made from those that it was given."""
 
+import ast
 import random
 import re
 from collections.abc import Sequence
@@ -8,18 +9,32 @@ from typing import Any
 from redraft.critics.python.evidence import Example
 
 _VARIANTS = 24
+_SMALL = (2, 3, 4, 8, 9, 10, 25)
 _LARGE = 2000
 
 
-def similar_calls(examples: Sequence[Example]) -> list[str]:
-    """Each differs a little from a test, so that it is likely to be an input that is allowed."""
+def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
+    """Each differs from a test in one argument, so that it is likely to be allowed.
+
+    A whole number also takes small values, and those around the code's own, where faults lie.
+    """
     generator, calls = random.Random(0), []
+    own = [n.value for n in ast.walk(code) if isinstance(n, ast.Constant) and type(n.value) is int]
+    numbers = {*_SMALL, *(each + step for each in own[:8] for step in (-1, 0, 1))}
     for example in generator.choices(examples, k=_VARIANTS) if examples else ():
-        arguments = list(example.arguments)
-        at = generator.randrange(len(arguments))
-        arguments[at] = _varied(arguments[at], generator)
-        calls.append(_written(example, arguments))
+        at = generator.randrange(len(example.arguments))
+        calls.append(_with(example, at, _varied(example.arguments[at], generator)))
+    # A larger number than any test has could take for ever.
+    largest = max((a for e in examples for a in e.arguments if type(a) is int), default=0)
+    for example in {each.function: each for each in examples}.values():
+        for at, value in enumerate(example.arguments):
+            taken = (n for n in sorted(numbers) if 1 < n <= largest + 2 and type(value) is int)
+            calls += (_with(example, at, each) for each in taken)
     return list(dict.fromkeys(calls))
+
+
+def _with(example: Example, at: int, value: Any) -> str:
+    return _written(example, [*example.arguments[:at], value, *example.arguments[at + 1 :]])
 
 
 def similar_inputs(stdin: str) -> list[str]:
@@ -49,7 +64,9 @@ def _varied(value: Any, generator: random.Random) -> Any:
     if not _is_sequence(value):
         return value
     items, at = list(value), generator.randrange(len(value))
-    choice = generator.choice(["repeat", "vary", *["drop"] * (len(items) > 1)])
+    choice = generator.choice(["repeat", "vary", "reverse", *["drop"] * (len(items) > 1)])
+    if choice == "reverse":
+        return value[::-1]
     if choice == "vary" and not isinstance(value, str):
         items[at] = _varied(items[at], generator)
     elif choice == "drop":

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import itertools
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from redraft.sandbox.backends import is_installed
 from redraft.sandbox.python import Step
 
 REAL = "_builtin_"
+_MODULES = "__import__('sys').modules"
 """The harness offers each built-in under this prefix too, where no draft can replace it."""
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -42,22 +44,29 @@ def for_the_draft(tests: ast.Module, draft: ast.Module) -> ast.Module:
     own = names_bound(draft)
     attributes = {ast.unparse(each) for each in ast.walk(tests) if isinstance(each, ast.Attribute)}
 
+    def is_read_from(name: str) -> bool:
+        return any(f"{name}.{each}" in attributes for each in own)
+
+    def as_the_draft(module: str, names: Sequence[str] = ()) -> list[ast.stmt]:
+        packages = itertools.accumulate(module.split("."), "{}.{}".format)
+        targets = [*names, *(f"{_MODULES}[{each!r}]" for each in packages if each)]
+        return parse(" = ".join([*targets, f"{_MODULES}[__name__]"])).body
+
     class Imports(ast.NodeTransformer):
         def visit_ImportFrom(self, node: ast.ImportFrom) -> object:
-            names = {each.name for each in node.names}
-            if (not node.level and is_installed(node.module or "")) or not names & {*own, "*"}:
+            names = {each.asname or each.name: each.name for each in node.names}
+            modules = [name for name in names if name not in own and is_read_from(name)]
+            is_real = not node.level and is_installed(node.module or "")
+            if is_real or not (modules or {*names.values()} & {*own, "*"}):
                 return node
-            renamed = (
-                f"{e.asname} = {e.name}" for e in node.names if e.asname not in (None, e.name)
-            )
-            return parse("\n".join(["pass", *renamed])).body
+            renamed = (f"{k} = {v}" for k, v in names.items() if k != v and k not in modules)
+            return [*as_the_draft(node.module or "", modules), *parse("\n".join(renamed)).body]
 
         def visit_Import(self, node: ast.Import) -> object:
-            name = node.names[0].asname or node.names[0].name
-            is_used = name.isidentifier() and any(f"{name}.{each}" in attributes for each in own)
-            if node.names[1:] or not is_used or is_installed(node.names[0].name):
+            module, name = node.names[0].name, node.names[0].asname or node.names[0].name
+            if node.names[1:] or "." in name or not is_read_from(name) or is_installed(module):
                 return node
-            return parse(f"{name} = __import__('types').SimpleNamespace(**globals())").body
+            return as_the_draft(module, [name])
 
     return parse(ast.unparse(Imports().visit(parse(ast.unparse(tests)))))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft.core import limits
-from redraft.core.secrets import is_secret
+from redraft.core.secrets import hidden, is_secret
 
 Column = tuple[str, str]
 """With its table first."""
@@ -76,7 +76,7 @@ class Database(ABC):
         except QueryError:  # such as a value that is too large
             return ""
         values = (
-            repr(each) if isinstance(each, str) else str(each)
+            hidden(repr(each) if isinstance(each, str) else str(each))
             for (each,) in rows
             if not isinstance(each, bytes | None)
         )
@@ -95,9 +95,8 @@ class Database(ABC):
 
 def holds_secrets(column: str) -> bool:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", column)
-    return is_secret(name) and not re.fullmatch(
-        r"(?i)(?!(?:api|access|secret|private)_).*key", name
-    )
+    is_a_tables_key = re.fullmatch(r"(?i)(?!(?:api|access|secret|private)_).*key", name)
+    return (is_secret(name) and not is_a_tables_key) or bool(re.search(r"(?i)pwd|(?:^|_)pw$", name))
 
 
 def quoted(name: str) -> str:

@@ -22,6 +22,7 @@ from redraft.sandbox.databases.base import (
 _REACHES_OUT = re.compile(
     r"pg_(?!typeof$|sleep$).*|lo_.*|dblink.*|set_config|.*_to_xml.*|ts_stat|ts_rewrite"
 )
+_LOGINS = re.compile(r"pg_(?:authid|shadow|user_mappings?|subscription)\b", re.IGNORECASE)
 _NAMED = (
     "CASE WHEN {0}.table_schema = current_schema() THEN '' ELSE {0}.table_schema || '.' END "
     "|| {0}.table_name"
@@ -69,6 +70,8 @@ class BySQLAlchemy(Database):
             map(_REACHES_OUT.fullmatch, queries.functions(tree))
         ):
             raise QueryError(ONLY_READS)
+        if _LOGINS.search(query):
+            raise QueryError("A query may not read the server's logins.")
         return self._run(query)
 
     @functools.cached_property

@@ -9,6 +9,7 @@ from redraft.core.critic import Question
 from redraft.core.errors import InputError
 from redraft.core.events import Event
 from redraft.core.results import Challenge
+from redraft.critics.grounding import not_in
 from redraft.engine.run import ActiveRun
 from redraft.formats.sections import is_long
 from redraft.judge import by_odds
@@ -56,6 +57,8 @@ class ByJudge:
         """For each draft's number, the judge's answer on each item."""
         self._first = ""
         self._guards = [_NO_NEW_FACT, _KEEPS_VOICE if run.plan.draft else _KEEPS_ENOUGH]
+        if self._profile.is_small:  # it says no to those, whatever it is shown
+            self._guards = []
         if (
             run.plan.draft
             and estimate_tokens(run.plan.draft.text) > self._profile.text_tokens * 0.8
@@ -91,6 +94,8 @@ class ByJudge:
 
     async def compare(self, held: Candidate, new: Candidate) -> Challenge:
         self._run.emit(Event("judging", text="opinion"))
+        if self._profile.is_small and (added := self._new_names_and_figures(new)):
+            return Challenge(False, f'{_FAULTS[_NO_NEW_FACT]} See "{added[0]}".')
         before, said = self._said[held.number], await self._assessed(new)
         self._said[new.number] = said
         value = self._share_met(new)
@@ -114,6 +119,10 @@ class ByJudge:
             else reason,
             value,
         )
+
+    def _new_names_and_figures(self, new: Candidate) -> list[str]:
+        known = "\n".join([self._first, *map(text_of, self._run.plan.messages)])
+        return [each[0] for each in not_in(known, new.text)]
 
     async def _assessed(self, new: Candidate) -> dict[Question, Answer]:
         beside = Material({_FIRST: self._first, REPLY: new.text}, self._conversation())

@@ -1,0 +1,145 @@
+"""Rules about words, which see only prose: `excludes-word`, and `glossary`."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from redraft.core import limits
+from redraft.core.critic import Case, Critic
+from redraft.core.errors import InputError
+from redraft.core.feedback import PASS, Feedback, Finding
+from redraft.critics.exact import of_a_file
+from redraft.critics.translation import Pair, by_message
+from redraft.formats.plain import plain
+from redraft.formats.prose import prose
+from redraft.formats.sections import is_long
+from redraft.formats.terms import Terms, Use, key_of
+from redraft.tasks.files import Snapshot
+from redraft.tasks.task import as_text
+
+_COLUMNS = ("use", "avoid", "source")
+_MOST_STATED = 30  # in the first prompt; a finding names any other
+_MOST_PLACES = 1000
+_SHORTEST_IN_A_COMPOUND = 5
+_MAY_BE_MARKUP = re.compile(r"[`{<\[:]|    |\t")
+
+
+def excludes_word(banned: str) -> Critic:
+    terms = Terms([banned])
+
+    def check(text: str, case: Case) -> Feedback:
+        findings = [
+            Finding(kind="forbidden", span=each.span, message=_said_of(each))
+            for each in terms.in_prose(text, case.name)[:_MOST_PLACES]
+        ]
+        score = 1 / (1 + len(findings)) if is_long(text) else 0
+        return Feedback("fail", score, findings) if findings else PASS
+
+    def has_failed(start: str) -> bool:
+        """Of half a text with markup, it is not known what will prove to be prose."""
+        return not _MAY_BE_MARKUP.search(start) and bool(terms.in_prose(start))
+
+    return of_a_file(
+        f'Do not use "{banned}".', check, has_failed=has_failed, judges_unfinished=True
+    )
+
+
+def _said_of(use: Use) -> str:
+    return f'It has "{use.words}". Replace it, or leave it out.'
+
+
+def glossary(file: Path, snapshot: Snapshot) -> Critic:
+    if str(file) not in snapshot.texts:
+        for suffix, column in zip(("", "#source"), _read(file), strict=True):
+            if column or not suffix:
+                snapshot.texts[f"{file}{suffix}"] = json.dumps(column)
+    avoided, sources = (
+        {plain(k): plain(v) for k, v in json.loads(snapshot.texts.get(name, "{}")).items()}
+        for name in (str(file), f"{file}#source")
+    )
+    instead = {key_of(term): used for term, used in avoided.items()}
+    # A preferred term may hold an avoided one, or differ from it only in case.
+    terms, untranslated = Terms({*avoided, *avoided.values()}), _for_translations(sources)
+
+    def check(text: str, case: Case) -> Feedback:
+        findings = [
+            _finding(each, used, text)
+            for each in terms.in_prose(text, case.name)
+            if (used := instead.get(key_of(each.words))) is not None
+            if " ".join(each.words.split()) != used
+        ]
+        findings += (
+            by_message(plain(case.original or ""), text, case.name, untranslated) if sources else []
+        )
+        return Feedback("fail", 1 / (1 + len(findings)), findings) if findings else PASS
+
+    stated = [
+        f'"{used}", not "{term}"' if used else f'never "{term}"' for term, used in avoided.items()
+    ]
+    stated = [*(f'"{used}" for "{term}"' for term, used in sources.items()), *stated]
+    return of_a_file(
+        f"Write {'; '.join(stated[:_MOST_STATED])}.",
+        check,
+        judges_unfinished=not sources,
+        needs_original=bool(sources),
+    )
+
+
+def _finding(use: Use, used: str, text: str) -> Finding:
+    if used.islower() and key_of(used) != key_of(use.words) and use.words[0].isupper():
+        used = used[0].upper() + used[1:]
+    said = f'Write "{used}" in place of "{use.words}".' if used else f'Do not use "{use.words}".'
+    # Markup inside the words, or a quotation mark inside a string, takes more than a swap.
+    is_swap = text[slice(*use.span)] == use.words and not re.search(r'["\\<&]', used)
+    return Finding(
+        kind="forbidden", span=use.span, message=said, fix=used if used and is_swap else None
+    )
+
+
+def _for_translations(sources: Mapping[str, str]) -> Callable[[Pair], Iterator[str]]:
+    terms, wanted = Terms(sources), {key_of(term): used for term, used in sources.items()}
+
+    def faults(pair: Pair) -> Iterator[str]:
+        seen = key_of(" ".join(each.text for each in prose(pair.text, pair.file)))
+        for term in dict.fromkeys(key_of(e.words) for e in terms.in_prose(pair.source, pair.file)):
+            forms = [key_of(each) for each in wanted.get(term, "").split(";") if each.strip()]
+            if forms and not any(_has_form(seen, each) for each in forms):
+                yield f'The original has "{term}", which is "{wanted[term]}" in the glossary.'
+
+    return faults
+
+
+def _has_form(text: str, form: str) -> bool:
+    """It may take an ending, and unless it is short, be the end of a compound."""
+    is_spaced = len(form) < _SHORTEST_IN_A_COMPOUND and form.isascii()
+    return bool(re.search(r"(?<!\w)" * is_spaced + re.escape(form), text))
+
+
+def _read(file: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """The term to use for each avoided term, and for each term of the source language."""
+    from redraft.tables.header import loosely
+    from redraft.tables.source import Source
+    from redraft.tables.table import Table
+
+    if file.is_file():
+        limits.INPUT_BYTES.enforce(file.stat().st_size, str(file))
+    table, avoided, sources = Table(Source(file, _COLUMNS)), dict[str, str](), dict[str, str]()
+    named = {loosely(column): column for column in table.columns}
+    if "use" not in named or not named.keys() & {"avoid", "source"}:
+        raise InputError(
+            f'{file} needs the columns "use" and "avoid", or "source" and "use" '
+            f"(it has: {', '.join(table.columns)})."
+        )
+    for row in table:
+        used, bad, source = (as_text(row.get(named.get(name, ""))).strip() for name in _COLUMNS)
+        first = used.partition(";")[0].strip() if source else used
+        avoided |= {term: first for term in _several(bad) if term != first}
+        sources |= dict.fromkeys(_several(source) if used else (), used)
+    if not (avoided or sources):
+        raise InputError(f'{file} has no term in its column "avoid".')
+    return avoided, sources
+
+
+def _several(cell: str) -> list[str]:
+    return [term for each in re.split(r"[;|\n]|, ", cell) if (term := each.strip())]

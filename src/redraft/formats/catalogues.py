@@ -1,0 +1,108 @@
+"""The messages of a JSON, YAML or PO file, by key."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from redraft.formats.json_leaves import leaves
+from redraft.formats.stretches import AS_WRITTEN, IN_DOUBLE_QUOTES, IN_SINGLE_QUOTES, Stretch
+
+_FORMATS = {".json": "json", ".arb": "json", ".yaml": "yaml", ".yml": "yaml"}
+_FORMATS |= {".po": "po", ".pot": "po"}
+_STRINGS = r'"(?:[^"\\\n]|\\.)*"(?:\s*"(?:[^"\\\n]|\\.)*")*'
+_PO_FIELD = re.compile(rf"^[ \t]*(msg(?:ctxt|id|id_plural|str(?:\[\d+\])?))\s+({_STRINGS})", re.M)
+_PO_LINE = re.compile(rf"{_PO_FIELD.pattern}|^[ \t]*#.*", re.MULTILINE)
+_YAML_START = re.compile(r"\A(?:\s*(?:#.*|---)\n)*\s*[a-z][\w.-]*:(?: .*)?\n\s*(?:[\w.-]+:|- )")
+
+
+@dataclass(frozen=True)
+class Message:
+    key: tuple[str | int, ...]
+    value: Stretch
+    """Empty for one that is no text."""
+    sources: tuple[str, ...] = ()
+    """In PO: what it translates, in the singular and the plural."""
+
+    @property
+    def name(self) -> str:
+        return ".".join(str(each) for each in self.key if each not in ("", "msgstr"))[:80]
+
+
+def format_of(text: str, name: str = "") -> str | None:
+    """By its file's name, or with none, by its look. None for what is no catalogue."""
+    if suffix := PurePath(name).suffix.lower():
+        return _FORMATS.get(suffix)
+    if re.search(r'^msgid\s+"', text, re.MULTILINE) and re.search(r"^msgstr", text, re.MULTILINE):
+        return "po"
+    looks = "json" if text.lstrip().startswith(("{", "[")) else _YAML_START.match(text) and "yaml"
+    return looks if looks and messages(text, looks) is not None else None
+
+
+@functools.lru_cache(maxsize=8)
+def messages(text: str, form: str) -> tuple[Message, ...] | None:
+    """None if it does not parse."""
+    try:
+        return tuple({"json": _of_json, "yaml": _of_yaml, "po": _of_po}[form](text))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _of_json(text: str) -> Iterator[Message]:
+    if (found := leaves(text)) is None:
+        raise ValueError("no JSON")
+    for leaf in found:
+        inside = (
+            (leaf.start + 1, leaf.end - 1) if isinstance(leaf.value, str) else (leaf.start,) * 2
+        )
+        yield Message(leaf.path, Stretch.of(text, inside[0], inside[1], IN_DOUBLE_QUOTES))
+
+
+def _of_yaml(text: str) -> Iterator[Message]:
+    import yaml
+
+    seen: set[int] = set()  # an alias can repeat a node without end
+
+    def walk(node: Any, path: tuple[str | int, ...]) -> Iterator[Message]:
+        is_repeat = id(node) in seen
+        seen.add(id(node))
+        if isinstance(node, yaml.ScalarNode):
+            start, end = node.start_mark.index, node.end_mark.index
+            if node.style in ('"', "'"):
+                start, end = text.index(node.style, start) + 1, end - 1
+            elif node.style:  # a block begins on the next line
+                start = text.find("\n", start, end) + 1 or end
+            escapes = {'"': IN_DOUBLE_QUOTES, "'": IN_SINGLE_QUOTES}.get(node.style or "")
+            yield Message(path, Stretch.of(text, start, end, escapes or AS_WRITTEN))
+        elif not is_repeat:
+            for index, item in enumerate(node.value):
+                key, value = (
+                    (str(item[0].value), item[1]) if isinstance(item, tuple) else (index, item)
+                )
+                yield from walk(value, (*path, key))
+
+    try:
+        documents = list(yaml.compose_all(text, yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
+    for number, document in enumerate(documents):
+        yield from walk(document, (number,) * (number > 0))
+
+
+def _of_po(text: str) -> Iterator[Message]:
+    """polib and Babel give no places."""
+    if _PO_LINE.sub("", text).strip():
+        raise ValueError("no PO")
+    fields: dict[str, str] = {}
+    for found in _PO_FIELD.finditer(text):
+        value = Stretch.of(text, found.start(2) + 1, found.end(2) - 1, IN_DOUBLE_QUOTES)
+        if found[1] in ("msgctxt", "msgid") and "msgid" in fields:
+            fields = {}
+        fields[found[1]] = value.text
+        if found[1].startswith("msgstr"):
+            sources = tuple(fields[each] for each in ("msgid", "msgid_plural") if each in fields)
+            if not sources:
+                raise ValueError("no msgid")
+            yield Message((fields.get("msgctxt", ""), sources[0], found[1]), value, sources)

@@ -1,0 +1,32 @@
+"""What a program fills into a message."""
+
+import re
+
+PRINTF = re.compile(
+    r"%%|%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"
+    r"(?P<form>[-+0#]?\d*(?:\.\d+)?(?:(?:ll|[hlz])?[diu]|l?f|[sr@]))(?![a-z])"
+)
+NAMED = re.compile(
+    r"\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}|[$%]?\{[\w.]*(?:[:!][^{}\s]*)?\}|\$[A-Z_][A-Z\d_]+\$?"
+    r"|\$t\([^()\n]*\)|\{ ?[$-][\w-]+ ?\}"
+)
+TAG = re.compile(r"</?[A-Za-z\d][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>")
+_BRANCH = re.compile(r"\b(?:zero|one|two|few|many) ?\{\w*\}(?=\s+\w+ ?\{)|(?<=\} )other ?\{\w*\}")
+
+
+def named_slots(message: str) -> list[str]:
+    """Not the words in the branches of a plural."""
+    return NAMED.findall(
+        _BRANCH.sub("", message) if re.search(r"\} other ?\{", message) else message
+    )
+
+
+def printf_slots(message: str) -> list[str]:
+    """Each with its name or its position, so that `%2$d %1$s` is as `%s %d`."""
+    found = (each for each in PRINTF.finditer(message) if each["form"])
+    return [
+        f"%({each['name']}){each['form']}"
+        if each["name"]
+        else f"%{each['place'] or position}${each['form']}"
+        for position, each in enumerate(found, 1)
+    ]

@@ -1,0 +1,181 @@
+"""`--guide`, `check FOLDER`, annotations, and `redraft.toml`."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import redraft
+from redraft.cli import cli as commands
+
+from support import cli, edit, hosted, no_model
+
+GUIDE = "# Style\n\n## Voice\n\n- Lead with the action.\n- Never say please.\n\n## Numbers\n\nUse digits.\n\nFor example:\n\n- 3 mugs\n- 4 pots\n"
+
+
+@pytest.fixture(autouse=True)
+def project(isolated, monkeypatch):
+    monkeypatch.setenv("REDRAFT_CACHE", str(Path(".git/cache").absolute()))
+    subprocess.run(["git", "init", "-q"], check=True)
+    files = {
+        "STYLE.md": GUIDE,
+        "docs/a.md": "Go.\n\nNow please stop.\n",
+        "docs/b, c.md": "Simply go.\n",
+        "src/x.txt": "Simply.\n",
+        ".gitignore": "built/\n*.db*",
+        "built/z.md": "Simply please.",
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    Path("docs/logo.png").write_bytes(b"\x89PNG\0simply")
+
+
+def judge(asked):
+    broken = {"verdict": "no", "quotes": ["please stop"], "reason": "It begs."}
+    return ["yes", broken if "please stop" in asked else "yes", "yes"]
+
+
+def test_each_rule_is_judged_in_one_call_and_a_breach_has_its_place_and_its_rule(server):
+    hosted(server, [], judge)
+    done = cli("check", "docs", "--guide", "STYLE.md", *server.flags)
+    assert done.stdout == 'docs/a.md:3:5: It breaks the rule "Never say please". It begs.\n'
+    asked = [seen.text for seen in server.requests]
+    assert len(asked) == 2 and len({each[: each.index("Reply:")] for each in asked}) == 1
+    assert re.findall(r"\d\. keeps this rule: (.*)", asked[0]) == [
+        "Lead with the action",
+        "Never say please",
+        "Numbers: Use digits",
+    ]
+
+
+def test_a_second_check_pays_only_for_what_has_changed(server):
+    hosted(server, [], judge)
+
+    def calls(*flags):
+        server.requests.clear()
+        assert (
+            "docs/a.md:3:5"
+            in cli("check", "docs", "--guide", "STYLE.md", *server.flags, *flags).stdout
+        )
+        return len(server.requests)
+
+    assert [calls(), calls(), calls("--no-store")] == [2, 0, 2]
+    Path("docs/b, c.md").write_text("Go on.\n")
+    assert calls() == 1
+    Path("STYLE.md").write_text(GUIDE.replace("digits", "words"))
+    assert calls() == 2
+
+
+def test_a_long_document_is_judged_in_parts_and_edit_fixes_all_in_a_round(server):
+    filler = "".join(
+        f"## Step {n}\n\n" + f"Turn dial {n} to the left. " * 60 + "\n\n" for n in range(12)
+    )
+    text = f"First please stop.\n\n{filler}Last please stop.\n"
+    Path("long.md").write_text(text)
+    hosted(
+        server,
+        [edit("First please stop", "First stop") + edit("Last please stop", "Last stop")],
+        judge,
+    )
+    run = redraft.edit("long.md", guide="STYLE.md", write=True, **server.options)
+    assert run.passed and len(run.drafts) == 2 and len(run.drafts[0].findings) == 2
+    assert Path("long.md").read_text() == text.replace("please ", "")
+
+
+def test_a_guide_with_no_rule_is_refused():
+    Path("empty.md").write_text("# Style\n")
+    with pytest.raises(redraft.InputError, match="has no rule"):
+        redraft.check("Go.", guide=Path("empty.md"), model=no_model)
+
+
+def test_annotations_keep_a_message_and_a_name_as_text():
+    Path("fails.sh").write_text("printf '100%% [a](1)\\n::error::x'; exit 1")
+    flags = (
+        "check",
+        "docs/b, c.md",
+        "--require",
+        "excludes-word=simply",
+        "--check",
+        "sh fails.sh",
+        "--format",
+    )
+    assert cli(*flags, "github").stdout.splitlines() == [
+        '::error file=docs/b%2C c.md,line=1,endLine=1,col=1,endColumn=6,title=excludes-word=simply::It has "Simply". Replace it, or leave it out.',
+        "::error file=docs/b%2C c.md,line=1,endLine=1,col=1,endColumn=1,title=sh fails.sh::100%25 [a](1)%0A::error::x",
+    ]
+    first, second = json.loads(cli(*flags, "sarif").stdout)["runs"][0]["results"]
+    assert first["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "docs/b%2C%20c.md"},
+        "region": {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 7},
+    }
+    assert r"\[a\](1)" in second["message"]["text"]
+
+
+def failing(*arguments, **options):
+    return [
+        line.partition(":")[0] for line in cli("check", *arguments, **options).stdout.splitlines()
+    ]
+
+
+@pytest.mark.parametrize("file", ["redraft.toml", "pyproject.toml"])
+def test_a_project_file_sets_rules_by_path_and_flags_win(file):
+    Path("terms.csv").write_text("use,avoid\n,please\n")
+    text = 'require = "glossary=terms.csv"\n[[paths]]\nglob = "docs/**/*.md"\nrequire = ["excludes-word=simply"]\n'
+    Path(file).write_text(
+        text
+        if file == "redraft.toml"
+        else "[tool.redraft]\n" + text.replace("[[", "[[tool.redraft.")
+    )
+    assert failing(".") == ["STYLE.md", "docs/a.md", "docs/b, c.md"]
+    assert failing(".", cwd="docs") == ["a.md", "b, c.md"]
+    assert failing("docs", "--require", "excludes=stop") == ["docs/a.md"]
+    assert redraft.check("please", require="min-words=1").passed
+
+
+def test_edit_holds_each_file_to_its_own_rules_and_leaves_the_rules_alone(server):
+    Path("redraft.toml").write_text('[[paths]]\nglob = "docs"\nrequire = "excludes-word=simply"\n')
+    script = hosted(server, [edit("Simply go", "Go", file="docs/b, c.md")])
+    assert cli("edit", ".", "--write", *server.flags).returncode == 0
+    assert Path("docs/b, c.md").read_text() == "Go.\n" and "[[paths]]" not in script.sent(0)
+    assert cli("check", "src").returncode == 2 and cli("check", ".").stderr == "2 passed\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ('base_url = "http://localhost:1"', "may not set"),
+        ('api_key = "k"', "may not set"),
+        ("allow_commands = true", "may not set"),
+        ('grounded_in = "x"', "may not set"),
+        ('model = "local:a/b"', "may not name"),
+        ('critic = "trained:x"', "may not name"),
+        ('check = "touch ran"', "--allow-commands"),
+        ('[[paths]]\nglob = "none"\ncritics = ["x.py:f"]', "--allow-commands"),
+        ('strategy = "x.py:f"', "--allow-commands"),
+        ('judge_tool = "python"', "--allow-commands"),
+        ('guide = "../outside.md"', "outside the project"),
+        ('guide = "link.md"', "outside the project"),
+        ('require = "glossary=~/terms.csv"', "outside the project"),
+        ('criterion = "@.env"', "secret"),
+        ('guide = ".git/config"', "secret"),
+        ('requires = "json"', 'Did you mean "require"'),
+        ('rounds = "many"', "whole number"),
+        ("[[paths]]\nrounds = 1", "needs a glob"),
+        ("rounds =", "no valid TOML"),
+    ],
+)
+def test_a_project_file_is_trusted_with_little(line, said):
+    Path("link.md").symlink_to(Path("..").resolve() / "outside.md")
+    Path(".env").write_text("KEY=1")
+    Path("redraft.toml").write_text(line)
+    done = CliRunner().invoke(commands, ["check", "docs", "--require", "min-words=1"])
+    assert done.exit_code == 2 and said in done.stderr and not Path("ran").exists()
+
+
+def test_its_commands_run_once_they_are_allowed():
+    Path("redraft.toml").write_text('check = "! grep -q Simply"')
+    assert failing("docs", "--allow-commands") == ["docs/b, c.md"]

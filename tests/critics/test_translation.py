@@ -1,0 +1,138 @@
+"""`preserves=placeholders,keys`, `plurals`, and a glossary's column `source`."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import redraft
+from redraft.formats import icu
+
+from support import cli
+
+POSTS = "{count, plural, one {# post} other {# posts}}"
+POLISH = "{count, plural, one {# wpis} few {# wpisy} many {# wpisów} other {# wpisu}}"
+WHO = "{who, select, she {Her} other {Their}} post"
+PO = 'msgid ""\nmsgstr "Language: pl\\n"\n\nmsgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] "Plik"\nmsgstr[1] "%d pliki"\n'
+
+
+def judged(original, text, rule="preserves=placeholders,keys"):
+    original, text = (
+        each if isinstance(each, str) else json.dumps(each) for each in (original, text)
+    )
+    return redraft.check(text, require=rule, original="source", inputs={"source": original})
+
+
+@pytest.mark.parametrize(
+    ("original", "text"),
+    [
+        (POSTS, "Beiträge"),
+        (POSTS, "{count} Beiträge"),
+        (POSTS, "{count, Mehrzahl, one {# Beitrag} other {# Beiträge}}"),
+        (POSTS, "{count, plural, eins {# Beitrag} other {# Beiträge}}"),
+        (POSTS, "{count, plural, one {# Beitrag} andere {# Beiträge}}"),
+        (POSTS, "{count, plural, one {# Beitrag} other {Beiträge}}"),
+        (POSTS, "{count, plural, one {# Beitrag} other {# Beiträge}"),
+        (WHO, "{who, select, sie {Ihr} other {Deren}} Beitrag"),
+        ("{n, number, percent} done", "{n, number} fertig"),
+        ("%lld files", "Dateien"),
+        ("%s of %d", "%d von %s"),
+        ({"a": "Hi {name}", "b": "{count} left"}, {"a": "Hallo {count}", "b": "{name} übrig"}),
+        ({"a": "Hi {name}", "b": "Bye"}, {"a": "Hallo {name}"}),
+        ({"a": "Hi"}, {"a": "Hallo {name}"}),
+        ({"a": "<b>Hi</b>"}, {"a": "<b>Hallo"}),
+        ({"a": "By {name}", "b": POSTS}, {"a": "D'{name}", "b": POSTS}),
+        ({"a": "Hi {name}"}, '{"a": "Hallo {name}"'),
+        ("en:\n  hi: Hi %{name}\n", "pl:\n  hi: Cześć %{imię}\n"),
+    ],
+)
+def test_a_translation_that_would_break_its_program_fails(original, text):
+    assert judged(original, text, "preserves=placeholders").status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("original", "text"),
+    [
+        ("{n, plural, one {Post} other {Posts}}", "{n, plural, one {Beitrag} other {Beiträge}}"),
+        ("one {Post} other {Posts}", "one {Beitrag} other {Beiträge}"),
+        (POSTS, POLISH),
+        (POSTS, "{count, plural, other {{count} 件}}"),
+        ("{count} posts", POLISH),
+        ("%s of %d, 100%%", "%2$d von %1$s, 100%%"),
+        ("Up 5% on 10%.", "Um 5 % auf 10 %."),
+        ({"a": "Hi {name}", "b": "{x} {y}"}, {"b": "{y} {x}", "a": "Hallo {name}"}),
+        (
+            {"n_one": "A post", "n_other": "{{count}} posts"},
+            {"n_one": "Wpis", "n_few": "{{count}} wpisy", "n_other": "{{count}} wpisu"},
+        ),
+        ("en:\n  hi: Hi %{name}\n", "pl:\n  hi: Cześć %{name}\n"),
+    ],
+)
+def test_a_sound_translation_passes(original, text):
+    is_catalogue = isinstance(original, dict) or original.startswith("en:")
+    assert judged(original, text, "preserves=placeholders" + ",keys" * is_catalogue).passed
+
+
+@pytest.mark.parametrize(
+    "text", ['{"a": "x", "c": "y"}', '{"a": ""}', '{"a": "x", "a": "y"}', "{}"]
+)
+def test_the_keys_stay_the_same_and_filled(text):
+    assert judged({"a": "Hi"}, text, "preserves=keys").status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "passes"),
+    [
+        (POLISH, "pl", True),
+        (POSTS, "pl", False),
+        (POLISH, "de", False),
+        (POSTS, "fr", True),
+        (POSTS.replace("one", "=1"), "de", True),
+    ],
+)
+def test_a_plural_has_the_forms_of_its_language(text, language, passes):
+    assert redraft.check(json.dumps({"a": text}), require=f"plurals={language}").passed == passes
+
+
+def test_a_catalogue_says_its_own_language_and_po_holds_its_own_original():
+    Path("en.json").write_text(json.dumps({"a": POSTS}))
+    Path("pl.json").write_text(json.dumps({"a": POSTS}))
+    rule = "--require", "preserves=placeholders"
+    done = cli("check", "pl.json", "en.json", *rule, "--original", "en", "--var", "en=@en.json")
+    assert (
+        done.stdout == 'pl.json:1:8: a: count lacks the plural forms that "pl" needs: few, many.\n'
+    )
+    assert [
+        redraft.check(PO + last, require=rule[1]).status
+        for last in ("", 'msgstr[2] "%s"', 'msgstr[2] "plików"', 'msgstr[2] "%d plików"')
+    ] == ["failed", "failed", "failed", "passed"]
+    with pytest.raises(redraft.InputError, match="no language"):
+        redraft.check("Hi", require="plurals=Polish")
+
+
+def test_a_source_term_needs_its_target_term_in_that_very_message():
+    Path("terms.csv").write_text("source,use\naccount;accounts,konto;konta\n")
+    original = {"a": "Your account", "b": "See {account}", "c": "Accounts"}
+    assert judged(
+        original, {"a": "Twoje konto", "b": "{account}", "c": "Konta"}, "glossary=terms.csv"
+    ).passed
+    run = judged(original, {"a": "Twój profil", "b": "konto", "c": "Konta"}, "glossary=terms.csv")
+    assert [each.message[:2] for each in run.findings] == ["a:"]
+    with pytest.raises(redraft.InputError, match="glossary needs an original"):
+        redraft.check("Twój profil", require="glossary=terms.csv")
+
+
+@given(
+    st.lists(st.sampled_from(["{", "}", "n", ", plural,", " other ", "#", "'", " ", "{n}", POSTS]))
+)
+def test_a_message_parses_or_says_why_and_agrees_with_itself(pieces):
+    text = "".join(pieces)
+    try:
+        edges = [edge for span in icu.Parsed(text).words for edge in span]
+    except ValueError as error:
+        assert str(error)
+    else:
+        assert edges == sorted(edges) and edges[-1] == len(text)
+        assert judged({"a": text, "b": POSTS}, {"a": text, "b": POSTS}).passed
