@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from redraft.core.results import Draft, NotPassedError, RedraftError, Run, Usage
     from redraft.editing.entry import edit
     from redraft.evaluation.entry import audit, evaluate
+    from redraft.learning.entry import align
 
 __all__ = [
     "Draft",
@@ -32,6 +33,7 @@ __all__ = [
     "Usage",
     "acheck",
     "aimprove",
+    "align",
     "arefine",
     "audit",
     "check",
@@ -49,6 +51,7 @@ _HOMES = (
     "api",
     "editing.entry",
     "evaluation.entry",
+    "learning.entry",
 )
 
 if not TYPE_CHECKING:

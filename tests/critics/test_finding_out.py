@@ -230,13 +230,9 @@ def test_a_small_model_that_clings_to_its_answer_is_overruled_and_a_users_text_i
 ):
     def model(messages):
         asked = messages[-1]["content"]
-        return (
-            "```python\nprint(17 * 23)\n```"
-            if "Python program," in asked
-            else "Yes."
-            if "yes or no" in asked.lower()
-            else "It is 381."
-        )
+        if "Solve that" in asked:
+            return "```python\nprint(17 * 23)\n```"
+        return "Yes." if "Judge the" in asked else "It is 381."
 
     run = redraft.refine(
         "What is 17 times 23?", draft=draft, model=model, model_profile={"prompt_style": "simple"}

@@ -388,3 +388,31 @@ def test_a_folder_of_format_1_still_opens(home, generator):
         redraft.refine("hot dry old 9 gains 4", task="equations", model="trained:old").answer
         == "13"
     )
+
+
+def test_a_critic_learns_from_a_teams_labels_and_judges_any_task(home, encoder):
+    rows = [
+        {
+            "prompt": row["prompt"].rsplit(" ", 3)[0],
+            "reply": row["prompt"],
+            "ok": "gains" in row["prompt"],
+        }
+        for row in problems(500, 1, {"gains": "+", "loses": "-"})
+    ]
+    flags = [
+        write("labels.jsonl", rows),
+        "--draft-column",
+        "reply",
+        "--label",
+        "ok",
+        "-o",
+        "ours",
+        "--base",
+        encoder,
+    ]
+    done = train("critic", *flags, "--epochs", 8, "--learning-rate", 0.002, "--batch-size", 8)
+    assert done.exit_code == 0 and "learnt little" not in done.output, done.output
+    refiner = redraft.Refiner(critic="trained:ours")
+    runs = [refiner.check(row["reply"], row["prompt"]) for row in rows[:20]]
+    assert [run.passed for run in runs] == [row["ok"] for row in rows[:20]]
+    assert "Labels train a critic" in train("generator", *flags).output

@@ -21,7 +21,7 @@ def run_with(store):
 def test_the_store_carries_its_format_version_and_refuses_a_newer_one():
     run_with("runs.db")
     connection = sqlite3.connect("runs.db")
-    assert connection.execute("PRAGMA user_version").fetchone() == (3,)
+    assert connection.execute("PRAGMA user_version").fetchone() == (4,)
     connection.execute("PRAGMA user_version = 99")
     connection.close()
     with pytest.raises(redraft.InputError, match="Upgrade redraft"):

@@ -165,3 +165,32 @@ def test_fifty_rows_are_cleared_by_keyboard_and_the_job_says_that_it_is_stale(pa
     assert texts == ["ok" + "!" * (number % 10 == 0) for number in range(50)]
     page.reload()
     expect(page.locator(".alert")).to_have_count(0)
+
+
+def test_runs_are_labelled_by_keyboard_and_a_judge_is_aligned_on_those_labels(page, server):
+    server.respond = lambda seen: f"<img src=x onerror='hit=1'> {len(server.requests)}"
+    Path("in.csv").write_text("prompt\n" + "".join(f"row {n}\n" for n in range(17)))
+    cli("batch", "in.csv", "-o", "out.csv", "--require", "min-words=1", *server.flags)
+    page.goto("/label")
+
+    def press(key):
+        with page.expect_navigation():
+            page.keyboard.press(key)
+
+    first = page.locator("#answer").inner_text()
+    press("b")
+    press("u")
+    expect(page.locator("#answer")).to_have_text(first)
+    press("n")
+    for key in "gb" * 8:
+        page.keyboard.type("cfor a reason")
+        page.keyboard.press("Escape")
+        press(key)
+    expect(page.locator("#counts")).to_contain_text("8 good and 8 bad")
+    server.script("Yes.")
+    done = cli("align", "--from-store", "-o", "judge.toml", *server.flags)
+    assert done.returncode == 1 and any("for a reason" in seen.text for seen in server.requests)
+    page.goto("/jobs")
+    page.get_by_text("The store").click()
+    assert cli("delete", "--older-than", "0s").returncode == 0
+    assert b"for a reason" not in b"".join(each.read_bytes() for each in Path().glob("default.db*"))

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 import redraft
+from redraft.cli.align import align
 from redraft.cli.audit import audit
 from redraft.cli.batch import batch
 from redraft.cli.check import check
@@ -63,6 +64,7 @@ class _Commands(Group):
         evaluate,
         compare,
         audit,
+        align,
         learn,
         train,
         serve,

@@ -117,6 +117,10 @@ table_options = several(
     _job("--total-usd", value="X", help="Dollars for the whole job, across restarts."),
     _job("--fresh", help="Start over, and reuse no recorded call."),
 )
+label_options = several(
+    option("--label", value="COLUMN", help="Whether each draft is good. [default: label]"),
+    option("--from-store", help="Take the labels that were given in the viewer."),
+)
 cluster_option = _job(
     "--cluster",
     value="ADDRESS",

@@ -147,6 +147,8 @@ def _value(name: str, value: Any, root: Path, allows_commands: bool) -> Any:
     if is_code:
         file, _, function = value.rpartition(":")
         return f"{_inside(root, file)}:{function}"
+    if name == "critics" and value.startswith("aligned:"):
+        return f"aligned:{_inside(root, value.removeprefix('aligned:'))}"
     is_plain = {"critics": _PLAIN_CRITIC, "model": _PLAIN_MODEL, "critic_model": _PLAIN_MODEL}.get(
         name
     )

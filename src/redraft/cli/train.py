@@ -1,4 +1,5 @@
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,10 @@ import click
 from redraft.cli import options as shared
 from redraft.cli import terminal
 
+_ENCODER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+_THE_STORE = Path("the store")
+_FOR_DEV = {"dev": 0.15, "train": 0.85}
+_ONLY_FOR_STEPS = ("task", "gold", "extra", "generator", "corrupt_with")
 _both = functools.partial(shared.option, section="Training")
 _critic = functools.partial(shared.option, section="For a critic")
 _generator = functools.partial(shared.option, section="For a generator")
@@ -14,7 +19,7 @@ _generator = functools.partial(shared.option, section="For a generator")
 
 @shared.command()
 @click.argument("role", metavar="critic|generator", type=click.Choice(["critic", "generator"]))
-@click.argument("table", metavar="IN", type=click.Path(path_type=Path))
+@click.argument("table", metavar="IN", required=False, type=click.Path(path_type=Path))
 @shared.option(
     "-o",
     "--output",
@@ -33,10 +38,17 @@ _generator = functools.partial(shared.option, section="For a generator")
     type=click.Path(path_type=Path),
     help="Dev rows. [default: a tenth of IN]",
 )
+@_critic("--draft-column", value="COLUMN", help="Learn from labels: the answers that they are for.")
+@shared.label_options
+@shared.store_option
 @shared.reading_options
 @shared.encoding_option
 @_both("--extra", value="N", help="Add this many problems made by rule.")
-@_both("--base", value="MODEL", help="The model to start from. [default: google/flan-t5-small]")
+@_both(
+    "--base",
+    value="MODEL",
+    help="The model to start from. [default: google/flan-t5-small; for labels, DeBERTa-v3]",
+)
 @_both("--epochs", value="N", help="Passes over the rows. [default: 3]")
 @_both("--batch-size", value="N", help="Problems a step. [default: 16]")
 @_both(
@@ -68,16 +80,17 @@ _generator = functools.partial(shared.option, section="For a generator")
 @_generator("--warmup-share", value="X", help="The share of rows in them. [default: 0.1]")
 @shared.option("--fresh", help="Start over, and use no checkpoint.")
 @shared.json_option
-def train(table: Path, output: Path, **options: Any) -> None:
+def train(table: Path | None, output: Path, **options: Any) -> None:
     """Train a REFINER critic or generator. Running it again resumes.
 
-    IN is a table of problems, each with its right steps.
+    IN is a table of problems, each with its right steps. For a critic it may hold labelled answers.
 
     \b
     Examples:
       redraft train generator problems.csv --task equations -o generator
       redraft train critic problems.csv --task equations --generator generator -o critic
       redraft train critic worked.csv --map prompt=question --gold solution -o critic
+      redraft train critic labels.csv --draft-column reply --label ok -o critic
     """
     from redraft.jobs.rows import take
     from redraft.papers.refiner.training.job import TrainingJob
@@ -85,10 +98,21 @@ def train(table: Path, output: Path, **options: Any) -> None:
     from redraft.papers.refiner.training.settings import Training
 
     options["map"] = shared.pairs("--map", options["map"])
-    settings = take(Training, options)
-
-    source_at = shared.source_at(options)
-    job = TrainingJob(table, options["dev"], Output(output), settings, source_at, terminal.note)
+    if bool(table) == options["from_store"]:
+        raise click.UsageError("Give a table as IN, or else --from-store.")
+    has_labels = any(options[each] for each in ("draft_column", "label", "from_store"))
+    labels = _reader_of_labels(dict(options)) if has_labels else None
+    options["base"] = options["base"] or (_ENCODER if labels else None)
+    settings, source_at = take(Training, options), shared.source_at(options)
+    job = TrainingJob(
+        table or _THE_STORE,
+        options["dev"],
+        Output(output),
+        settings,
+        source_at,
+        terminal.note,
+        labels,
+    )
     try:
         manifest = job.run(fresh=options["fresh"])
     except KeyboardInterrupt:
@@ -99,9 +123,39 @@ def train(table: Path, output: Path, **options: Any) -> None:
         terminal.say_json({name: manifest.training[name] for name in ("data", "epochs", "scores")})
     terminal.note("On dev: " + " · ".join(f"{name} {value:.3g}" for name, value in scores.items()))
     if manifest.has_learnt_little:
+        extra = "" if labels else "--extra, "
         terminal.note(
-            "It has learnt little. Try more rows, --extra, more --epochs or another --base."
+            f"It has learnt little. Try more rows, {extra}more --epochs or another --base."
         )
     flag = "--critic" if manifest.role == "critic" else "--model"
     task = f"--task {settings.task} " if settings.task else ""
     terminal.note(f"Use it with: {task}{flag} trained:{output}")
+
+
+def _reader_of_labels(options: dict[str, Any]) -> Callable[[Path, Any], dict[int, Any]]:
+    from redraft.jobs.rows import RowSettings
+    from redraft.learning.labels import LabelSource, dealt
+    from redraft.papers.refiner.steps.notation import Example
+
+    if options["role"] != "critic" or any(map(options.get, _ONLY_FOR_STEPS)):
+        raise click.UsageError("Labels train a critic, with no --task and no option for steps.")
+
+    def read(path: Path, recipe: Any) -> dict[int, Any]:
+        given = shared.existing_store(options["store"]) if path is _THE_STORE else path
+        reading = RowSettings(options["map"], draft_column=options["draft_column"])
+        source_at, limit = shared.source_at(options), options["limit"]
+        _, rows, notices = LabelSource(
+            given, reading, source_at, options["label"], None, limit
+        ).read(recipe)
+        for line in notices:
+            terminal.note(line)
+        return {
+            row.number: Example(
+                {"prompt": row.plan.question, "is_good": row.is_good, "is_for_dev": name == "dev"},
+                (row.draft.strip(),),
+            )
+            for name, hand in dealt(rows, _FOR_DEV).items()
+            for row in hand
+        }
+
+    return read

@@ -157,6 +157,8 @@ class Setup:
     """Makes the value of `Critic.model` from a model's name."""
     critics: Sequence[object] = ()
     """All that the task and the settings choose."""
+    judge: str = ""
+    """The name of the critic model."""
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,8 @@ class Feedback:
     measured: float | None
     """The number that a measure gave."""
     unit: str
+    false_pass_bound: float | None
+    """With 90% confidence, at most this share of the first drafts that pass so are bad."""
 
     def __init__(
         self,
@@ -113,6 +115,7 @@ class Feedback:
         scale: int | None = None,
         measured: float | None = None,
         unit: str = "",
+        false_pass_bound: float | None = None,
     ) -> None:
         if verdict not in get_args(Verdict):
             raise ValueError(f"A verdict is one of {get_args(Verdict)}, not {verdict!r}.")
@@ -132,6 +135,7 @@ class Feedback:
             scale=scale,
             measured=measured,
             unit=unit,
+            false_pass_bound=false_pass_bound,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -147,6 +151,7 @@ class Feedback:
             **({"scale": self.scale} if self.scale else {}),
             **({} if self.measured is None else {"measured": self.measured}),
             **({"unit": self.unit} if self.unit else {}),
+            **({"false_pass_bound": self.false_pass_bound} if self.false_pass_bound else {}),
         }
 
     @classmethod

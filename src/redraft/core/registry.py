@@ -80,6 +80,7 @@ CRITICS = Registry(
     {
         "perspectives": "redraft.critics.aspects:perspectives",
         "rubric": "redraft.critics.aspects:named_rubric",
+        "aligned": "redraft.critics.aligned:aligned",
         "cross-check": "redraft.critics.cross_check:cross_check",
         "verify": "redraft.critics.verify:verify",
         "human": "redraft.core.critic:human",

@@ -197,6 +197,12 @@ class Run(Generic[Output]):
         feedback = () if self.best is None else self.drafts[self.best].feedback
         return tuple(found for each in feedback for found in each.evidence)
 
+    @property
+    def false_pass_bound(self) -> float | None:
+        """That of an aligned judge, if it passed the first draft."""
+        feedback = self.drafts[0].feedback if self.passed and self.best == 0 else ()
+        return min(filter(None, (each.false_pass_bound for each in feedback)), default=None)
+
     def raise_for_status(self) -> None:
         if self.passed:
             return
@@ -215,6 +221,7 @@ class Run(Generic[Output]):
             **{key: value for key, value in vars(self).items() if key not in left_out},
             "drafts": [draft.to_dict() for draft in self.drafts],
             "usage": self.usage.to_dict(),
+            **({"false_pass_bound": self.false_pass_bound} if self.false_pass_bound else {}),
             **({"gain": asdict(self.gain)} if self.gain else {}),
             **({"sources": list(map(asdict, self.sources))} if self.sources else {}),
         }

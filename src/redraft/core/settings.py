@@ -178,7 +178,7 @@ class Settings:
         "critic",
         "NAME",
         'perspectives, perspectives:"legal risk,tone", rubric:"clarity,depth", cross-check, '
-        "verify, human, faithful:nli, trained:DIR, FILE.py:FUNCTION or a plug-in. "
+        "verify, human, faithful:nli, aligned:FILE, trained:DIR, FILE.py:FUNCTION or a plug-in. "
         "[default, with no other critic: perspectives and cross-check]",
         repeats=True,
     )

@@ -75,6 +75,8 @@ def summary_line(run: Run, seconds: float | None = None, *, with_id: bool = True
     is_news = run.stop_reason in _STOPS and run.stop_reason != run.status
     if is_news and (not run.passed or run.stop_reason == "confident" or run.improved is not None):
         status += f" ({_STOPS[run.stop_reason]})"
+    if bound := run.false_pass_bound:
+        status += f" (at most {100 * bound:g}% of such passes are false)"
     status += " · withheld" * run.withheld
     if run.improved is not None:
         status += " · improved" if run.improved else " · not improved"

@@ -86,7 +86,7 @@ async def _opinion(
     findings = await off_loop_if(
         len(case.text) > SLOW_CHARACTERS,
         lambda: [
-            f for name in unmet for f in _findings(name, aspects[name], said[name], case.text)
+            f for name in unmet for f in findings_of(name, aspects[name], said[name], case.text)
         ],
     )
     doubts = [_doubt(aspects[n], each) for n, each in said.items() if each.choice == CANNOT_TELL]
@@ -120,7 +120,7 @@ def _is_unmet(answer: Answer, scale: int | None, pass_score: float | None) -> bo
     return answer.choice != "yes"
 
 
-def _findings(name: str, aspect: str, answer: Answer, text: str) -> list[Finding]:
+def findings_of(name: str, aspect: str, answer: Answer, text: str) -> list[Finding]:
     """One for each place that the judge quotes, so that a draft with fewer left ranks higher."""
     message = " ".join(filter(None, [f'Not met: "{aspect}".', answer.reason, answer.suggestion]))
     message += f"\nEvidence:\n{answer.evidence}" if answer.evidence else ""

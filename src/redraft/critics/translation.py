@@ -28,7 +28,7 @@ class Pair:
     is_icu: bool = False
     """Whether its catalogue is."""
     singular: str | None = None
-    """Of a plural form, which may have the placeholders of either."""
+    """Of the first form of a plural, which may have the placeholders of either."""
 
 
 def by_message(
@@ -46,9 +46,8 @@ def by_message(
         for key, own in by_key(after, before).items()
         for each in own
         if (given := _sources_of(each, sources.get(key, []))) and given[-1]
-        for said in faults(
-            Pair(given[-1], each.value.text, "", True, is_icu, given[0] if given[1:] else None)
-        )
+        for singular in [given[0] if given[1:] and each.key[-1] == "msgstr[0]" else None]
+        for said in faults(Pair(given[-1], each.value.text, "", True, is_icu, singular))
     ]
     return findings[:MOST_FINDINGS]
 

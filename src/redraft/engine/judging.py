@@ -78,6 +78,8 @@ class Judges:
             critic, model = critics[index], critics[index].traits.model
             own = replace(case, ask=self.ask(model, calls)) if model else case
             feedback = await self._verdict(critic, places[index], candidate.parts, own, may_change)
+            if feedback.false_pass_bound and self.journal.round:  # it was written to please a judge
+                feedback = replace(feedback, false_pass_bound=None)
             verdicts = (*candidate.verdicts[:index], feedback, *candidate.verdicts[index + 1 :])
             candidate = replace(candidate, verdicts=verdicts)
             keep(candidate)

@@ -10,13 +10,14 @@ from redraft.core.results import Run, Usage
 from redraft.core.settings import require_number
 from redraft.core.statistics import area_under_curve, share_interval
 from redraft.evaluation import datasets
-from redraft.evaluation.rows import load
+from redraft.evaluation.rows import Data, load
 from redraft.jobs.job import Job, JobSettings, bad_row, open_job
 from redraft.jobs.order import in_order
 from redraft.jobs.rows import Row, RowSettings
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.strategies.simple import direct
+from redraft.tables.header import is_blank
 from redraft.tables.source import SourceAt
 
 TOGETHER = "all critics"
@@ -62,6 +63,18 @@ class Audit:
         }
 
 
+def labels_of(data: Data, name: str, *, may_be_blank: bool = False) -> list[bool | None]:
+    column = data.gold_column([name], "--label")
+    labels = [_LABELS.get(str(row.get(column)).strip().lower()) for row in data.rows]
+    for number, (row, label) in enumerate(zip(data.rows, labels, strict=True), 1):
+        if label is None and not (may_be_blank and is_blank([row.get(column)])):
+            raise InputError(
+                f"Row {number} has the label {row.get(column)!r}. Use true or false, 1 or 0, "
+                "good or bad, right or wrong."
+            )
+    return labels
+
+
 class Auditor:
     def __init__(
         self,
@@ -81,14 +94,7 @@ class Auditor:
         self.data = load(
             rows, recipe, reading, source_at, limit, gold_columns=[label], adapt=datasets.for_audit
         )
-        column = self.data.gold_column([label], "--label")
-        self._labels = [_LABELS.get(str(row.get(column)).strip().lower()) for row in self.data.rows]
-        if None in self._labels:
-            number = self._labels.index(None) + 1
-            found = self.data.rows[number - 1].get(column)
-            raise InputError(
-                f"Row {number} has the label {found!r}. Use true or false, 1 or 0, right or wrong."
-            )
+        self._labels = labels_of(self.data, label)
 
     async def run(
         self,

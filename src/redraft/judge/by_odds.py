@@ -30,7 +30,8 @@ def request_for(material: Material, question: Question, _: Profile) -> Request:
     order = f"Answer {' or '.join(question.choices)}."
     if list(material.texts) == [REPLY]:
         asked = user(f"{as_question(question.text, 'your reply')} {order}")
-        return Request((*material.conversation, assistant(material.texts[REPLY]), asked))
+        first = [{"role": "system", "content": material.sources}] * bool(material.sources)
+        return Request((*first, *material.conversation, assistant(material.texts[REPLY]), asked))
     shown = (f"{label}:\n{text}" for label, text in material.texts.items())
     return Request(
         (user("\n\n".join([*shown, f"{as_question(question.text, 'the reply')} {order}"])),)

@@ -22,7 +22,7 @@ draft = "{{ prompt }}"
 """
 _NAMES_A_PATH = re.compile(
     r"(?P<path>(?<=^json-schema=).+|(?<=^glossary=).+|(?<=^trained:).+|(?<=^faithful:nli:).+"
-    r"|^.+\.py(?=:\w+$))"
+    r"|(?<=^aligned:).+|^.+\.py(?=:\w+$))"
 )
 
 
@@ -40,13 +40,13 @@ def with_learning(
     task.pop("lessons", None)
     task.pop("examples", None)
     if lessons:
-        task["lessons"] = tomlkit.item([_string(each) for each in lessons]).multiline(True)
+        task["lessons"] = tomlkit.item([as_toml(each) for each in lessons]).multiline(True)
     if examples:
-        task["examples"] = [{k: _string(v) for k, v in vars(each).items()} for each in examples]
+        task["examples"] = [{k: as_toml(v) for k, v in vars(each).items()} for each in examples]
     return tomlkit.dumps(task).rstrip("\n") + "\n"
 
 
-def _string(text: str) -> tomlkit.items.String:
+def as_toml(text: str) -> tomlkit.items.String:
     """With its line breaks as they are, where TOML can hold them so."""
     is_plain = text.replace("\n", "").isprintable() and "''" not in text
     if is_plain and "\n" in text and text == text.strip("\n'"):

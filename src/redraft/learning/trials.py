@@ -1,14 +1,16 @@
-"""Runs rows under a task with other lessons and examples, as one job."""
+"""Runs rows under variants of a task or of its judge, as one job."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from redraft.core.calls import Reply, Request, fingerprint
 from redraft.core.errors import RedraftError
 from redraft.core.results import Run
 from redraft.engine.budget import Budget, JobCapError
 from redraft.engine.journal import JobResources, Journal
+from redraft.engine.plan import Plan
 from redraft.jobs.job import Job
 from redraft.jobs.order import in_order
 from redraft.learning.rows import Prepared
@@ -17,12 +19,21 @@ from redraft.strategies.simple import direct
 from redraft.tasks.task import Example
 
 
+class Variant(Protocol):
+    """One way to run the rows. Its repr tells it from others."""
+
+    def applied_to(self, plan: Plan) -> Plan: ...
+
+
 @dataclass(frozen=True)
 class Guidance:
     """All that learning may change in a task."""
 
     lessons: tuple[str, ...] = ()
     examples: tuple[Example, ...] = ()
+
+    def applied_to(self, plan: Plan) -> Plan:
+        return replace(plan, lessons=self.lessons, examples=self.examples)
 
 
 @dataclass
@@ -33,7 +44,7 @@ class Trials:
     _rows: dict[int, tuple[str, dict[str, Entry]]] = field(default_factory=dict)
 
     async def run(
-        self, rows: Sequence[Prepared], guidance: Guidance, stage: str, *, refined: bool
+        self, rows: Sequence[Prepared], guidance: Variant, stage: str, *, refined: bool
     ) -> list[Run]:
         """Without `refined`, each run is one draft. Raises an error if the job has had to stop."""
         job, runs = self.job, list[Run]()
@@ -55,8 +66,8 @@ class Trials:
         finally:
             await journal.save()
 
-    async def _attempt(self, row: Prepared, guidance: Guidance, stage: str, refined: bool) -> Run:
-        job, plan = self.job, replace(row.plan, **vars(guidance))
+    async def _attempt(self, row: Prepared, guidance: Variant, stage: str, refined: bool) -> Run:
+        job, plan = self.job, guidance.applied_to(row.plan)
         if row.number not in self._rows:
             row_id = job.row_id(row.start)
             self._rows[row.number] = row_id, job.recorded_calls(row_id)

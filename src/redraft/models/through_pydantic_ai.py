@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
@@ -15,7 +16,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from redraft.core.calls import Message, Reply, Request, text_of
 from redraft.core.errors import InputError, ModelError, UnavailableError
-from redraft.core.model import EFFORTS, Endpoint
+from redraft.core.model import EFFORTS, NO_KEY, Endpoint
 from redraft.models import translation
 from redraft.models.caching import marked_messages
 from redraft.models.chat_format import finished, reported_usage
@@ -130,6 +131,13 @@ def _affordable_effort(request: Request) -> str | None:
 
 def _named(name: str, endpoint: Endpoint) -> models.Model:
     given = {"base_url": endpoint.base_url, "api_key": endpoint.api_key}
+    if (
+        name.startswith("bedrock:")
+        and endpoint.api_key == NO_KEY
+        and not os.environ.get("AWS_BEARER_TOKEN_BEDROCK")
+    ):
+        # A stand-in for its key would need HTTPS.
+        given |= {"api_key": None, "aws_access_key_id": NO_KEY, "aws_secret_access_key": NO_KEY}
     access = {key: value for key, value in given.items() if value}
 
     def provider_for(service: str) -> Any:

@@ -95,7 +95,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         panel.models.append(roles.for_critic(model))
         return panel.models[-1]
 
-    chosen = (*task.critics, *settings.critics)
+    chosen, judge = (*task.critics, *settings.critics), roles.critic.name
     own_code = filter(names_a_function, [*task.critics, task.defaults.get("strategy")])
     commands = [*task.check, *own_code]
     if commands and not settings.allow_commands:
@@ -104,12 +104,12 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
             "If you trust the file, add --allow-commands."
         )
     try:
-        _add(panel, task, snapshot, Setup(Path(settings.task or "").parent, connect, chosen))
+        _add(panel, task, snapshot, Setup(Path(settings.task or "").parent, connect, chosen, judge))
     except InputError as error:
         raise InputError(f"{settings.task}: {error}") from None
     if task.rubric:
         panel.factories.append(aspects.rubric("rubric", task.rubric.aspects, task.rubric.scale))
-    _add(panel, settings, snapshot, Setup(None, connect, chosen))
+    _add(panel, settings, snapshot, Setup(None, connect, chosen, judge))
     panel.factories += (guide(Path(each), snapshot) for each in dict.fromkeys(settings.guide))
     rules = (each.lstrip() for each in (*task.require, *settings.require))
     if settings.original and any(each.startswith(("preserves", "glossary")) for each in rules):

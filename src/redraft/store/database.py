@@ -101,6 +101,12 @@ _MIGRATIONS = [
     CREATE TABLE contents (hash TEXT PRIMARY KEY, json TEXT NOT NULL);
     CREATE TABLE content_uses (hash TEXT, run TEXT, PRIMARY KEY (hash, run)) WITHOUT ROWID;
     """,
+    """
+    -- With the text that was labelled, which a run that is begun again would lose.
+    CREATE TABLE labels (
+        run TEXT PRIMARY KEY, text TEXT NOT NULL, is_good INTEGER NOT NULL, comment TEXT NOT NULL
+    );
+    """,
 ]
 
 

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from redraft.core.errors import InputError, StoreError
 from redraft.store.runs import Store
 
-_QUOTING = ("findings", "remaining_findings", "fixed_findings", "errors", "unusable", "lessons")
+_QUOTING = (
+    "findings",
+    "remaining_findings",
+    "fixed_findings",
+    "errors",
+    "unusable",
+    "lessons",
+    "guidelines",
+)
 _EMPTIED = ", ".join(f"'$.{name}', json('[]')" for name in _QUOTING)
 _DOOMED = "(SELECT id FROM doomed)"
 _STEPS = (
@@ -19,7 +27,7 @@ _STEPS = (
     " WHERE kind IN ('call', 'lost') AND run IN (SELECT id FROM doomed WHERE job NOT NULL)",
     *(
         f"DELETE FROM {table} WHERE run IN {_DOOMED}"
-        for table in ("entries", "content_uses", "job_rows", "votes")
+        for table in ("entries", "content_uses", "job_rows", "votes", "labels")
     ),
     f"DELETE FROM runs WHERE id IN {_DOOMED}",
     f"UPDATE jobs SET summary = json_replace(summary, {_EMPTIED})"

@@ -28,7 +28,7 @@ from redraft.core.threads import in_thread
 from redraft.formats import diffs
 from redraft.recipe.review import MovedOnError, is_open, record_review, reopen, why_not_reopened
 from redraft.serving.guards import TooLargeError, is_from_another_site, read_body
-from redraft.store import browsing
+from redraft.store import browsing, labels
 from redraft.store.jobs import StoredJob, find_job, is_replaced, spent_by
 from redraft.store.records import StoredRun
 from redraft.store.report import OUTCOMES, report_on
@@ -202,6 +202,27 @@ class _Pages:
             baseline=pairs.baseline_of(job),
         )
 
+    async def label(self, request: Request) -> Response:
+        store, given = self._store, request.query_params
+        job, after = given.get("job", ""), given.get("after", "")
+        if request.method == "POST":
+            form = await _form(request)
+            marks = {"good": True, "bad": False, "undo": None}
+            if not (run := store.get(form.get("run", ""))) or form.get("label") not in marks:
+                raise HTTPException(400, "That is no label of a run.")
+            labels.set_label(store, run, mark := marks[form["label"]], form.get("comment", ""))
+            place = {"after": run.id[:-1]} if mark is None else {"after": after, "last": run.id}
+            return RedirectResponse(f"/label?{urlencode({'job': job, **place})}", 303)
+        run = labels.next_to_label(store, job, after)
+        return _page(
+            "label",
+            run=run,
+            draft=run and labels.draft_to_label(run),
+            skip=run and urlencode({"job": job, "after": run.id}),
+            last=given.get("last"),
+            counts=labels.counts(store),
+        )
+
     async def judge(self, request: Request) -> Response:
         job, store = self._job(request), self._store
         if request.method == "POST":
@@ -252,6 +273,7 @@ def viewer(store: Store, token: str) -> Starlette:
             Route("/runs/{id}/reopen", pages.reopen, methods=["POST"]),
             Route("/runs/{id}/resume", pages.resume, methods=["POST"]),
             Route("/review", pages.queue),
+            Route("/label", pages.label, methods=["GET", "POST"]),
             Route("/report", pages.report),
             Route("/jobs", pages.jobs),
             Route("/jobs/{id}", pages.job),

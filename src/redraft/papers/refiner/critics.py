@@ -78,11 +78,9 @@ def trained(argument: str | None, setup: Setup) -> Critic:
             steps = (notation.traced if is_in_words else notation.parse)(case.text, case.inputs)
         except StepError as error:
             return fail("form", str(error))
-        shown = {
-            "inputs": {name: case.inputs.get(name) for name in manifest.inputs},
-            "steps": steps,
-        }
-        messages = (user(f"{manifest.problem(case.inputs)}\n{case.text}"),)
+        inputs = {"prompt": case.question} if notation.name == "labels" else case.inputs
+        shown = {"inputs": {name: inputs.get(name) for name in manifest.inputs}, "steps": steps}
+        messages = (user(f"{manifest.problem(inputs)}\n{case.text}"),)
         said = json.loads((await case.ask(StepsRequest(messages, case=shown))).text)
         if (score := said.pop("score")) >= 0.5:
             return Feedback("pass", score)

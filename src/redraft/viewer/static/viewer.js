@@ -5,7 +5,8 @@ document.addEventListener("keydown", (event) => {
   if (field) {
     if (event.key === "Escape") field.blur();
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) {
-      field.form?.requestSubmit(field.form.querySelector(`button[value="${field.name}"]`));
+      const button = field.form?.querySelector(`button[value="${field.name}"]`);
+      if (button || field.matches("input")) field.form?.requestSubmit(button);
     }
     return;
   }

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from redraft.papers.refiner.steps.equations import Equations
 from redraft.papers.refiner.steps.general import General
+from redraft.papers.refiner.steps.labels import Labels
 from redraft.papers.refiner.steps.norms import Norms
 from redraft.papers.refiner.steps.notation import Notation
 from redraft.papers.refiner.steps.rules import Rules
 
-NOTATIONS = {each.name: each for each in (Equations(), Rules(), Norms(), General())}
+NOTATIONS = {each.name: each for each in (Equations(), Rules(), Norms(), General(), Labels())}
 CRITICS = {"equation-steps": "equations", "rule-steps": "rules", "norm-steps": "norms"}
 """The notation that each critic of form reads."""
 

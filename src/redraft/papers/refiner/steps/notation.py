@@ -139,6 +139,10 @@ class Notation(ABC):
         """None where the steps are themselves the answer. Raises StepError."""
         return None
 
+    def own_fault(self, example: Example) -> Fault | None:
+        """None, where examples are right steps."""
+        return None
+
     def is_wrong(self, steps: Steps, right: Example) -> bool:
         """Whether the steps can serve as an example of an error."""
         return self.oracle(steps, right) is not None

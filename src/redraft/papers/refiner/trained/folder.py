@@ -116,6 +116,8 @@ def damaged(name: object, how: str) -> InputError:
 
 def require_fit(manifest: Manifest, name: object, notation: Notation, inputs: list[str]) -> None:
     """Refuses a model that was trained for another task."""
+    if manifest.notation == "labels":  # it reads any answer
+        return
     # A critic of equations can trace them in a solution that is written in words.
     traces = (manifest.role, manifest.notation, notation.name) == ("critic", "equations", "general")
     reads_the_steps = traces or manifest.notation == notation.name

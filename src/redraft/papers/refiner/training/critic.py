@@ -54,7 +54,7 @@ class CriticCourse:
     def _loss(self, batch: Batch, chance: Random) -> Any:
         notation, exercises = self._notation, []
         for right in batch:
-            drafts: list[tuple[Steps, Fault | None]] = [(notation.paraphrased(right, chance), None)]
+            drafts = [(notation.paraphrased(right, chance), notation.own_fault(right))]
             wrong = list(self._mistakes.get(id(right), ()))
             wrong += [notation.corrupted(right, chance) or () for _ in range(_WRONG_FOR_EACH_RIGHT)]
             for steps in list(dict.fromkeys(filter(None, wrong)))[:_WRONG_FOR_EACH_RIGHT]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -22,7 +23,7 @@ from redraft.core.model import Endpoint
 from redraft.core.settings import Settings
 from redraft.core.summary import plural
 from redraft.models.providers import Access, connect
-from redraft.papers.refiner.steps.catalogue import notation_of
+from redraft.papers.refiner.steps.catalogue import NOTATIONS, notation_of
 from redraft.papers.refiner.steps.notation import Example
 from redraft.papers.refiner.trained import folder
 from redraft.papers.refiner.trained.folder import Manifest
@@ -49,12 +50,15 @@ class TrainingJob:
     settings: Training
     source_at: SourceAt
     say: Say
+    labels: Callable[[Path, Recipe], dict[int, Example]] | None = None
+    """Reads a table of labelled answers, for a critic that learns from those and from no steps."""
 
     def run(self, *, fresh: bool) -> Manifest:
         settings = self.settings
         # Training reads a task's inputs, and runs none of its checks or models.
         recipe = Recipe(Settings(task=settings.task, allow_commands=False))
         notation, inputs = notation_of(recipe.task.critics), list(recipe.task.inputs)
+        notation, inputs = (NOTATIONS["labels"], ["prompt"]) if self.labels else (notation, inputs)
         manifest = Manifest(
             folder.FORMAT_VERSION,
             settings.role,
@@ -64,9 +68,11 @@ class TrainingJob:
             inputs,
         )
         reader = Reader(recipe, settings, manifest, self.source_at, self.say)
-        tables = {self.table: reader.read(self.table, settings.limit)}
-        if self.dev_table:
-            tables[self.dev_table] = reader.read(self.dev_table, None)
+        tables = {
+            path: self.labels(path, recipe) if self.labels else reader.read(path, limit)
+            for path, limit in ((self.table, settings.limit), (self.dev_table, None))
+            if path
+        }
         self._divided(reader, tables)
         partner = (
             folder.read_manifest(settings.generator, "generator") if settings.generator else None
@@ -96,6 +102,8 @@ class TrainingJob:
         dev = list(tables[self.dev_table].values()) if self.dev_table else None
         if dev == []:
             raise InputError(f"{self.dev_table} has no usable row.")
+        if self.labels:
+            return _by_class(list(tables[self.table].values()), dev)
         return reader.divide(list(tables[self.table].values()), dev)
 
     def _train(
@@ -195,6 +203,15 @@ class TrainingJob:
         found = [(index, tuple(steps)) for index, steps in json.loads(kept.read_text())]
         manifest.training["data"]["mistakes by models"] = len(found)
         return CriticCourse(critic, examples, settings, found, generator)
+
+
+def _by_class(rows: list[Example], dev: list[Example] | None) -> Examples:
+    """Dev rows are marked already, so that they have both classes and share no prompt."""
+    train = [each for each in rows if dev or not each.inputs["is_for_dev"]]
+    dev = dev or [each for each in rows if each.inputs["is_for_dev"]]
+    if any(len({each.inputs["is_good"] for each in side}) < 2 for side in (train, dev)):
+        raise InputError("Too few good and bad answers are short enough to learn from. Label more.")
+    return Examples(train, dev, 0)
 
 
 def _load(name: str, manifest: Manifest) -> Generator | TrainedCritic:

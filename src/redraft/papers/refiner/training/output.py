@@ -105,4 +105,5 @@ def _card(manifest: Manifest) -> str:
         for title, key in parts.items()
     )
     title = f"# A REFINER {manifest.role} for {manifest.notation} steps"
+    title = "# A critic that was trained on labels" if manifest.notation == "labels" else title
     return "\n\n".join([title, f"Give it to redraft as `{flag} trained:DIR`.", *sections]) + "\n"
