@@ -153,3 +153,62 @@ def test_each_place_lies_in_the_text_and_holds_the_word(pieces, name, as_json):
     text, name = (json.dumps([text]), "a.json") if as_json else (text, name)
     assert all(0 <= each.span[0] <= each.span[1] <= len(text) for each in prose(text, name))
     assert all(text[slice(*each.span)] == "login" for each in Terms(["login"]).in_prose(text, name))
+
+
+LINKED = "See the [login page] and [help](#login-help).\n\n## Login help\n\n[login page]: /a\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "passes"),
+    [
+        ("links", LINKED, LINKED.replace("the [login", "the [sign-in"), False),
+        ("links", LINKED, LINKED.replace("## Login", "## Sign-in"), False),
+        ("links", LINKED, LINKED.replace("## Login", '<a id="login-help"></a>\n## Sign-in'), True),
+        ("links", "[a][x]\n\n[x]: /a", "[a][y]\n\n[x]: /a", False),
+        ("links", "[a](http://a.com)", "[a] (http://a.com)", False),
+        ("links", '<img src="a.png">', '<img src="b.png">', False),
+        ("links", "<a@b.com>", "<c@b.com>", False),
+        ("links", "[one](/1) [two](/2)", "[one](/2) [two](/1)", False),
+        ("links", "[one](/1) [two](/2)", "[two](/2) [first][1]\n\n[1]: /1", True),
+        ("links", "See http://a.com", "See [a site](http://a.com)", True),
+        ("code", "Do:\n\n    npm i x", "Do:\n\n    npm i y", False),
+        ("code", "Do:\n\n    npm i x", "Do:\n\n```sh\nnpm i x\n```", True),
+        ("code", "`npm\ninstall`", "`npm\nremove`", False),
+        ("code", "Run <code>a</code>", "Run <code>b</code>", False),
+        ("code", "```bash\nls\n```", "```python\nls\n```", False),
+        ("placeholders", '{"k": "<b>Hi</b>"}', '{"k": "</b>Cześć<b>"}', False),
+        ("placeholders", '{"k": "Hi {name}"}', '{"k": "Cześć {name} {"}', False),
+        ("placeholders", '{"k": "%d h"}', '{"k": "%dh"}', True),
+        (
+            "placeholders",
+            '{"k": "{s, select, A {Over} B {At}}"}',
+            '{"k": "{s, select, A {Ponad} B {Przy} other {}}"}',
+            True,
+        ),
+        (
+            "placeholders",
+            '{"k": "{n, plural, one {Post} other {Posts}}"}',
+            '{"k": "{n, plural, one {Wpis} few {} other {Wpisy}}"}',
+            False,
+        ),
+    ],
+)
+def test_what_is_preserved_is_what_a_renderer_would_find(kind, old, new, passes):
+    run = redraft.check(new, require=f"preserves={kind}", original="old", old=old)
+    assert run.passed is passes
+
+
+def test_a_glossary_swaps_no_word_that_a_link_or_a_name_depends_on(tmp_path):
+    (terms := tmp_path / "terms.csv").write_text("use,avoid\nsign-in,login\n")
+    text = f"---\nslug: login\ntitle: npm-login\n---\n{LINKED}\nThen login."
+    [said] = redraft.check(text, require=f"glossary={terms}").drafts[0].feedback
+    assert [each.fix for each in said.findings] == [None, None, "sign-in"]
+
+
+@pytest.mark.parametrize(
+    ("stated", "forms", "passes"), [(4, 4, True), (2, 3, False), (4, 3, False)]
+)
+def test_a_po_files_plurals_follow_its_header(stated, forms, passes):
+    text = f'msgid ""\nmsgstr "Plural-Forms: nplurals={stated};"\n\nmsgid "a"\nmsgid_plural "as"\n'
+    text += "".join(f'msgstr[{each}] "x"\n' for each in range(forms))
+    assert redraft.check(text, require="plurals=pl").passed is passes

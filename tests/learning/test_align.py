@@ -173,7 +173,7 @@ def test_random_labels_write_nothing(judge):
             {},
             r"contradict each other on 15 answers \(rows 2 and 32",
         ),
-        (labelled(40), {"max_false_pass": 0.05}, "needs at least 180 labels"),
+        (labelled(40), {"max_false_pass": 0.05}, "needs 180 labels or more"),
         (labelled(40), {"max_false_pass": 10}, "between 0 and 1"),
         (labelled(40), {"require": "json"}, "no --require"),
         ([{**each, "ok": 4} for each in labelled(40)], {}, "has the label 4"),

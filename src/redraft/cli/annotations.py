@@ -42,11 +42,22 @@ def as_text(note: Note) -> str:
     return terminal.printable(line.replace("\n", "\n  "))
 
 
+def _from_the_root(name: str) -> Path:
+    """GitHub and SARIF's readers look for a file from the repository's root."""
+    path = Path(name).parent.resolve() / Path(name).name
+    root = next((each for each in path.parents if (each / ".git").exists()), None)
+    return path.relative_to(root) if root and name != "-" else Path(name)
+
+
 def for_github(note: Note) -> str:
     def escaped(text: object, also: str = "") -> str:
         return "".join(f"%{ord(c):02X}" if c in f"%\r\n{also}" else c for c in str(text))
 
-    place = {"file": Path(note.file).as_posix(), "line": note.start[0], "endLine": note.end[0]}
+    place = {
+        "file": _from_the_root(note.file).as_posix(),
+        "line": note.start[0],
+        "endLine": note.end[0],
+    }
     if note.start[0] == note.end[0]:  # it takes no columns for several lines
         place |= {"col": note.start[1], "endColumn": max(note.end[1] - 1, note.start[1])}
     fields = ",".join(f"{k}={escaped(v, ':,')}" for k, v in {**place, "title": note.critic}.items())
@@ -71,7 +82,7 @@ def as_sarif(runs: Mapping[str, Run]) -> dict[str, Any]:
 
 
 def _result(note: Note) -> dict[str, Any]:
-    path = Path(note.file)
+    path = _from_the_root(note.file)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
     names = ("startLine", "startColumn", "endLine", "endColumn")
     place = {

@@ -131,7 +131,7 @@ def _print(name: str, run: Run, form: str) -> None:
     if form == "json":
         terminal.say_json({"file": name, **run.to_dict()})
     if show := {"text": annotations.as_text, "github": annotations.for_github}.get(form):
-        for note in annotations.notes_on(name, run):
-            terminal.say(show(note))
+        for line in dict.fromkeys(map(show, annotations.notes_on(name, run))):
+            terminal.say(line)
     if run.error:
         terminal.complain(f"{name}: {run.error}")

@@ -98,19 +98,18 @@ def _glob(given: Any) -> re.Pattern[str]:
     globs = given if isinstance(given, list) else [given]
     if not (globs and all(isinstance(each, str) and each.strip("./") for each in globs)):
         raise InputError('Each of [[paths]] needs a glob, as in glob = "docs/**/*.md".')
-    patterns = (
-        "(?:.*/)?" * ("/" not in each.rstrip("/"))
-        + re.sub(
-            r"\*\*/?|.",
-            lambda part: _GLOB.get(part[0]) or re.escape(part[0]),
-            each.removeprefix("./").strip("/"),
-        )
-        for each in globs
-    )
+    wanted = [_pattern(each) for each in globs if not each.startswith("!")]
+    unwanted = "".join(f"(?!{_pattern(each[1:])})" for each in globs if each.startswith("!"))
     try:
-        return re.compile(rf"(?:{'|'.join(patterns)})(?:/|\Z)")
+        return re.compile(f"{unwanted}(?:{'|'.join(wanted)})")
     except re.error:
         raise InputError(f"The braces of the glob {given} do not match.") from None
+
+
+def _pattern(glob: str) -> str:
+    bare = glob.removeprefix("./").strip("/")
+    own = re.sub(r"\*\*/?|.", lambda part: _GLOB.get(part[0]) or re.escape(part[0]), bare)
+    return "(?:.*/)?" * ("/" not in glob.rstrip("/")) + rf"{own}(?:/|\Z)"
 
 
 def _vetted(table: Mapping[str, Any], root: Path, allows_commands: bool) -> Options:

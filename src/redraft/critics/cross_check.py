@@ -29,8 +29,8 @@ _IS_COMPUTABLE = Question("Could a short computer program work out the answer to
 _IS_A_PROBLEM = Question("Is that a math, logic, counting or sorting problem?")
 _LEAST_CHANCE = 0.05  # from dev rows
 _BY_A_PROGRAM = (
-    "Solve that with a short Python program, which computes the answer from the data given and "
-    "prints only that answer. Reply with the program alone, in one code block, with no comments."
+    "Solve that with a short Python program. Copy the data that it gives into variables, compute "
+    "the result from them, and print it. Reply with the program alone, in one code block."
 )
 _WAYS = ("", " Take care over each step.", " Keep it as simple as you can.")
 _ATTEMPTS = len(_WAYS)
@@ -133,7 +133,7 @@ async def _solved(case: Case, attempt: int) -> _Solution | None:
     asked = user_with_media(f"{problem}\n\n{order}{_WAYS[attempt]}", media_in(case.messages))
     cap = _SMALL_PROGRAM_TOKENS if is_small else None
     reply = await case.ask(Request((asked,), cap, varied=bool(attempt), code_only=is_small))
-    program = draft_in(reply.text, "code")
+    program = _without_afterword(draft_in(reply.text, "code"))
     if reply.cut_off or not reply.text.strip():
         return None
     if order == _IN_WORDS or not (is_small or code_blocks(reply.text) or _computes(program)):
@@ -144,6 +144,16 @@ async def _solved(case: Case, attempt: int) -> _Solution | None:
     [report] = await run_steps([{"run": program}])
     printed = "" if "error" in report else report["stdout"].strip()
     return _Solution(printed[-_LONGEST_ANSWER:], program) if printed else None
+
+
+def _without_afterword(program: str) -> str:
+    """A small model may go on to answer in words before it closes the block."""
+    lines = program.splitlines()
+    for end in range(len(lines), 0, -1):
+        tree = parsed(start := "\n".join(lines[:end]))
+        if tree and any(isinstance(e, ast.Call) for last in tree.body[-1:] for e in ast.walk(last)):
+            return start
+    return program
 
 
 def _computes(program: str) -> bool:

@@ -84,7 +84,7 @@ def _rules_in(text: str) -> list[_Rule]:
         elif items and marker[:1].isspace():
             items[-1] += f" {words}"
         else:
-            others.append(words)
+            others.append(f"`{words}`" if block.kind == "code" else words)
     filled = [each for each in sections if each[1] or each[2]]
     fine = [rule for each in filled for rule in _rules_of(*each, is_alone=not filled[1:])]
     coarse = [
@@ -107,9 +107,8 @@ def _rules_in(text: str) -> list[_Rule]:
 
 def _rules_of(heading: str, items: list[str], others: list[str], *, is_alone: bool) -> list[_Rule]:
     if heading and not is_alone and (others[1:] or not items[1:]):
-        opening = (
-            f": {[*others, *items][0]}" if len([*others, *items][0]) < _NAME_CHARACTERS else ""
-        )
+        first = [*others, *items][0]
+        opening = f": {first}" if len(first) < _NAME_CHARACTERS and first[0] != "`" else ""
         return [_Rule(heading + opening, " ".join([f"{heading}.", *others, *items]))]
     own = [each for each in [*others, *items] if not (items and each.endswith(":"))]
     return [_Rule(textwrap.shorten(each, _NAME_CHARACTERS, placeholder=" …"), each) for each in own]

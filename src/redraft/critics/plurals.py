@@ -28,12 +28,18 @@ def plural_faults(text: str, name: str, language: str, *, is_certain: bool) -> l
         for each in (each for each in arguments if each.kind in icu.PLURALS):
             said = _category_faults(each.branches, language, each.kind, is_certain=is_certain)
             findings += [finding(f"{each.name} {fault}", message) for fault in said]
+    count = _forms_in_po(language) if form == "po" else 0
+    if count and (stated := re.search(r"Plural-Forms:\s*nplurals\s*=\s*(\d+)", text)):
+        if int(stated[1]) < min(count, len(categories(language))):
+            findings.append(finding(f'Its header needs nplurals={count} for "{language}".'))
+        else:  # it may have one more, for fractions
+            count = int(stated[1])
     for own in by_key(found, ()).values():
         suffixes = [end[0].lstrip("_") for e in own if (end := PLURAL_KEY.search(str(e.key[-1])))]
         if {"one", "other"} <= set(suffixes):
             said = _category_faults(suffixes, language, "plural", is_certain=False)
             findings += [finding(f"It {fault}", own[-1]) for fault in said]
-        elif own[0].sources[1:] and len(own) != (count := _forms_in_po(language)):
+        elif own[0].sources[1:] and len(own) != count:
             findings.append(finding(f'"{language}" has {count} plural forms.', own[-1]))
     return findings[:MOST_FINDINGS]
 

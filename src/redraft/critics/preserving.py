@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from redraft.core.critic import Case, Critic
 from redraft.core.errors import unknown
@@ -10,17 +10,12 @@ from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.critics import translation
 from redraft.critics.exact import of_a_file
 from redraft.critics.plurals import categories, language_of, plural_faults
+from redraft.formats.links_and_code import code, links, misled_links
 from redraft.formats.markdown import code_blocks
 from redraft.formats.plain import plain
 
 _NUMBER = re.compile(r"(?:(?<=[\s(])[-−])?\d+(?:[.,:]\d+)*")
 _LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)] ", re.MULTILINE)
-_LINK = re.compile(
-    r"""(?<=\]\()(?:[^\s()]|\([^\s()]*\))+ | (?<=\]:\ )\S+ | (?<=href=")[^"]+
-      | \b(?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]*_'`]""",
-    re.VERBOSE,
-)
-_INLINE_CODE = re.compile(r"(?<!`)(?:``[^\n]+?``|`[^`\n]+`)(?!`)")
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+.*\S|^\S.*\n(?:={3,}|-{3,})$", re.MULTILINE)
 _SHOWN_CHARACTERS = 300
 _MOST_FINDINGS = 50
@@ -31,15 +26,10 @@ def _outside_code(text: str) -> str:
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _code(text: str) -> list[str]:
-    fenced = [text[each.start : each.end] for each in code_blocks(text)]
-    return [*fenced, *_INLINE_CODE.findall(_outside_code(text))]
-
-
-_KINDS: dict[str, Callable[[str], list[str]]] = {
+_KINDS: dict[str, Callable[[str], Iterable[str]]] = {
     "numbers": lambda text: _NUMBER.findall(" " + _LIST_NUMBER.sub(" ", text)),
-    "links": _LINK.findall,
-    "code": _code,
+    "links": lambda text: links(text).elements(),
+    "code": code,
     "headings": lambda text: _HEADING.findall(_outside_code(text)),
 }
 _OF_MESSAGES = ("placeholders", "keys")
@@ -64,19 +54,17 @@ def preserves(value: str) -> Critic:
             )
             for item in list(lost)[:_MOST_FINDINGS]
         ]
-        of_messages = []
+        others: list[Finding] = []
+        if "links" in kinds:
+            others += map(translation.finding, misled_links(original, text))
         if set(kinds) & set(_OF_MESSAGES):
-            of_messages += translation.key_faults(
-                original, text, name, only_lost="keys" not in kinds
-            )
+            others += translation.key_faults(original, text, name, only_lost="keys" not in kinds)
         if "placeholders" in kinds:
-            of_messages += translation.by_message(
-                original, text, name, translation.placeholder_faults
-            )
+            others += translation.by_message(original, text, name, translation.placeholder_faults)
             if language := language_of(text, name):
-                of_messages += plural_faults(text, name, language, is_certain=False)
-        score = (1 - lost.total() / (before.total() or 1)) / (1 + len(of_messages))
-        findings += dict.fromkeys(of_messages)
+                others += plural_faults(text, name, language, is_certain=False)
+        score = (1 - lost.total() / (before.total() or 1)) / (1 + len(others))
+        findings += dict.fromkeys(others)
         return Feedback("fail", score, findings) if findings else PASS
 
     requirement = f"Keep all the {' and '.join(kinds)} of the original exactly as they are."

@@ -70,7 +70,7 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
         for each in own:
             if key not in old:
                 findings.append(finding("The original has no such key.", each))
-            elif old[key][-1].value.text.strip() and not each.value.text.strip():
+            elif any(map(str.isalpha, old[key][-1].value.text)) and not each.value.text.strip():
                 findings.append(finding("It is empty.", each))
         if len({each.key for each in own}) < len(own) > len(old.get(key, ())):
             findings.append(finding("This key is there twice.", own[-1]))
@@ -78,13 +78,15 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
 
 
 def placeholder_faults(pair: Pair) -> Iterator[str]:
+    if pair.is_message and _nests(pair.source, pair.source) and not _nests(pair.text, pair.source):
+        yield "Its tags or braces no longer open and close in pairs."
     if (
         pair.is_icu
         or icu.HAS_ICU.search(pair.source)
         or (icu.HAS_ICU.search(pair.text) and "{{" not in pair.source)
     ):
         with contextlib.suppress(ValueError):  # then the original is no ICU message after all
-            original = icu.Parsed(pair.source)
+            original = icu.Parsed(pair.source, needs_other=False)
             yield from _icu_faults(original, pair.text)
             yield from _differences(
                 *(set(placeholders.TAG.findall(e)) for e in (pair.source, pair.text))
@@ -101,6 +103,19 @@ def placeholder_faults(pair: Pair) -> Iterator[str]:
         yield from (
             f'"{_as_written(each)}" is changed or gone. Keep it as it was.' for each in needed - new
         )
+
+
+def _nests(message: str, source: str) -> bool:
+    """A tag that the source never closes, such as <br>, needs no pair."""
+    closed, still_open = {"{", *re.findall(r"</([\w:-]+)", source)}, []
+    for found in re.finditer(r"[{}]|<(/?)([\w:-]+)[^<>]*(?<!/)>", message):
+        if (name := found[2] or "{") not in closed:
+            continue
+        if found[0] != "}" and not found[1]:
+            still_open.append(name)
+        elif not still_open or still_open.pop() != name:
+            return False
+    return not still_open
 
 
 def _slots(message: str, *, has_tags: bool) -> Counter[str]:
@@ -159,8 +174,10 @@ def _icu_faults(original: icu.Parsed, text: str) -> Iterator[str]:
 
 
 def _branch_faults(old: icu.Argument, new: icu.Argument) -> Iterator[str]:
+    if not old.empty and old.kind in icu.PLURALS:
+        yield from (f'The branch "{key}" of {old.name} is empty.' for key in new.empty)
     for key, shown in new.branches.items():
-        wanted = old.branches.get(key, old.branches["other"])
+        wanted = old.branches.get(key, old.branches.get("other", set()))
         if key not in old.branches and (key in ("zero", "one", "two") or key[0] == "="):
             wanted = wanted - {old.name}  # the word itself may say the number
         for name in sorted(wanted - shown):

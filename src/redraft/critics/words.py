@@ -11,6 +11,7 @@ from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.critics.exact import of_a_file
 from redraft.critics.translation import Pair, by_message
+from redraft.formats.links_and_code import anchor_of, linked_anchors
 from redraft.formats.plain import plain
 from redraft.formats.prose import prose
 from redraft.formats.sections import is_long
@@ -46,7 +47,8 @@ def excludes_word(banned: str) -> Critic:
 
 
 def _said_of(use: Use) -> str:
-    return f'It has "{use.words}". Replace it, or leave it out.'
+    words = " ".join(use.words.split())
+    return f'It has "{words}". Replace it, or leave it out.'
 
 
 def glossary(file: Path, snapshot: Snapshot) -> Critic:
@@ -89,9 +91,15 @@ def glossary(file: Path, snapshot: Snapshot) -> Critic:
 def _finding(use: Use, used: str, text: str) -> Finding:
     if used.islower() and key_of(used) != key_of(use.words) and use.words[0].isupper():
         used = used[0].upper() + used[1:]
-    said = f'Write "{used}" in place of "{use.words}".' if used else f'Do not use "{use.words}".'
+    words, (start, end) = " ".join(use.words.split()), use.span
+    said = f'Write "{used}" in place of "{words}".' if used else f'Do not use "{words}".'
     # Markup inside the words, or a quotation mark inside a string, takes more than a swap.
-    is_swap = text[slice(*use.span)] == use.words and not re.search(r'["\\<&]', used)
+    is_swap = text[start:end] == use.words and not re.search(r'["\\<&]', used)
+    if "-" in (text[start - 1 : start], text[end : end + 1]):
+        said, is_swap = f"{said} If it is a part of a name, mark that name as code.", False
+    line = text[text.rfind("\n", 0, start) + 1 : end] + text[end : end + 200].partition("\n")[0]
+    if f"#{(anchor := anchor_of(line))}" in text and anchor in linked_anchors(text):
+        said, is_swap = f'{said} Links lead here, so put <a id="{anchor}"></a> above.', False
     return Finding(
         kind="forbidden", span=use.span, message=said, fix=used if used and is_swap else None
     )

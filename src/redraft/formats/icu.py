@@ -25,16 +25,17 @@ class Argument:
     style: str = ""
     branches: dict[str, set[str]] = field(default_factory=dict)
     """The names that each shows. A `#` stands for this argument's."""
+    empty: list[str] = field(default_factory=list)
 
 
 class Parsed:
     """Raises ValueError, with a message for the model."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, *, needs_other: bool = True) -> None:
         self.arguments: list[Argument] = []
         self.words: list[Span] = []
         """All that is no syntax."""
-        self._message, self._at = message, 0
+        self._message, self._at, self._needs_other = message, 0, needs_other
         try:
             self._read_text(None)
         except RecursionError:
@@ -68,10 +69,11 @@ class Parsed:
             key = self._take(_BRANCH)[1]
             if key in argument.branches:
                 raise ValueError(f'{name} has "{key}" twice')
+            argument.empty += [key] * bool(_END.match(self._message, self._at))
             argument.branches[key] = self._read_text(name if kind in PLURALS else plural)
             self._take(_END)
         self._take(_END)
-        if "other" not in argument.branches:
+        if self._needs_other and "other" not in argument.branches:
             raise ValueError(f'{name} needs the branch "other"')
         return {each for shown in argument.branches.values() for each in shown}
 

@@ -3,8 +3,8 @@
 import re
 
 PRINTF = re.compile(
-    r"%%|%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"
-    r"(?P<form>[-+0#]?\d*(?:\.\d+)?(?:(?:ll|[hlz])?[diu]|l?f|[sr@]))(?![a-z])"
+    r"%%|(?!(?<=\d)%[a-z]{2})%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"  # not "100%sure"
+    r"-?(?P<form>[+0#]?\d*(?:\.\d+)?(?:(?:ll|[hlz])?[diu]|l?f|[sr@]))"
 )
 NAMED = re.compile(
     r"\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}|[$%]?\{[\w.]*(?:[:!][^{}\s]*)?\}|\$[A-Z_][A-Z\d_]+\$?"

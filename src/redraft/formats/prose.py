@@ -21,8 +21,9 @@ _HTML = (".html", ".htm", ".xhtml")
 _CODE_TAGS = ("script", "style", "code", "pre", "kbd", "samp", "tt", "var")
 _INLINE_TAGS = re.compile(r"</?(?:a|b|i|u|em|strong|span|mark|small|abbr|sub|sup)\b", re.IGNORECASE)
 _SHOWN_ATTRIBUTE = re.compile(
-    r"""(?:\s(?:alt|title|placeholder|aria-label)|description["']\s+content)=(["'])(.*?)\1""",
-    re.DOTALL | re.IGNORECASE,
+    r"""(?:\s(?:alt|title|placeholder|aria-label) | description["']\s+content
+      | type=["']?(?:submit|button)["']?\s+value)=(["'])(.*?)\1""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
 _FRONT_MATTER = re.compile(r"\A---\n(.*?\n)---(?:\n|\Z)", re.DOTALL)
 _TAG = r"""</?[A-Za-z][\w-]*(?:\s+[\w:@.-]+=(?:"[^"]*"|'[^']*'|[^\s<>]+))*\s*/?>"""
@@ -32,7 +33,7 @@ _CODE = rf"""
   | \{{\{{[^{{}}\n]*\}}\}} | \{{%[^\n]{{0,500}}?%\}} | \{{\#?[\w-]+\}} | \[\^[\w-]+\]
 """
 _LINK_END = r"""
-    \]\(\s*(?:<[^<>\n]*>|(?:[^\s()]|\([^\s()]*\))*)(?:\s*\)|(?=\s+["'])) | \]\[[^][\n]*\]
+    \]\(\s*(?:<[^<>\n]*>|(?:[^\s()]|\([^\s()]*\))*)(?:\s*\)|(?=\s+["'])) | \]\[[^][\n]+\]
 """
 _EMPHASIS = r"\*+ | (?<![^\W_])_+ | _+(?![^\W_]) | (?<=\n)[ \t]*>[ \t>]*"
 _ESCAPE = r"\\[!-/:-@[-`{-~] | &\#?\w+;"
@@ -64,7 +65,7 @@ def _without_syntax(value: Stretch) -> Stretch:
     text = value.text
     with contextlib.suppress(ValueError):
         if icu.HAS_ICU.search(text):
-            edges = [0, *itertools.chain(*icu.Parsed(text).words), len(text)]
+            edges = [0, *itertools.chain(*icu.Parsed(text, needs_other=False).words), len(text)]
             pieces = enumerate(text[a:b] for a, b in itertools.pairwise(edges))
             text = "".join(each if number % 2 else GAP * len(each) for number, each in pieces)
     return replace(value, text=_IN_A_VALUE.sub(lambda found: GAP * len(found[0]), text))
@@ -82,19 +83,31 @@ def _of_markdown(text: str, *, may_indent_prose: bool) -> Iterator[Stretch]:
     parsed = text
     if (matter := _FRONT_MATTER.match(text)) and re.match(r"[\w-]+:", matter[1]):
         values = messages(text[: matter.end(1)], "yaml")
-        yield from (each.value for each in values or ())
+        # One word alone is a slug, a layout or a tag.
+        yield from (e.value for e in values or () if " " in e.value.text or e.key == ("title",))
         parsed = "\n" * matter[0].count("\n") + text[matter.end() :] if values else text
     starts = [0, *(each.end() for each in re.finditer("\n", text)), len(text)]
-    for token in _markdown_parser().parse(parsed):
+    found: dict[str, Any] = {}
+    for token in _markdown_parser().parse(parsed, found):
         start, end = (starts[line] for line in token.map or (0, 0))
         is_indented = token.type == "code_block" and may_indent_prose and "\n#" not in f"\n{text}"
         if token.type == "html_block":
             yield from _Page(text, start, end).stretches
         elif token.type == "inline" or is_indented:
-            yield Stretch.of(text, start, end, _MARKUP)
+            yield _without_labels(Stretch.of(text, start, end, _MARKUP), found.get("references"))
             for tag in re.compile(_TAG).finditer(text, start, end):
                 is_code = text.count("`", start, tag.start()) % 2
                 yield from () if is_code else _attributes(text, *tag.span())
+
+
+def _without_labels(stretch: Stretch, references: dict[str, Any] | None) -> Stretch:
+    """The words of `[a link]` are also the key to its address."""
+
+    def hidden(label: re.Match[str]) -> str:
+        is_key = " ".join(label[1].split()).upper() in (references or ())
+        return GAP * len(label[0]) if is_key else label[0]
+
+    return replace(stretch, text=re.sub(r"\[([^][\0]+)\]", hidden, stretch.text))
 
 
 def _as_read(markup: str) -> str:

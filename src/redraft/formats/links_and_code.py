@@ -1,0 +1,86 @@
+"""The links and the code of a Markdown or HTML text, as a renderer finds them."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from redraft.formats.markdown import blocks
+
+_ADDRESS = re.compile(
+    r"""(?<=\]\()(?:[^\s()]|\([^\s()]*\))+ | (?<=\]:\ )\S+
+      | (?:(?<=href=["'])|(?<=src=["']))[^"']+
+      | \b(?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]*_'`]""",
+    re.VERBOSE,
+)
+_HTML_CODE = re.compile(r"<(pre|code|kbd|samp)\b[^<>]*>(.{1,20000}?)</\1>", re.DOTALL | re.I)
+_NAMED_ANCHOR = re.compile(r"""(?:\s(?:id|name)=["']|\{#)([^"'}\s]+)""")
+
+
+@functools.lru_cache(maxsize=4)
+def _tokens(text: str) -> list[Any]:
+    from markdown_it import MarkdownIt
+
+    parser: Any = MarkdownIt("commonmark", {"maxNesting": 200}).enable("table")
+    parser.normalizeLink, parser.validateLink = str, lambda _: True
+    return [each for block in parser.parse(text) for each in block.children or [block]]
+
+
+def code(text: str) -> Iterator[str]:
+    """A block may gain a language, but not change it."""
+    for token in _tokens(text):
+        if token.type in ("fence", "code_block"):
+            yield (content := token.content.rstrip("\n"))
+            yield from [f"```{token.info}\n{content}"] * bool(token.info)
+        elif token.type == "code_inline":
+            yield f"`{token.content}`"
+    yield from (each[2] for each in _HTML_CODE.finditer(text))
+
+
+def links(text: str) -> Counter[str]:
+    """Each address, and again as `[…](address)` wherever words lead to it."""
+    labelled = list(_labelled(text))
+    found = Counter[str](_ADDRESS.findall(text))
+    found |= Counter(address for _, address in labelled)
+    found.update(f"[…]({to})" for label, to in labelled if to not in (label, f"mailto:{label}"))
+    return found
+
+
+def _labelled(text: str) -> Iterator[tuple[str, str]]:
+    label, address = "", ""
+    for token in _tokens(text):
+        label += token.content
+        if token.type == "link_open":
+            label, address = "", token.attrs["href"]
+        elif token.type == "link_close":
+            yield label, address
+        elif token.type == "image":
+            yield token.content, token.attrs["src"]
+
+
+def misled_links(original: str, text: str) -> Iterator[str]:
+    """What is wrong with links whose addresses are all still there."""
+    before, after = set(_labelled(original)), set(_labelled(text))
+    for label, address in sorted(before - after):
+        if any(words == label for words, _ in after - before):
+            yield f'The link "{label}" led to {address}. Keep that.'
+    for name in sorted(linked_anchors(original) & _anchors(original) - _anchors(text)):
+        yield f'A link leads to #{name}, which is gone. Put <a id="{name}"></a> above its heading.'
+
+
+def linked_anchors(text: str) -> set[str]:
+    return {unquote(each[1:]) for each in _ADDRESS.findall(text) if each.startswith("#")}
+
+
+def _anchors(text: str) -> set[str]:
+    headings = (text[each.start : each.end] for each in blocks(text) if each.kind == "heading")
+    underlined = re.findall(r"^(.+)\n(?:=+|-+)$", text, re.MULTILINE)
+    return {*map(anchor_of, (*headings, *underlined)), *_NAMED_ANCHOR.findall(text)}
+
+
+def anchor_of(heading: str) -> str:
+    """As GitHub makes it."""
+    shown = re.sub(r"\]\([^()]*\)", "", heading.strip("# \t"))
+    return re.sub(r"[^\w -]", "", shown.lower()).replace(" ", "-")
