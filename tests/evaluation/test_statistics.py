@@ -1,7 +1,9 @@
 import random
 
 import pytest
+from scipy import stats
 
+from redraft.core import statistics
 from redraft.core.statistics import difference
 
 
@@ -38,3 +40,17 @@ def test_the_rows_to_settle_it_do_settle_it_most_of_the_time():
         difference([draw(dice) for _ in range(needed)], [0] * needed).is_clear for _ in range(300)
     ]
     assert 0.7 <= sum(settled) / 300 <= 0.92
+
+
+@pytest.mark.parametrize("total", [1, 2, 3, 4, 9, 30, 200, 201, 5000])
+def test_the_formulas_agree_with_scipys(total):
+    dice = random.Random(total)
+    assert statistics.t_for_95(total) == pytest.approx(stats.t.ppf(0.975, total), rel=1e-4)
+    for count in (0, total // 10, total):
+        wilson = stats.binomtest(count, total).proportion_ci(method="wilson")
+        assert statistics.share_interval(count, total) == pytest.approx(tuple(wilson), abs=1e-6)
+        chance = statistics.chance_of_at_most(count, total, 0.1)
+        assert chance == pytest.approx(stats.binom.cdf(count, total, 0.1))
+    right, wrong = ([dice.randint(0, top) for _ in range(total)] for top in (5, 4))
+    area = stats.mannwhitneyu(right, wrong, method="asymptotic").statistic / total**2
+    assert statistics.area_under_curve(right, wrong) == pytest.approx(area)

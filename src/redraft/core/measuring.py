@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from redraft.core.results import Gain
+from redraft.core.statistics import t_for_95
 
 Sampler = Callable[[], Awaitable[float]]
 """Measures one draft once more. Raises UnmeasurableError."""
@@ -13,7 +14,6 @@ Pairs = Sequence[tuple[float, float]]
 
 # After so many pairs: the t below which a gain is unlikely, and the t that shows one (at 1%).
 _LOOKS = {3: (0.0, 6.965), 5: (0.5, 3.747), 8: (1.0, 2.998), 12: (1.5, 2.718), 20: (2.539, 2.539)}
-_T_FOR_95 = {10: 2.262, 20: 2.093}
 _STEADY_PAIRS = 2
 # Programs such as timeit and du choose a unit to suit each value.
 UNITS = {
@@ -61,9 +61,9 @@ async def fresh_gain(old: Sampler, new: Sampler, pairs_needed: int) -> Gain:
     await _fill(pairs, _STEADY_PAIRS, old, new)
     reach = 0.0
     if pairs_needed or len(set(pairs)) > 1:
-        count = min(each for each in _T_FOR_95 if each >= pairs_needed)
+        count = 10 if pairs_needed <= 10 else 20
         await _fill(pairs, count, old, new)
-        reach = _T_FOR_95[count] * stdev(b - a for a, b in pairs) / math.sqrt(count)
+        reach = t_for_95(count - 1) * stdev(b - a for a, b in pairs) / math.sqrt(count)
     before, after = means(pairs)
     return Gain(before, after, (after - before - reach, after - before + reach))
 

@@ -1,11 +1,11 @@
 """The numbers in a text: those of a word problem, their masks, and a final answer."""
 
 import itertools
-import logging
-import math
 import re
 from decimal import Decimal
 from fractions import Fraction
+
+from redraft.formats import latex
 
 _SMALL = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _WORDS = {
@@ -30,8 +30,6 @@ _AMOUNT = re.compile(
 _LATEX_COMMA = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f])(?=\d{3})")
 _NEEDS_EVALUATING = re.compile(r"\\(?:[dt]?frac|sqrt|times|cdot|div|pi)|\d\^\{?-?\d")
 _FORMULA = re.compile(r"\$+([^$\n]+)\$|\\[(\[](.+?)\\[)\]]")
-_MAY_NEVER_END = re.compile(r"\^.*\^.*\^|(?<!\\)!|\\(?:sum|prod|int|lim|binom|[gG]amma|exp)")
-_LONGEST_FORMULA = 200
 _RESULT = re.compile(r"[=≈]([^=≈\n]*)$", re.MULTILINE)
 _FINAL = re.compile(r"####|\\boxed\{|answer(?: is|\W{0,2}:)|^A:", re.IGNORECASE | re.MULTILINE)
 
@@ -104,19 +102,10 @@ def _amount(written: str) -> str:
     return _decimal(f"{float(top) / int(bottom):.12g}" if bottom else top)
 
 
-def _evaluated(latex: str) -> str | None:
-    if len(latex) > _LONGEST_FORMULA or _MAY_NEVER_END.search(latex):
-        return None
-    import math_verify
-
-    logging.getLogger("math_verify").setLevel(logging.ERROR)
-    latex = re.sub(r"\\?[%$]|\\[()\[\]]|^[\s:*]+|[\s*.]+$", "", latex)
-    latex = re.sub(r"(?: [a-zA-Z]{2,})+$", "", latex)  # a unit
-    try:  # its time limit needs the main thread, so the formula is limited instead
-        value = float(math_verify.parse(f"\\boxed{{{latex}}}", parsing_timeout=None)[0].evalf())
-    except (AttributeError, IndexError, TypeError, ValueError, ArithmeticError):
-        return None
-    return f"{value:.12g}" if math.isfinite(value) else None
+def _evaluated(formula: str) -> str | None:
+    formula = re.sub(r"\\?[%$]|\\[()\[\]]|^[\s:*]+|[\s*.]+$", "", formula)
+    value = latex.value_of(re.sub(r"(?: [a-zA-Z]{2,})+$", "", formula))  # without its unit
+    return None if value is None else f"{value:.12g}"
 
 
 def _decimal(number: str) -> str:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from redraft.core.statistics import difference
+from redraft.core.statistics import chance_of_at_most, difference
 
 Scored = Sequence[tuple[float, bool]]
 """Each row's score, and whether it is good. A row that could not be judged scores below zero."""
@@ -60,10 +60,8 @@ def sure_cut(guide: Scored, rows: Scored, bound: float) -> float | None:
 
 def _doubt(rows: Scored, cut: float, bound: float) -> float:
     """The chance of so few bad passes, if their true share were `bound`."""
-    from scipy.special import bdtr
-
     passes = [is_good for score, is_good in rows if score >= cut]
-    return float(bdtr(passes.count(False), len(passes), bound)) if passes else 1.0
+    return chance_of_at_most(passes.count(False), len(passes), bound)
 
 
 def _rightness(rows: Scored, cut: float) -> list[list[float]]:

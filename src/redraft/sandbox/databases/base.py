@@ -85,12 +85,11 @@ class Database(ABC):
         )
 
     def _shown(self, word: str) -> str:
-        from sqlalchemy.dialects import postgresql, sqlite
+        return word if word.isidentifier() and self.is_plain(word) else quoted(word)
 
-        kind = sqlite if self.dialect == "sqlite" else postgresql
-        reserved = kind.dialect.preparer.reserved_words
-        is_plain = word.isidentifier() and (self.dialect != "postgres" or word == word.lower())
-        return word if is_plain and word.lower() not in reserved else quoted(word)
+    @abstractmethod
+    def is_plain(self, identifier: str) -> bool:
+        """Whether it names a column without quotation marks."""
 
 
 def holds_secrets(column: str) -> bool:

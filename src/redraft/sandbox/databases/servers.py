@@ -43,15 +43,16 @@ _KEYS = f"""
 
 class BySQLAlchemy(Database):
     def __init__(self, place: str) -> None:
-        import sqlalchemy
-
         url = with_its_password(place) if "://" in place else f"duckdb:///{place}"
         url = re.sub(r"^postgres(?:ql)?://", "postgresql+psycopg://", url)
         is_postgres = url.startswith("postgres")
         self.name, self.dialect = (
             ("PostgreSQL", "postgres") if is_postgres else ("DuckDB", "duckdb")
         )
-        require_extra(self.name, "databases", "psycopg" if is_postgres else "duckdb_engine")
+        driver = "psycopg" if is_postgres else "duckdb_engine"
+        require_extra(self.name, "databases", "sqlalchemy", driver)
+        import sqlalchemy
+
         confined = {"read_only": True, "config": {"enable_external_access": False}}
         arguments = {"connect_timeout": 10} if is_postgres else confined
         try:
@@ -84,6 +85,11 @@ class BySQLAlchemy(Database):
     @functools.cached_property
     def foreign_keys(self) -> list[tuple[Column, Column]]:
         return [((table, own), (other, to)) for table, own, other, to in self._run(_KEYS).rows]
+
+    def is_plain(self, identifier: str) -> bool:
+        keeps_its_case = self.dialect != "postgres" or identifier == identifier.lower()
+        reserved = self._engine.dialect.identifier_preparer.reserved_words
+        return keeps_its_case and identifier.lower() not in reserved
 
     def _run(self, query: str) -> Result:
         import sqlalchemy

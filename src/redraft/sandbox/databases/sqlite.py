@@ -38,6 +38,12 @@ class SQLite(Database):
     def __init__(self, path: str) -> None:
         self._address = f"{Path(path).as_uri()}?mode=ro"
 
+    def is_plain(self, identifier: str) -> bool:
+        try:
+            return self.run(f'SELECT {identifier} FROM (SELECT 7 AS "{identifier}")').rows == [(7,)]
+        except QueryError:
+            return False
+
     def run(self, query: str) -> Result:
         with self._opened() as connection:
             connection.set_authorizer(_allow)
