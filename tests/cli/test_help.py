@@ -11,7 +11,7 @@ import redraft
 
 from support import cli, on_terminal
 
-COMMANDS = ["run", "check", "edit", "batch", "eval", "compare", "audit", "learn", "train", "serve", "mcp", "view", "show", "export", "review", "delete", "tasks", "setup"]  # fmt: skip
+COMMANDS = ["run", "check", "edit", "improve", "batch", "eval", "compare", "audit", "align", "learn", "train", "serve", "mcp", "hook", "view", "show", "report", "export", "review", "delete", "tasks", "setup"]  # fmt: skip
 
 
 def offered(typed):

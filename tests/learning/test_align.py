@@ -171,7 +171,7 @@ def test_random_labels_write_nothing(judge):
         (
             labelled(30) + [{**each, "ok": "yes"} for each in labelled(30)],
             {},
-            r"contradict each other on 15 answers \(rows 2 and 32",
+            r"contradict each other on 15 answers \(\"Maybe 1",
         ),
         (labelled(40), {"max_false_pass": 0.05}, "needs 180 labels or more"),
         (labelled(40), {"max_false_pass": 10}, "between 0 and 1"),
@@ -238,3 +238,27 @@ def test_a_sure_cut_has_enough_passes_and_few_enough_errors(guide, rows, bound):
         assert len(passes) >= thresholds.fewest_passes(bound) and passes.count(False) < bound * len(
             passes
         )
+
+
+@pytest.mark.parametrize(
+    "other", [{"param": {"temperature": 2}}, {"fallback_model": "openai:spare"}]
+)
+def test_no_bound_holds_where_the_judge_may_be_another(judge, other):
+    assert align(judge, labelled(200), max_false_pass=0.1).false_pass_bound == 0.1
+    options = {"critic": "aligned:judge.toml", **judge.options}
+    assert redraft.check("Surely.", **options).false_pass_bound == 0.1
+    assert redraft.check("Surely.", **options, **other).false_pass_bound is None
+
+
+def test_a_judge_that_is_only_easier_to_read_is_no_gain(server):
+    server.respond = lambda seen: verdicts(7) if "(score 1 to" in seen.text else "Hm."
+    result = align(server, labelled(120))
+    assert not result.written and "no clear verdict on 48" in " ".join(result.notices)
+
+
+def test_a_bounded_judge_is_not_replaced_by_one_without_the_bound_that_was_asked_for(judge):
+    align(judge, labelled(200), max_false_pass=0.1)
+    bounded = Path("judge.toml").read_text()
+    noisy = [{**row, "ok": "no"} if n % 6 == 0 else row for n, row in enumerate(labelled(400))]
+    assert not align(judge, noisy, max_false_pass=0.1).written
+    assert Path("judge.toml").read_text() == bounded

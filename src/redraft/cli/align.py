@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     help="With 90% confidence, at most this share of what it passes is bad.",
 )
 @shared.table_options
-@shared.common_options
+@shared.judging_options
 def align(table: Path | None, output: Path, **options: Any) -> None:
     """Learn guidelines, examples and a threshold from drafts that your team has labelled.
 

@@ -13,7 +13,7 @@ from redraft.core.summary import plural, spending
 @click.argument("table", metavar="IN", type=click.Path(path_type=Path))
 @shared.option("--label", value="COLUMN", help="Whether each draft is right. [default: label]")
 @shared.table_options
-@shared.common_options
+@shared.judging_options
 def audit(table: Path, label: str | None, **options: Any) -> None:
     """Measure how often critics pass a wrong answer, or fail a right one.
 

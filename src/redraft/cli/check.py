@@ -32,7 +32,7 @@ Work = dict[str, tuple["Recipe", "RunInput", "Plan"]]
 )
 @shared.junit_option
 @shared.output_option
-@shared.common_options
+@shared.judging_options
 def check(paths: tuple[str, ...], form: str | None, **options: Any) -> None:
     """Judge each file, and print its findings as FILE:LINE:COLUMN: MESSAGE. - is standard input.
 

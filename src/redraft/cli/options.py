@@ -74,7 +74,7 @@ output_option = _task(
 json_option = option("--json", "as_json", help="Print the result as one JSON object.")
 
 
-def _from_setting(name: str) -> Callable[[Function], Function]:
+def _from_setting(name: str, *, hidden: bool = False) -> Callable[[Function], Function]:
     setting = OPTIONS[name]
     repeats = {"multiple": True} if setting.repeats or setting.kind == "mapping" else {}
     return option(
@@ -83,6 +83,7 @@ def _from_setting(name: str) -> Callable[[Function], Function]:
         value=setting.metavar,
         help=setting.help,
         section=setting.section,
+        hidden=hidden,
         **repeats,
     )
 
@@ -90,12 +91,22 @@ def _from_setting(name: str) -> Callable[[Function], Function]:
 header_option = _from_setting("header")
 encoding_option = _from_setting("encoding")
 
-common_options = several(
-    *(_from_setting(name) for name, setting in OPTIONS.items() if setting.section),
-    _task("--var", value="K=V", multiple=True, help="An input; K=@FILE reads it from a file."),
-    store_option,
-    option("--no-store", help="Record nothing."),
-    json_option,
+
+def _settings(*hidden: str) -> Callable[[Function], Function]:
+    flags = (name for name, setting in OPTIONS.items() if setting.section)
+    return several(
+        *(_from_setting(name, hidden=name in hidden) for name in flags),
+        _task("--var", value="K=V", multiple=True, help="An input; K=@FILE reads it from a file."),
+        store_option,
+        option("--no-store", help="Record nothing."),
+        json_option,
+    )
+
+
+common_options = _settings()
+judging_options = _settings(
+    *("strategy", "rounds", "checklist", "maximize", "minimize", "patience", "allow_cuts"),
+    *("escalate_to", "escalate_base_url", "temperature", "tools", "tool_criterion", "guard_tool"),
 )
 
 reading_options = several(

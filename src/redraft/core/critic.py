@@ -158,7 +158,7 @@ class Setup:
     critics: Sequence[object] = ()
     """All that the task and the settings choose."""
     judge: str = ""
-    """The name of the critic model."""
+    """The critic model and its settings."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from redraft.core.calls import fingerprint
 from redraft.core.critic import Case, Critic, Question, Setup
-from redraft.core.errors import InputError
+from redraft.core.errors import InputError, unknown
 from redraft.core.feedback import Feedback, abstain
 from redraft.critics.opinions import findings_of
 from redraft.judge import by_odds
@@ -74,7 +74,7 @@ def aligned(argument: str | None, setup: Setup) -> Critic:
     if alignment.model not in ("", setup.judge):
         notices.append(
             f"{argument} was aligned on {alignment.model}. With {setup.judge}, its thresholds mean "
-            "little, and no bound holds. Give that --critic-model, or align this one."
+            "little, and no bound holds. Judge as it was aligned, or align it again."
         )
     if alignment.false_pass_bound is not None and alignment.sealed() != alignment:
         notices.append(f"{argument} was edited, so its bound is void. Align it again.")
@@ -94,7 +94,12 @@ def read(file: Path) -> Alignment:
         raise InputError(f"{file} is no valid TOML: {error}") from None
     except pydantic.ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{file}: {' '.join(map(str, first['loc']))}: {first['msg']}.") from None
+        if first["type"] == "unexpected_keyword_argument" and len(first["loc"]) == 1:
+            raise unknown(
+                f"key in {file}", str(first["loc"][0]), Alignment.__annotations__
+            ) from None
+        parts = (file, *first["loc"], first["msg"].removeprefix("Value error, "))
+        raise InputError(f"{': '.join(map(str, parts))}.") from None
 
 
 def critic_of(alignment: Alignment) -> Critic:

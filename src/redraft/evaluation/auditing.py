@@ -22,10 +22,9 @@ from redraft.tables.source import SourceAt
 
 TOGETHER = "all critics"
 
-_LABELS = {
-    **dict.fromkeys(("true", "1", "1.0", "yes", "y", "right", "correct", "pass", "good"), True),
-    **dict.fromkeys(("false", "0", "0.0", "no", "n", "wrong", "incorrect", "fail", "bad"), False),
-}
+_GOOD = "true 1 1.0 yes y right correct pass passed good ok approved accept accepted ✓ ✔ ✅ 👍"
+_BAD = "false 0 0.0 no n wrong incorrect fail failed bad rejected reject ✗ ✘ ❌ 👎"
+_LABELS = dict.fromkeys(_GOOD.split(), True) | dict.fromkeys(_BAD.split(), False)
 _DISAGREEMENTS = {
     (False, "passed"): "Passed, but labelled wrong",
     (True, "failed"): "Failed, but labelled right",
@@ -69,8 +68,8 @@ def labels_of(data: Data, name: str, *, may_be_blank: bool = False) -> list[bool
     for number, (row, label) in enumerate(zip(data.rows, labels, strict=True), 1):
         if label is None and not (may_be_blank and is_blank([row.get(column)])):
             raise InputError(
-                f"Row {number} has the label {row.get(column)!r}. Use true or false, 1 or 0, "
-                "good or bad, right or wrong."
+                f"Row {number} has the label {row.get(column)!r}. Use good or bad, yes or no, "
+                "true or false, pass or fail, 1 or 0. Row 1 is the first with data."
             )
     return labels
 

@@ -16,7 +16,7 @@ from redraft.core.results import Usage
 from redraft.core.settings import Settings, flag
 from redraft.core.statistics import area_under_curve
 from redraft.critics import aspects
-from redraft.critics.aligned import Alignment, Example, critic_of
+from redraft.critics.aligned import Alignment, Example, critic_of, read
 from redraft.engine.plan import Plan
 from redraft.jobs.job import Job, JobSettings, open_job
 from redraft.learning import task_file, teacher, thresholds
@@ -31,7 +31,15 @@ _SHARES = {"to test": 0.4, "to choose": 0.3, "to learn from": 0.3}
 _SHARES_FOR_A_BOUND = {"to test": 0.5, "to choose": 0.25, "to learn from": 0.25}
 _EXAMPLES_OF_A_CLASS = 2
 _EXAMPLE_CHARACTERS = 1500
-_OTHER_CRITICS = ("require", "check", "critics", "guide", "grounded_in", "judge_tool")
+_OTHER_CRITICS = (
+    "require",
+    "check",
+    "critics",
+    "guide",
+    "grounded_in",
+    "judge_tool",
+    "fallback_model",
+)
 _HEADING = "A judge for redraft. Use it with --critic aligned:FILE. An edit voids its bound."
 
 
@@ -143,7 +151,7 @@ class Aligner:
         cases = [(row, score != good) for row, (score, good) in zip(rows, scores, strict=True)]
         telling = _by_turns(sorted(cases, key=lambda each: (not each[0].comment, not each[1])))
         request = teacher.request_for_guidelines(self._criterion, telling, judge.profile)
-        bare = Alignment(self._criterion, model=judge.name)
+        bare = Alignment(self._criterion, model=self._recipe.roles.judge_label)
         taught = replace(
             bare, guidelines=teacher.lessons_in(await self._trials.ask_teacher(request))
         )
@@ -184,13 +192,25 @@ class Aligner:
                 "passes are false. Try a more capable --critic-model, more labels or a higher "
                 "share."
             )
-        if is_due := interval[0] > 0 or sure is not None:
+        before, after = (sum(score < 0 for score, _ in scores) for scores in (old, new))
+        if before or after:
+            notices.append(
+                f"The judge gave no clear verdict on {before} of these rows before, and on {after} "
+                "after. Each counts as wrong."
+            )
+        passing_all = [(1.0, is_good) for _, is_good in new]
+        is_better = min(interval[0], thresholds.gain_interval(new, cut, passing_all)[0]) > 0
+        is_due = is_better or sure is not None
+        if self._bound and sure is None and self._has_a_bound():
+            is_due = False
+            notices.append(f"{self._output} has a bound, so it is left as it is.")
+        elif is_due:
             final = replace(alignment, threshold=min(cut, sure or 1), sure_threshold=sure)
             notices += self._write(replace(final, false_pass_bound=bound).sealed())
         else:
             notices.append(
-                "The judge is not clearly better, so nothing was written. More labels, comments "
-                "on them, or a clearer --criterion may help."
+                "The judge is not clearly better than before and than chance, so nothing was "
+                "written. More labels, comments on them, or a clearer --criterion may help."
             )
         decided = [score >= 0 and not cut <= score < (sure or 0) for score, _ in new]
         return Aligned(
@@ -205,6 +225,12 @@ class Aligner:
             fmean(decided) if self._bound else None,
             notices,
         )
+
+    def _has_a_bound(self) -> bool:
+        try:
+            return read(self._output).false_pass_bound is not None
+        except InputError:
+            return False
 
     def _write(self, alignment: Alignment) -> list[str]:
         file = tomlkit.document().add(tomlkit.comment(_HEADING))

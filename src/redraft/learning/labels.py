@@ -1,6 +1,7 @@
 """Answers that a team has marked good or bad, from a table or from the store, and their split."""
 
 import os
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +12,12 @@ from redraft.core.errors import InputError
 from redraft.core.summary import plural
 from redraft.evaluation.auditing import labels_of
 from redraft.evaluation.rows import Data, load
-from redraft.jobs.rows import Row, RowSettings
+from redraft.jobs.rows import Row, RowSettings, find_column
 from redraft.learning.rows import Prepared
 from redraft.recipe.recipe import PROMPT_FOR_A_CHECK, Recipe
 from redraft.store.labels import Label, labels_in
 from redraft.store.runs import Store
+from redraft.tables.header import is_blank
 from redraft.tables.source import SourceAt
 from redraft.tasks.task import as_text
 
@@ -64,18 +66,22 @@ class LabelSource:
         else:
             data = load(given, recipe, reading, self.source_at, self.limit, gold_columns=[label])
         comments = comment and data.gold_column([comment], "--comment")
+        drafts = find_column(data.columns, data.reader.settings.draft_column or "draft")
         found, left_out = list[Labelled](), list[str]()
         marks = labels_of(data, label, may_be_blank=True)
         for number, (row, is_good) in enumerate(zip(data.rows, marks, strict=True), 1):
             try:
+                if is_good is None:
+                    raise InputError("Its label is empty.")
+                if is_blank([row.get(drafts or "")]):
+                    raise InputError("Its draft is empty.")
                 start = recipe.start_of_check(data.reader.start(row))
-                if is_good is None or start.draft is None:
-                    raise InputError(f"Its {'label' if start.draft else 'draft'} is empty.")
                 said = as_text(row.get(comments or "")).strip()
                 found.append(Labelled(number, start, recipe.plan(start), is_good, said))
             except InputError as error:
                 left_out.append(f"Row {number}: {error}")
-        notices = [f"Left out: {plural(len(left_out), 'row')}.", *left_out[:_LISTED]]
+        count = plural(len(left_out), "row")
+        notices = [f"Left out, where row 1 is the first with data: {count}.", *left_out[:_LISTED]]
         distinct, contradictions = _distinct(found)
         _require_enough(distinct, data.title, left_out)
         return data, distinct, [*notices * bool(left_out), *contradictions]
@@ -99,9 +105,9 @@ def _distinct(rows: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
     for row in sorted(rows, key=lambda each: not each.comment):
         alike[_key(row.prompt), _key(row.draft), row.start.sources].append(row)
     torn = [own for own in alike.values() if len({each.is_good for each in own}) > 1]
-    listed = "; ".join(" and ".join(sorted(str(e.number) for e in own)) for own in torn[:_LISTED])
+    listed = "; ".join(f'"{textwrap.shorten(own[0].draft[:200], 60)}"' for own in torn[:_LISTED])
     said = (
-        f"Labels contradict each other on {plural(len(torn), 'answer')} (rows {listed}). "
+        f"Labels contradict each other on {plural(len(torn), 'answer')} ({listed}). "
         "Agree on one label for each, or add the column that tells them apart."
     )
     if len(torn) > _MOST_CONTRADICTED * len(alike):

@@ -95,7 +95,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         panel.models.append(roles.for_critic(model))
         return panel.models[-1]
 
-    chosen, judge = (*task.critics, *settings.critics), roles.critic.name
+    chosen, judge = (*task.critics, *settings.critics), roles.judge_label
     own_code = filter(names_a_function, [*task.critics, task.defaults.get("strategy")])
     commands = [*task.check, *own_code]
     if commands and not settings.allow_commands:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
+from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.model import NO_KEY, Endpoint, Model
 from redraft.core.settings import ModelChoice, Settings
@@ -68,6 +69,19 @@ class Roles:
     def all(self) -> list[Client]:
         clients = (self.drafter, self.critic, *self.escalation, self.fallback)
         return list(dict.fromkeys(filter(None, clients)))
+
+    @property
+    def judge_label(self) -> str:
+        """The critic model, with all else that sways its verdicts."""
+        judge = self.critic
+        return ", ".join(
+            [
+                judge.name,
+                *[f"effort {judge.reasoning_effort}"] * bool(judge.reasoning_effort),
+                *[f"parameters {fingerprint(dict(judge.params))[:8]}"] * bool(judge.params),
+                *([f"falling back on {judge.fallback.name}"] if judge.fallback else []),
+            ]
+        )
 
     def require(self, *clients: Client) -> None:
         """Raises the InputError of one that lacks its key or its package."""
