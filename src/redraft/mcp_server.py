@@ -68,9 +68,11 @@ def mcp_server(
                 raise unknown("task", name, recipes)
             recipe = for_client(recipes[name], wishes)
             # A client may fill only the task's own inputs: a command may trust the others.
-            for given in (inputs or {}).keys() - {*recipe.input_names}:
-                raise unknown("input", given, recipe.input_names)
-            if files := [each for each in recipe.task.databases if each in (inputs or {})]:
+            for extra in (inputs or {}).keys() - {*recipe.input_names}:
+                raise unknown("input", extra, recipe.input_names)
+            if files := [
+                database for database in recipe.task.databases if database in (inputs or {})
+            ]:
                 raise InputError(
                     f"A request can name no file. Start redraft with --var {files[0]}=FILE."
                 )
@@ -136,8 +138,10 @@ async def _progress_to(client: Client) -> AsyncIterator[Listener]:
 
     def on_event(event: Event) -> None:
         if event.kind in ("call", "checked", "progress"):
-            said = event.text if event.kind == "progress" else f"Draft {event.round + 1}"
-            sending.append(asyncio.ensure_future(client.report_progress(next(steps), None, said)))
+            message = event.text if event.kind == "progress" else f"Draft {event.round + 1}"
+            sending.append(
+                asyncio.ensure_future(client.report_progress(next(steps), None, message))
+            )
 
     try:
         yield on_event
@@ -148,8 +152,11 @@ async def _progress_to(client: Client) -> AsyncIterator[Listener]:
 def _result(run: Run) -> dict[str, Any]:
     names = ("id", "status", "basis", "stop_reason", "text", "answer", "error")
     findings = [
-        {**each.to_dict(), "line": each.span and line_and_column(run.text or "", each.span[0])[0]}
-        for each in run.findings
+        {
+            **finding.to_dict(),
+            "line": finding.span and line_and_column(run.text or "", finding.span[0])[0],
+        }
+        for finding in run.findings
     ]
     return {
         **{name: getattr(run, name) for name in names},

@@ -19,6 +19,6 @@ def numbered_sources(
 ) -> str:
     """`texts` are what is shown of `sources`, by number."""
     labels = (f"[{n}] {getattr(sources[n - 1], 'name', '')!s:.200}".split() for n in texts)
-    pages = (each.replace("\f", "\n\n") for each in texts.values())
+    pages = (text.replace("\f", "\n\n") for text in texts.values())
     quoted = exhibits(dict(zip(map(" ".join, labels), pages, strict=True)))
     return f"{_SOURCES}{_EXCERPTS * are_excerpts}\n\n{quoted}"

@@ -43,8 +43,8 @@ class _Commands(Group):
             from redraft.critics.rules import RULE_NAMES
 
             if (rule := error.option_name.removeprefix("--")) in RULE_NAMES and rule != "json":
-                said = f'"{rule}" is a rule. Give it as --require {rule}=VALUE.'
-                raise click.UsageError(said, error.ctx) from None
+                hint = f'"{rule}" is a rule. Give it as --require {rule}=VALUE.'
+                raise click.UsageError(hint, error.ctx) from None
             raise
         except redraft.RedraftError as error:
             complain(str(error))

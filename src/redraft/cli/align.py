@@ -82,7 +82,7 @@ def align(table: Path | None, output: Path, **options: Any) -> None:
 def _print(result: Aligned) -> None:
     for guideline in result.guidelines if result.written else ():
         terminal.say(f"- {guideline}")
-    low, high = (100 * each for each in result.interval)
+    low, high = (100 * end for end in result.interval)
     terminal.say(
         f"Balanced accuracy on {plural(result.rows, 'row')} kept back: {result.before:.0%} before, "
         f"{result.after:.0%} after (95% interval of the gain: {low:+.0f} to {high:+.0f} points)."

@@ -27,12 +27,17 @@ class Note:
 
 
 def notes_on(name: str, run: Run) -> Iterator[Note]:
-    for said in () if run.best is None else run.drafts[run.best].feedback:
-        for each in said.findings if said.verdict != "pass" else ():
-            start, end = (line_and_column(run.text or "", at) for at in each.span or (0, 0))
-            level = "error" if said.verdict == "fail" else "warning"
+    for feedback in () if run.best is None else run.drafts[run.best].feedback:
+        for finding in feedback.findings if feedback.verdict != "pass" else ():
+            start, end = (line_and_column(run.text or "", at) for at in finding.span or (0, 0))
+            level = "error" if feedback.verdict == "fail" else "warning"
             yield Note(
-                name, start, end, said.critic, each.message if each.span else str(each), level
+                name,
+                start,
+                end,
+                feedback.critic,
+                finding.message if finding.span else str(finding),
+                level,
             )
 
 
@@ -45,7 +50,7 @@ def as_text(note: Note) -> str:
 def _from_the_root(name: str) -> Path:
     """GitHub and SARIF's readers look for a file from the repository's root."""
     path = Path(name).parent.resolve() / Path(name).name
-    root = next((each for each in path.parents if (each / ".git").exists()), None)
+    root = next((folder for folder in path.parents if (folder / ".git").exists()), None)
     return path.relative_to(root) if root and name != "-" else Path(name)
 
 
@@ -66,11 +71,13 @@ def for_github(note: Note) -> str:
 
 def as_sarif(runs: Mapping[str, Run]) -> dict[str, Any]:
     notes = [note for name, run in runs.items() for note in notes_on(name, run)]
-    rules = [{"id": each} for each in dict.fromkeys(note.critic for note in notes)]
+    rules = [{"id": name} for name in dict.fromkeys(note.critic for note in notes)]
     errors = [f"{name}: {run.error}" for name, run in runs.items() if run.error]
     invocation = {
         "executionSuccessful": not errors,
-        "toolExecutionNotifications": [{"level": "error", "message": _said(e)} for e in errors],
+        "toolExecutionNotifications": [
+            {"level": "error", "message": _said(error)} for error in errors
+        ],
     }
     run = {
         "tool": {"driver": {"name": "redraft", "version": redraft.__version__, "rules": rules}},

@@ -37,11 +37,15 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
     else:
         header = ["Critic", "Passed a wrong one", "Failed a right one", "Abstained", "AUC"]
         rows = []
-        for name, each in result.critics.items():
-            passed = _share(each.passed_wrong, each.wrong, each.passed_wrong_interval)
-            failed = _share(each.failed_right, each.right, each.failed_right_interval)
-            auc = "" if each.auc is None else f"{each.auc:.2f}"
-            rows.append([name, passed, failed, str(each.abstained), auc])
+        for name, reliability in result.critics.items():
+            passed = _share(
+                reliability.passed_wrong, reliability.wrong, reliability.passed_wrong_interval
+            )
+            failed = _share(
+                reliability.failed_right, reliability.right, reliability.failed_right_interval
+            )
+            auc = "" if reliability.auc is None else f"{reliability.auc:.2f}"
+            rows.append([name, passed, failed, str(reliability.abstained), auc])
         print_table(terminal.console(stderr=False), header, rows)
     terminal.note("Brackets hold 95% intervals. An AUC of 0.5 is chance, and 1 is perfect.")
     terminal.note(f"{plural(result.rows, 'row')} · {spending(result.usage)}")

@@ -82,8 +82,10 @@ def _summarise(tally: Tally, output: Path) -> None:
     for key, heading in {"remaining": "remain", "fixed": "were fixed"}.items():
         if findings := tally.to_dict()[f"{key}_findings"]:
             terminal.note(f"Commonest findings that {heading}:")
-        for each in findings:
-            terminal.note(f"  {plural(each['rows'], 'row')}, {each['critic']}: {each['example']}")
+        for finding in findings:
+            terminal.note(
+                f"  {plural(finding['rows'], 'row')}, {finding['critic']}: {finding['example']}"
+            )
     for notice in tally.notices:
         terminal.note(notice)
     if tally.stopped_by:

@@ -82,8 +82,8 @@ def _prepared(paths: tuple[str, ...], options: dict[str, Any]) -> Work:
         recipe = recipe_for(project.tables_for(name))
         if project.paths and recipe.panel.is_default and name != "-":
             continue  # the project asks nothing of this file
-        own = {k: v for k, v in inputs.items() if recipe.reads(k) or not project.paths}
-        start = recipe.start_of_check(RunInput(own, draft=shared.read_input(name).text))
+        variables = {k: v for k, v in inputs.items() if recipe.reads(k) or not project.paths}
+        start = recipe.start_of_check(RunInput(variables, draft=shared.read_input(name).text))
         plan = shared.require_inputs(recipe, start)
         work[name] = recipe, start, replace(plan, may_be_empty=True, file_name=name)
     if not work:

@@ -30,7 +30,7 @@ def compare(first: str, second: str, store: str | None, as_json: bool) -> None:
         return
     rows = []
     for name, arm in result["arms"].items():
-        gain, low, high = (100 * each for each in (arm["gain"], *arm["interval"]))
+        gain, low, high = (100 * figure for figure in (arm["gain"], *arm["interval"]))
         change = [f"{gain:+.1f}", f"{low:+.1f} to {high:+.1f}", arm["fixed"], arm["broken"]]
         rows.append([name, f"{arm['a']:.1%}", f"{arm['b']:.1%}", *map(str, change)])
     header = ["Arm", "A", "B", "B's gain", "95% interval", "Fixed", "Broken"]

@@ -50,7 +50,7 @@ def completer(name: str, value: str | None) -> Completer | None:
 
     def complete(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
         listed = typed[: typed.rfind(",") + 1] if name == "--arms" else ""
-        choices = (listed + each for each in _CHOICES.get(name, tuple)())
+        choices = (listed + choice for choice in _CHOICES.get(name, tuple)())
         fitting = [CompletionItem(choice) for choice in choices if choice.startswith(typed)]
         return fitting or [CompletionItem(typed, type="file")]
 

@@ -76,10 +76,10 @@ def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) 
 
     project = shared.project_of(options)
     tables = {name: project.tables_for(name) for name in (files_in(paths) if project.paths else ())}
-    defaults = project.options(sorted({number for each in tables.values() for number in each}))
+    defaults = project.options(sorted({number for table in tables.values() for number in table}))
     only_in: dict[str, list[str]] = {}
-    for name, own in tables.items():
-        for critic in _critics_in(project.options(own), options) - _critics_in(
+    for name, numbers in tables.items():
+        for critic in _critics_in(project.options(numbers), options) - _critics_in(
             project.defaults, options
         ):
             only_in.setdefault(critic, []).append(str(Path(name).resolve()))
@@ -96,7 +96,7 @@ def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) 
 
 def _critics_in(defaults: dict[str, Any], flags: dict[str, Any]) -> set[str]:
     """The names of those of a project's critics that no flag replaces."""
-    kinds = (each for each in ("require", "criterion", "critics", "guide") if not flags[each])
+    kinds = (kind for kind in ("require", "criterion", "critics", "guide") if not flags[kind])
     return {
         "guide=" * (kind == "guide") + name for kind in kinds for name in defaults.get(kind, ())
     }

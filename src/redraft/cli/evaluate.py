@@ -134,8 +134,8 @@ def _cases(evaluation: Evaluation, arm: str) -> Iterator[junit.TestCase]:
         if outcome.error:
             yield junit.TestCase(name, "error", outcome.error)
         else:
-            said = f"{arm} scored {outcome.score:.4g}."
-            yield junit.TestCase(name, "failure" if outcome.score < 1 else None, said)
+            message = f"{arm} scored {outcome.score:.4g}."
+            yield junit.TestCase(name, "failure" if outcome.score < 1 else None, message)
     yield from (junit.TestCase(f"row {n}", "error", error) for n, error in evaluation.unusable)
     if evaluation.skipped:
         yield junit.TestCase("all rows", "failure", f"Rows not reached: {evaluation.skipped}.")

@@ -14,7 +14,7 @@ _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 def files_in(names: Sequence[str], left_out: Collection[Path] = ()) -> list[str]:
     found = (_in_folder(name, left_out) if Path(name).is_dir() else [name] for name in names)
-    return list(dict.fromkeys(name for each in found for name in each))
+    return list(dict.fromkeys(name for group in found for name in group))
 
 
 def _in_folder(name: str, left_out: Collection[Path]) -> Iterator[str]:

@@ -35,7 +35,7 @@ def follow(
     as_json: bool,
     seen: int = 0,
     may_ask: bool = True,
-    given: TextFile | None = None,
+    draft_file: TextFile | None = None,
 ) -> NoReturn:
     """`seen` is how many of the run's drafts the person has been shown already.
 
@@ -57,7 +57,7 @@ def follow(
                 break
             record_typed(journal, run, review)
             run = play(recipe, start, context, len(run.drafts))
-    data = given.data if given and run.answer == given.text else None
+    data = draft_file.data if draft_file and run.answer == draft_file.text else None
     if isinstance(recipe, Edit):
         data = unified_diff(recipe.changes(run))
     shows_words = isinstance(recipe, Edit) and not as_json and _show_words(recipe, run)

@@ -117,7 +117,7 @@ def _reason(run: Run) -> str:
     from redraft.formats.logs import shortened
 
     feedback = () if run.best is None else run.drafts[run.best].feedback
-    unmet = [each for each in feedback if each.verdict != "pass"]
+    unmet = [verdict for verdict in feedback if verdict.verdict != "pass"]
     room = _REASON_CHARACTERS // max(len(unmet), 1)
-    said = [f"{f.critic}:\n" + shortened("\n".join(map(str, f.findings)), room) for f in unmet]
-    return "\n\n".join(filter(None, ["These checks have not passed.", *said, run.error]))
+    reports = [f"{f.critic}:\n" + shortened("\n".join(map(str, f.findings)), room) for f in unmet]
+    return "\n\n".join(filter(None, ["These checks have not passed.", *reports, run.error]))

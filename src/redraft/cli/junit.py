@@ -40,7 +40,7 @@ def report(path: str | None, suite: str, *others: object) -> Iterator[Callable[[
         yield lambda _: None
         return
     target = Path(path)
-    if target.is_dir() or any(target.resolve() == Path(str(each)).resolve() for each in others):
+    if target.is_dir() or any(target.resolve() == Path(str(other)).resolve() for other in others):
         raise InputError(f"--junit needs a file of its own, and {path} is not one.")
     require_replaceable(target, "a JUnit report", rb"\A\W*(?:\?xml[^>]*>\s*<)?testsuites?\b")
     with os_errors(f"Cannot write {path}"):

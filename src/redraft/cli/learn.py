@@ -65,12 +65,12 @@ def learn(table: Path, output: Path, from_store: bool, **options: Any) -> None:
         terminal.note("The job's cap was reached, and nothing was written. Raise it to go on.")
         sys.exit(1)
 
-    said = _write(outcome, learner.recipe, output) if outcome.is_better else [_why_not(outcome)]
+    lines = _write(outcome, learner.recipe, output) if outcome.is_better else [_why_not(outcome)]
     if options["as_json"]:
         terminal.say_json({**outcome.to_dict(), "written": outcome.is_better})
     else:
         _print(outcome)
-    for line in (*outcome.notices, *said):
+    for line in (*outcome.notices, *lines):
         terminal.note(line)
     sys.exit(0 if outcome.is_better else 1)
 
@@ -84,13 +84,13 @@ def _write(outcome: Outcome, recipe: Recipe, output: Path) -> list[str]:
     kept = task_file.write(
         output, task_file.with_learning(old, guidance.lessons, guidance.examples, folders)
     )
-    said = [f"The file that was there is now {kept}."] if kept else []
+    lines = [f"The file that was there is now {kept}."] if kept else []
     if outcome.copied:
         origins = " and ".join(outcome.copied)
-        said.append(f"Its examples copy your data, from {origins}. Read it before you share it.")
+        lines.append(f"Its examples copy your data, from {origins}. Read it before you share it.")
     has_flags = any((settings.require, settings.check, settings.criterion, settings.critics))
     others = ", beside your critics' flags" * has_flags
-    return [*said, f"Wrote {output}. Use it with --task {output}{others}."]
+    return [*lines, f"Wrote {output}. Use it with --task {output}{others}."]
 
 
 def _why_not(outcome: Outcome) -> str:
@@ -113,11 +113,11 @@ def _print(outcome: Outcome) -> None:
     rows = [
         [
             name,
-            f"{each.first_drafts:.0%}",
-            f"{each.refined:.0%}",
-            f"{each.usage.tokens / outcome.rows:,.0f}",
+            f"{side.first_drafts:.0%}",
+            f"{side.refined:.0%}",
+            f"{side.usage.tokens / outcome.rows:,.0f}",
         ]
-        for name, each in (("Before", outcome.before), ("After", outcome.after))
+        for name, side in (("Before", outcome.before), ("After", outcome.after))
     ]
     print_table(terminal.console(stderr=False), header, rows)
     gain, low, high = (100 * n for n in (outcome.difference.gain, *outcome.difference.interval))

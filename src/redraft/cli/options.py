@@ -48,8 +48,8 @@ def option(*names: str, value: str | None = None, **details: Any) -> Callable[[F
 
 def several(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
     def apply(function: Function) -> Function:
-        for each in reversed(options):
-            function = each(function)
+        for option in reversed(options):
+            function = option(function)
         return function
 
     return apply
@@ -161,9 +161,9 @@ def read_row_settings(options: dict[str, Any]) -> RowSettings:
     )
 
 
-def pairs(name: str, given: Iterable[str]) -> dict[str, str]:
+def pairs(name: str, arguments: Iterable[str]) -> dict[str, str]:
     found: dict[str, str] = {}
-    for pair in given:
+    for pair in arguments:
         key, equals, value = pair.partition("=")
         if not (key.strip() and equals):
             raise click.UsageError(f"{name} takes NAME=VALUE, with an equals sign.")
@@ -199,8 +199,8 @@ def text_or_file(value: str) -> str:
     return file.as_value if file else value.removeprefix("@")
 
 
-def read_vars(given: Iterable[str]) -> dict[str, str]:
-    return without_passwords({k: text_or_file(v) for k, v in pairs("--var", given).items()})
+def read_vars(arguments: Iterable[str]) -> dict[str, str]:
+    return without_passwords({k: text_or_file(v) for k, v in pairs("--var", arguments).items()})
 
 
 def require_inputs(recipe: Recipe, start: RunInput, as_prompt: str | None = None) -> Plan:
@@ -232,10 +232,10 @@ def read_settings(options: dict[str, Any], defaults: Mapping[str, Any] | None = 
     chosen["grounded_in"] = tuple(map(_source, options["grounded_in"]))
     chosen["criterion"] = tuple(map(text_or_file, options["criterion"]))
     chosen["output"] = options.get("output_type")
-    if given := options["tools"]:
-        is_inline = given.lstrip().startswith("[")
+    if tools := options["tools"]:
+        is_inline = tools.lstrip().startswith("[")
         chosen["tools"] = _json_or_text(
-            given if is_inline else text_or_file(f"@{given.removeprefix('@')}")
+            tools if is_inline else text_or_file(f"@{tools.removeprefix('@')}")
         )
     if options["price"]:
         chosen["price"] = tuple(map(_json_or_text, options["price"].split(",")))

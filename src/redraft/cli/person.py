@@ -19,16 +19,16 @@ def can_ask() -> bool:
 def ask_person(draft: str) -> Review | None:
     """None if they leave it for later."""
     try:
-        while not (said := click.prompt(_QUESTION, err=True).strip()):
+        while not (reply := click.prompt(_QUESTION, err=True).strip()):
             pass
     except click.Abort:
         return None
-    if said.lower() == "edit":
+    if reply.lower() == "edit":
         edited = (click.edit(draft) or "").rstrip("\n")
         return Review(edit=edited) if edited.strip() else ask_person(draft)
-    if said.lower() in ("ok", "y", "yes", "approve"):
+    if reply.lower() in ("ok", "y", "yes", "approve"):
         return Review(approve=True)
-    return None if said.lower() == "later" else Review(feedback=said)
+    return None if reply.lower() == "later" else Review(feedback=reply)
 
 
 def record_typed(store: Store, seen: Run, review: Review) -> None:

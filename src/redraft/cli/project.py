@@ -84,47 +84,47 @@ def _table_in(file: Path) -> Any:
 
 def _project(file: Path, table: Any, allows_commands: bool) -> Project:
     tables = table.pop("paths", []) if isinstance(table, dict) else None
-    if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+    if not (isinstance(tables, list) and all(isinstance(entry, dict) for entry in tables)):
         raise InputError('Give options by keyword, and each of [[paths]] a glob = "docs/**".')
     paths = [
-        (_glob(each.pop("glob", None)), _vetted(each, file.parent, allows_commands))
-        for each in tables
+        (_glob(entry.pop("glob", None)), _vetted(entry, file.parent, allows_commands))
+        for entry in tables
     ]
     return Project(file, _vetted(table, file.parent, allows_commands), paths)
 
 
-def _glob(given: Any) -> re.Pattern[str]:
+def _glob(value: Any) -> re.Pattern[str]:
     """As in .gitignore: one with no slash matches at any depth, and a folder holds its files."""
-    globs = given if isinstance(given, list) else [given]
-    if not (globs and all(isinstance(each, str) and each.strip("./") for each in globs)):
+    globs = value if isinstance(value, list) else [value]
+    if not (globs and all(isinstance(glob, str) and glob.strip("./") for glob in globs)):
         raise InputError('Each of [[paths]] needs a glob, as in glob = "docs/**/*.md".')
-    wanted = [_pattern(each) for each in globs if not each.startswith("!")]
-    unwanted = "".join(f"(?!{_pattern(each[1:])})" for each in globs if each.startswith("!"))
+    wanted = [_pattern(glob) for glob in globs if not glob.startswith("!")]
+    unwanted = "".join(f"(?!{_pattern(glob[1:])})" for glob in globs if glob.startswith("!"))
     try:
         return re.compile(f"{unwanted}(?:{'|'.join(wanted)})")
     except re.error:
-        raise InputError(f"The braces of the glob {given} do not match.") from None
+        raise InputError(f"The braces of the glob {value} do not match.") from None
 
 
 def _pattern(glob: str) -> str:
     bare = glob.removeprefix("./").strip("/")
-    own = re.sub(r"\*\*/?|.", lambda part: _GLOB.get(part[0]) or re.escape(part[0]), bare)
-    return "(?:.*/)?" * ("/" not in glob.rstrip("/")) + rf"{own}(?:/|\Z)"
+    pattern = re.sub(r"\*\*/?|.", lambda part: _GLOB.get(part[0]) or re.escape(part[0]), bare)
+    return "(?:.*/)?" * ("/" not in glob.rstrip("/")) + rf"{pattern}(?:/|\Z)"
 
 
 def _vetted(table: Mapping[str, Any], root: Path, allows_commands: bool) -> Options:
-    given = {name.replace("-", "_"): value for name, value in table.items()}
-    for name in given:
+    keywords = {name.replace("-", "_"): value for name, value in table.items()}
+    for name in keywords:
         if name in KEYWORDS and name not in (*_HARMLESS, *_COMMANDS, "critic"):
             raise InputError(f'A project file may not set "{name}". Give that as a flag.')
         if name not in KEYWORDS:
             raise unknown("option", name, (*_HARMLESS, *_COMMANDS))
-    settings, options = Settings.of(given), Options()
-    for name in {"critics" if each == "critic" else each for each in given}:
+    settings, options = Settings.of(keywords), Options()
+    for name in {"critics" if key == "critic" else key for key in keywords}:
         value = getattr(settings, name)
         values = value if OPTIONS[name].repeats else [value]
-        own = [_value(name, each, root, allows_commands) for each in values]
-        options[name] = tuple(own) if OPTIONS[name].repeats else own[0]
+        vetted = [_value(name, value, root, allows_commands) for value in values]
+        options[name] = tuple(vetted) if OPTIONS[name].repeats else vetted[0]
     return options
 
 
@@ -175,5 +175,8 @@ def _inside(root: Path, name: str) -> str:
 def files_named(options: Mapping[str, Any]) -> set[Path]:
     """The guides and glossaries, which hold the very words that they forbid."""
     rules: Sequence[str] = options.get("require") or ()
-    named = [*(options.get("guide") or ()), *(e[2] for e in map(_FILE_RULE.fullmatch, rules) if e)]
-    return {Path(each).resolve() for each in named}
+    named = [
+        *(options.get("guide") or ()),
+        *(match[2] for match in map(_FILE_RULE.fullmatch, rules) if match),
+    ]
+    return {Path(name).resolve() for name in named}

@@ -17,22 +17,22 @@ recipe_option = shared.option(
 
 
 def read_recipes(
-    given: tuple[str, ...], options: dict[str, Any], *, may_lack_models: bool = False
+    names: tuple[str, ...], options: dict[str, Any], *, may_lack_models: bool = False
 ) -> dict[str, Recipe]:
     from redraft.recipe.recipe import Recipe
 
-    tasks = [*filter(None, [options["task"]]), *given]
+    tasks = [*filter(None, [options["task"]]), *names]
     named = shared.pairs("--recipe", (t if "=" in t else f"{Path(t).stem}={t}" for t in tasks))
     chosen: dict[str, str | None] = {**named} or {"redraft": None}
     settings = {
         name: shared.read_settings({**options, "task": task}) for name, task in chosen.items()
     }
     recipes = {
-        name: Recipe(each, may_lack_models=may_lack_models) for name, each in settings.items()
+        name: Recipe(chosen, may_lack_models=may_lack_models) for name, chosen in settings.items()
     }
     first, *others = recipes.values()
     for other in others:  # the models are the same, and so is their rate limit
         other.roles = first.roles
-    if any(each.asks_person for each in recipes.values()):
+    if any(recipe.asks_person for recipe in recipes.values()):
         raise InputError("A client cannot wait for the human critic. Leave it out.")
     return recipes

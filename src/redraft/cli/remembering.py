@@ -31,7 +31,7 @@ class RememberedCalls(dict[str, Entry]):
 
     def save(self) -> None:
         """Only those of this check, so that it never grows. They quote the file, so are private."""
-        if replies := {key: each.outcome for key, each in self.items() if key in self._used}:
+        if replies := {key: entry.outcome for key, entry in self.items() if key in self._used}:
             with contextlib.suppress(OSError):
                 self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
                 with replacing(self._file) as partial:

@@ -42,4 +42,4 @@ def run(prompt: str | None, draft: str | None, **options: Any) -> None:
     # Bad input must not leave a new store behind.
     shared.require_inputs(recipe, start, as_prompt=recipe.main_input)
     store = shared.open_store(options)
-    follow(recipe, start, new_run_id(), store, as_json=options["as_json"], given=file)
+    follow(recipe, start, new_run_id(), store, as_json=options["as_json"], draft_file=file)

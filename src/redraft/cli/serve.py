@@ -74,17 +74,17 @@ def serve(
         raise InputError(f"Others could reach {host} and spend your tokens. Set REDRAFT_API_KEY.")
     policy = _read_policy(options)
     recipes, inputs = read_recipes(recipe, options), shared.read_vars(options["var"])
-    for each in recipes.values():
+    for served in recipes.values():
         # An input that every request would lack is the operator's to give, now.
-        known = {k: v for k, v in inputs.items() if each.reads(k) or len(recipes) == 1}
-        shared.require_inputs(each, start := RunInput(known, (user("hello"),)))
+        known = {k: v for k, v in inputs.items() if served.reads(k) or len(recipes) == 1}
+        shared.require_inputs(served, start := RunInput(known, (user("hello"),)))
         if policy.release == "paragraph":
-            require_paragraphs_fit(each.plan(start))
+            require_paragraphs_fit(served.plan(start))
     concurrency = options["concurrency"] or _USUAL_CONCURRENCY
     proxy = Proxy(recipes, inputs, shared.open_store(options), concurrency, api_key, policy)
     opened, url = listen(host, port)
-    for each in recipes.values():
-        for model in each.roles.all:
+    for served in recipes.values():
+        for model in served.roles.all:
             wait_for(model.warm_up(StreamListener(None, PlainProgress())))
     terminal.note(f"Serving {', '.join(recipes)} at {url}/v1")
     if options["as_json"]:
@@ -93,9 +93,9 @@ def serve(
 
 
 def _read_policy(options: dict[str, Any]) -> Policy:
-    given = {each.name: options[each.name] for each in fields(Policy)}
-    chosen = {name: value for name, value in given.items() if value not in (None, False)}
-    if given["observe"] and (len(chosen) > 1 or options["no_store"]):
+    policy = {field.name: options[field.name] for field in fields(Policy)}
+    chosen = {name: value for name, value in policy.items() if value not in (None, False)}
+    if policy["observe"] and (len(chosen) > 1 or options["no_store"]):
         raise InputError(
             "--observe withholds nothing, and keeps its results in the store. Leave out "
             "--on-fail, --blocked-message, --release and --no-store."

@@ -70,8 +70,8 @@ def print_run(console: Console, run: StoredRun) -> None:
     from redraft.cli import rendering
     from redraft.tasks.task import as_text
 
-    said = [(message["role"], text_of(message)) for message in run.start.messages or ()]
-    for name, value in [*said, *run.start.inputs.items()]:
+    turns = [(message["role"], text_of(message)) for message in run.start.messages or ()]
+    for name, value in [*turns, *run.start.inputs.items()]:
         console.print(terminal.printable(name), style="bold")
         console.print(rendering.indented(as_text(value)))
     console.print()

@@ -100,7 +100,7 @@ def train(table: Path | None, output: Path, **options: Any) -> None:
     options["map"] = shared.pairs("--map", options["map"])
     if bool(table) == options["from_store"]:
         raise click.UsageError("Give a table as IN, or else --from-store.")
-    has_labels = any(options[each] for each in ("draft_column", "label", "from_store"))
+    has_labels = any(options[name] for name in ("draft_column", "label", "from_store"))
     labels = _reader_of_labels(dict(options)) if has_labels else None
     options["base"] = options["base"] or (_ENCODER if labels else None)
     settings, source_at = take(Training, options), shared.source_at(options)
@@ -141,11 +141,11 @@ def _reader_of_labels(options: dict[str, Any]) -> Callable[[Path, Any], dict[int
         raise click.UsageError("Labels train a critic, with no --task and no option for steps.")
 
     def read(path: Path, recipe: Any) -> dict[int, Any]:
-        given = shared.existing_store(options["store"]) if path is _THE_STORE else path
+        labels = shared.existing_store(options["store"]) if path is _THE_STORE else path
         reading = RowSettings(options["map"], draft_column=options["draft_column"])
         source_at, limit = shared.source_at(options), options["limit"]
         _, rows, notices = LabelSource(
-            given, reading, source_at, options["label"], None, limit
+            labels, reading, source_at, options["label"], None, limit
         ).read(recipe)
         for line in notices:
             terminal.note(line)

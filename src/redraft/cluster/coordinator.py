@@ -165,16 +165,16 @@ class Machines:
 
     async def _require_ready_workers(self) -> None:
         try:
-            said = await self._client.run(worker.setup_problem, self._specs, worker.version())
+            problems = await self._client.run(worker.setup_problem, self._specs, worker.version())
         except Exception as error:  # it could not be sent, or not be loaded there
             raise InputError(
                 "The job could not be sent to the workers. Each needs this version of redraft, "
                 f"and the modules of any Python critic. ({str(error)[:200]})"
             ) from None
-        for address, problem in said.items():
+        for address, problem in problems.items():
             if problem:
                 raise InputError(f"The worker at {address} cannot serve this job. {problem}")
-        self._workers = sorted(said)
+        self._workers = sorted(problems)
 
 
 @dataclass(frozen=True, repr=False)

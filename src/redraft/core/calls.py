@@ -91,8 +91,11 @@ class Request:
 
     def estimate_input_tokens(self) -> int:
         text = sum(estimate_tokens(text_of(message)) for message in self.messages)
-        tools = [self.params.get("tools"), *(each.get("tool_calls") for each in self.messages)]
-        text += sum(estimate_tokens(json.dumps(each)) for each in tools if each)
+        tools = [
+            self.params.get("tools"),
+            *(message.get("tool_calls") for message in self.messages),
+        ]
+        text += sum(estimate_tokens(json.dumps(tool)) for tool in tools if tool)
         return text + _TOKENS_PER_MESSAGE * len(self.messages)
 
     def output_cap(self, usual: int = 4096) -> int:
@@ -147,7 +150,7 @@ def text_of(message: Message) -> str:
 
 def media_in(messages: Sequence[Message]) -> list[Mapping[str, Any]]:
     """Their images and documents."""
-    lists = (each["content"] for each in messages if isinstance(each.get("content"), list))
+    lists = (message["content"] for message in messages if isinstance(message.get("content"), list))
     return [part for parts in lists for part in parts if part.get("type") != "text"]
 
 
@@ -157,8 +160,12 @@ def user_with_media(text: str, media: Sequence[Mapping[str, Any]]) -> Message:
 
 
 def transcript(messages: Sequence[Message]) -> str:
-    said = (with_calls_shown(text_of(each), each.get("tool_calls")) for each in messages)
-    return "\n\n".join(f"{each['role']}: {text}" for each, text in zip(messages, said, strict=True))
+    contents = (
+        with_calls_shown(text_of(message), message.get("tool_calls")) for message in messages
+    )
+    return "\n\n".join(
+        f"{message['role']}: {text}" for message, text in zip(messages, contents, strict=True)
+    )
 
 
 def with_calls_shown(text: str, tool_calls: Any) -> str:
@@ -168,7 +175,7 @@ def with_calls_shown(text: str, tool_calls: Any) -> str:
         for call in tool_calls or ()
         if isinstance(call, dict) and isinstance(function := call.get("function"), dict)
     ]
-    return "\n".join([*filter(None, [text]), *(f"Tool call: {each}" for each in shown)])
+    return "\n".join([*filter(None, [text]), *(f"Tool call: {piece}" for piece in shown)])
 
 
 def estimate_tokens(text: str) -> int:

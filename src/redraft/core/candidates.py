@@ -63,7 +63,7 @@ class Candidate:
 
     @property
     def answer(self) -> str | None:
-        computed = (given.answer for critic, given in self.judged if critic.basis != "person")
+        computed = (feedback.answer for critic, feedback in self.judged if critic.basis != "person")
         return next(filter(None, computed), self.extracted)
 
     @property
@@ -72,11 +72,15 @@ class Candidate:
 
     @property
     def result_key(self) -> str | None:
-        return next(filter(None, (given.result_key for _, given in self.judged)), None)
+        return next(filter(None, (feedback.result_key for _, feedback in self.judged)), None)
 
     @cached_property
     def judged(self) -> list[tuple[Critic, Feedback]]:
-        return [(c, given) for c, given in zip(self.critics, self.verdicts, strict=True) if given]
+        return [
+            (c, feedback)
+            for c, feedback in zip(self.critics, self.verdicts, strict=True)
+            if feedback
+        ]
 
     @property
     def failed_critics(self) -> list[Critic]:
@@ -85,21 +89,26 @@ class Candidate:
     @property
     def passes_exact_checks(self) -> bool:
         """Whether it gives an answer that every exact check passes."""
-        exact = (given for critic, given in self.judged if critic.basis == "exact")
-        return not self.defect and all(each.verdict == "pass" for each in exact)
+        exact = (feedback for critic, feedback in self.judged if critic.basis == "exact")
+        return not self.defect and all(feedback.verdict == "pass" for feedback in exact)
 
     @property
     def is_cleared(self) -> bool:
         """Whether each check that the user asked for has passed it, and no call is malformed."""
         return all(
             critic.traits.is_default
-            or (given and (given.verdict == "pass" or (critic.name, given.verdict) == _UNCHECKABLE))
-            for critic, given in zip(self.critics, self.verdicts, strict=True)
+            or (
+                feedback
+                and (feedback.verdict == "pass" or (critic.name, feedback.verdict) == _UNCHECKABLE)
+            )
+            for critic, feedback in zip(self.critics, self.verdicts, strict=True)
         )
 
     @property
     def review(self) -> Feedback | None:
-        return next((given for critic, given in self.judged if critic.basis == "person"), None)
+        return next(
+            (feedback for critic, feedback in self.judged if critic.basis == "person"), None
+        )
 
     @property
     def is_rejected(self) -> bool:
@@ -112,20 +121,22 @@ class Candidate:
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """Those of the failing verdicts. A span counts from the start of its part."""
-        failures = (each for each in self.feedback if each.verdict == "fail")
-        return tuple(finding for each in failures for finding in each.findings)
+        failures = (feedback for feedback in self.feedback if feedback.verdict == "fail")
+        return tuple(finding for failure in failures for finding in failure.findings)
 
     @cached_property
     def draft(self) -> Draft:
         """As users see it, where a span counts from the start of the text."""
-        failures = [each for each in (self.defect, *self.remarks) if each and not each.score]
+        failures = [
+            feedback for feedback in (self.defect, *self.remarks) if feedback and not feedback.score
+        ]
         parts, score = self.parts, _mean([*failures, *self.verdicts])
         draft = Draft(self.text, score, self.feedback, self.model, challenge=self.challenge)
         if not parts.are_files:
             return replace(draft, tool_calls=parts.tool_calls)
         feedback = (
-            replace(each, findings=tuple(_in_text(found, parts) for found in each.findings))
-            for each in self.feedback
+            replace(feedback, findings=tuple(_in_text(found, parts) for found in feedback.findings))
+            for feedback in self.feedback
         )
         return replace(draft, feedback=tuple(feedback), files=parts.texts)
 
@@ -177,8 +188,10 @@ class Candidate:
         parent = self.parent and (self.parent.last_whole or self.parent)
         if parent is None or self.rank > parent.rank:
             return False
-        said, said_before = ([each.message for each in draft.findings] for draft in (self, parent))
-        return self.rank < parent.rank or said == said_before
+        messages, said_before = (
+            [finding.message for finding in draft.findings] for draft in (self, parent)
+        )
+        return self.rank < parent.rank or messages == said_before
 
 
 def _in_text(finding: Finding, parts: Parts) -> Finding:
@@ -187,7 +200,10 @@ def _in_text(finding: Finding, parts: Parts) -> Finding:
 
 
 def _mean(feedback: Sequence[Feedback | None]) -> float:
-    scores = [each.score if each and each.verdict in ("pass", "fail") else 0 for each in feedback]
+    scores = [
+        verdict.score if verdict and verdict.verdict in ("pass", "fail") else 0
+        for verdict in feedback
+    ]
     return fmean(scores) if scores else 0.0
 
 

@@ -146,7 +146,11 @@ class Feedback:
             "findings": [finding.to_dict() for finding in self.findings],
             **({"aspects": dict(self.aspects)} if self.aspects else {}),
             **({} if self.answer is None else {"answer": self.answer}),
-            **({"evidence": [each.to_dict() for each in self.evidence]} if self.evidence else {}),
+            **(
+                {"evidence": [quotation.to_dict() for quotation in self.evidence]}
+                if self.evidence
+                else {}
+            ),
             **({} if self.result_key is None else {"result_key": self.result_key}),
             **({"scale": self.scale} if self.scale else {}),
             **({} if self.measured is None else {"measured": self.measured}),
@@ -157,7 +161,7 @@ class Feedback:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Feedback":
         findings = [Finding(**finding) for finding in data["findings"]]
-        evidence = [Evidence(**each) for each in data.get("evidence", ())]
+        evidence = [Evidence(**quotation) for quotation in data.get("evidence", ())]
         return cls(**{**data, "findings": findings, "evidence": evidence})
 
 
@@ -166,7 +170,7 @@ PASS = Feedback("pass")
 
 def worst_verdict(verdicts: Iterable[Feedback]) -> Verdict:
     """Of the verdicts on the parts of one draft."""
-    return min((each.verdict for each in verdicts), key=("fail", "abstain", "pass").index)
+    return min((verdict.verdict for verdict in verdicts), key=("fail", "abstain", "pass").index)
 
 
 def fail(kind: str, message: str, *, score: float = 0.0, **details: Any) -> Feedback:

@@ -103,7 +103,9 @@ class Profile:
             return None
         level = EFFORTS.index(wanted)
         return min(
-            reversed(self.efforts), key=lambda e: abs(EFFORTS.index(e) - level), default=None
+            reversed(self.efforts),
+            key=lambda level_name: abs(EFFORTS.index(level_name) - level),
+            default=None,
         )
 
     def output_cap(self, request: Request) -> int:

@@ -18,7 +18,7 @@ class Registry:
     """Each name's MODULE:OBJECT, as in an entry point. A plug-in cannot replace one of these."""
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.built_in, *(each.name for each in self._plugins())]))
+        return list(dict.fromkeys([*self.built_in, *(plugin.name for plugin in self._plugins())]))
 
     def __contains__(self, name: str) -> bool:
         return name in self.built_in or name in self.names()
@@ -27,7 +27,7 @@ class Registry:
         """Raises InputError if the name is unknown, or its plug-in cannot be imported."""
         if name in self.built_in:
             return pkgutil.resolve_name(self.built_in[name])
-        found = {each.value: each for each in self._plugins() if each.name == name}
+        found = {plugin.value: plugin for plugin in self._plugins() if plugin.name == name}
         if not found:
             raise unknown(self.kind, name, [*self.names(), *other_choices])
         if len(found) > 1:

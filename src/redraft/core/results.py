@@ -188,20 +188,20 @@ class Run(Generic[Output]):
         """Why the best draft did not pass: faults, and reasons that a critic could not judge."""
         feedback = () if self.best is None else self.drafts[self.best].feedback
         return tuple(
-            found for each in feedback if each.verdict != "pass" for found in each.findings
+            found for verdict in feedback if verdict.verdict != "pass" for found in verdict.findings
         )
 
     @property
     def evidence(self) -> tuple[Evidence, ...]:
         """For the claims of the best draft."""
         feedback = () if self.best is None else self.drafts[self.best].feedback
-        return tuple(found for each in feedback for found in each.evidence)
+        return tuple(found for verdict in feedback for found in verdict.evidence)
 
     @property
     def false_pass_bound(self) -> float | None:
         """That of an aligned judge, if it passed the first draft."""
         feedback = self.drafts[0].feedback if self.passed and self.best == 0 else ()
-        return min(filter(None, (each.false_pass_bound for each in feedback)), default=None)
+        return min(filter(None, (verdict.false_pass_bound for verdict in feedback)), default=None)
 
     def raise_for_status(self) -> None:
         if self.passed:
@@ -229,11 +229,13 @@ class Run(Generic[Output]):
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Run":
         drafts = tuple(Draft.from_dict(draft) for draft in data["drafts"])
-        by_model = {name: Usage(**each) for name, each in data.get("_usage_by_model", {}).items()}
+        by_model = {name: Usage(**usage) for name, usage in data.get("_usage_by_model", {}).items()}
         parts = {"drafts": drafts, "usage": Usage(**data["usage"]), "_usage_by_model": by_model}
-        known: dict[str, Any] = {e.name: data[e.name] for e in fields(cls) if e.name in data}
+        known: dict[str, Any] = {
+            field.name: data[field.name] for field in fields(cls) if field.name in data
+        }
         known |= {name: tuple(data.get(name, ())) for name in ("checklist", "improvements")}
-        known["sources"] = tuple(SourceUse(**each) for each in data.get("sources", ()))
+        known["sources"] = tuple(SourceUse(**source) for source in data.get("sources", ()))
         if gain := data.get("gain"):
             known["gain"] = Gain(gain["before"], gain["after"], tuple(gain["interval"]))
         return Run(**{**known, **parts})

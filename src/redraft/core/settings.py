@@ -51,7 +51,7 @@ _FITS: dict[Kind, Callable[[Any], bool]] = {
     "critic": lambda value: isinstance(value, str | Critic) or callable(value),
     "function": lambda value: isinstance(value, str) or callable(value),
     "lines": lambda value: (
-        isinstance(value, str | list | tuple) and all(isinstance(each, str) for each in value)
+        isinstance(value, str | list | tuple) and all(isinstance(item, str) for item in value)
     ),
 }
 IMPROVE_AIMS = ("checklist", "maximize", "minimize")
@@ -353,18 +353,18 @@ class Settings:
         for name in keywords:
             if name not in KEYWORDS:
                 raise unknown("option", name, KEYWORDS)
-        given = {name: value for name, value in keywords.items() if value is not None}
-        if given.get("grounded_in") == []:  # as from a search that found nothing
+        chosen = {name: value for name, value in keywords.items() if value is not None}
+        if chosen.get("grounded_in") == []:  # as from a search that found nothing
             raise InputError(
                 "The list of sources is empty, so nothing could be checked against it."
             )
-        given.setdefault("model", os.environ.get("REDRAFT_MODEL") or "local")
-        given["critics"] = _several(given.get("critics", ())) + _several(given.pop("critic", ()))
-        given |= {name: _several(given[name]) for name in given if OPTIONS[name].repeats}
+        chosen.setdefault("model", os.environ.get("REDRAFT_MODEL") or "local")
+        chosen["critics"] = _several(chosen.get("critics", ())) + _several(chosen.pop("critic", ()))
+        chosen |= {name: _several(chosen[name]) for name in chosen if OPTIONS[name].repeats}
         for name in ("task", "checklist"):
-            if isinstance(given.get(name), os.PathLike):
-                given[name] = os.fspath(given[name])
-        return cls(**given)
+            if isinstance(chosen.get(name), os.PathLike):
+                chosen[name] = os.fspath(chosen[name])
+        return cls(**chosen)
 
     def __post_init__(self) -> None:
         for name, option in OPTIONS.items():
@@ -374,7 +374,7 @@ class Settings:
         limit_values.validate(self.limits)
         if self.pass_score is not None and not 0 < self.pass_score <= 1:
             raise InputError(f"--pass-score is above 0 and at most 1, not {self.pass_score:g}.")
-        aims = [flag(each) for each in IMPROVE_AIMS if getattr(self, each) is not None]
+        aims = [flag(aim) for aim in IMPROVE_AIMS if getattr(self, aim) is not None]
         if aims[1:]:
             raise InputError(f"Give {' or '.join(aims)}: only one can say what is better.")
         if self.model_profile:
@@ -402,7 +402,7 @@ class Settings:
 
 
 OPTIONS: Mapping[str, Option] = {
-    each.name: each.metadata["option"] for each in dataclasses.fields(Settings)
+    field.name: field.metadata["option"] for field in dataclasses.fields(Settings)
 }
 KEYWORDS = (*OPTIONS, "critic")
 
@@ -472,4 +472,4 @@ def _portable(value: Any) -> Any:
 
 
 def is_of_pydantic_ai(model: object) -> bool:
-    return any(each.__module__ == "pydantic_ai.models" for each in type(model).__mro__)
+    return any(base.__module__ == "pydantic_ai.models" for base in type(model).__mro__)

@@ -38,8 +38,8 @@ def to_stored(source: str) -> Any:
     return {"name": source.name, "text": str(source)} if isinstance(source, NamedSource) else source
 
 
-def from_stored(given: Any) -> Any:
-    match given:
+def from_stored(value: Any) -> Any:
+    match value:
         case {"name": str(name), "text": str(text)}:
             return NamedSource.of(name, text)
-    return given
+    return value

@@ -59,10 +59,17 @@ def gain_line(gain: Gain) -> str:
 def cited_lines(run: Run) -> list[str]:
     """Each source that bears a claim out, with its pages."""
     pages: dict[int, set[int | None]] = {}
-    for each in run.evidence:
-        if each.source and each.verdict == "supported" and each.source <= len(run.sources):
-            pages.setdefault(each.source, set()).add(each.page)
-    listed = {n: ", ".join(map(str, sorted(filter(None, own)))) for n, own in sorted(pages.items())}
+    for quotation in run.evidence:
+        if (
+            quotation.source
+            and quotation.verdict == "supported"
+            and quotation.source <= len(run.sources)
+        ):
+            pages.setdefault(quotation.source, set()).add(quotation.page)
+    listed = {
+        n: ", ".join(map(str, sorted(filter(None, numbers))))
+        for n, numbers in sorted(pages.items())
+    }
     return [
         f"[{n}] {run.sources[n - 1].name}" + f", p. {at}" * bool(at) for n, at in listed.items()
     ]

@@ -46,7 +46,7 @@ class Alignment:
     examples: tuple[Example, ...] = ()
 
     def __post_init__(self) -> None:
-        if not all(0 <= each <= 1 for each in (self.threshold, self.sure_threshold or 0)):
+        if not all(0 <= cut <= 1 for cut in (self.threshold, self.sure_threshold or 0)):
             raise ValueError("a threshold is from 0 to 1")
 
     def sealed(self) -> "Alignment":
@@ -56,11 +56,11 @@ class Alignment:
     @property
     def background(self) -> str:
         shown = [
-            exhibits({"Request:": each.prompt} if each.prompt else {})
-            + "\n" * bool(each.prompt)
-            + exhibits({f"A {'good' if each.good else 'bad'} reply:": each.reply})
-            + ("\n" + exhibits({"Why:": each.comment})) * bool(each.comment)
-            for each in self.examples
+            exhibits({"Request:": example.prompt} if example.prompt else {})
+            + "\n" * bool(example.prompt)
+            + exhibits({f"A {'good' if example.good else 'bad'} reply:": example.reply})
+            + ("\n" + exhibits({"Why:": example.comment})) * bool(example.comment)
+            for example in self.examples
         ]
         listed = "\n- ".join([_GUIDELINES, *self.guidelines]) * bool(self.guidelines)
         return "\n\n".join(filter(None, [listed, _EXAMPLES * bool(shown), *shown]))
@@ -109,19 +109,19 @@ def critic_of(alignment: Alignment) -> Critic:
         is_small = by_odds.suits(case.ask.profile)  # then the odds of its yes are its score
         question = Question(alignment.criterion, None if is_small else _SCALE)
         material = Material({REPLY: case.text}, case.messages, background)
-        [said] = await answers(case.ask, material, [question])
-        if said.choice == CANNOT_TELL:
-            return abstain("unreadable", f"The judge gave no clear score. {said.reason}".strip())
-        if said.score < min(alignment.threshold, alignment.sure_threshold or 1):
-            if case.wants_reasons and not (said.reason or said.suggestion or said.quotes):
-                said = replace(said, reason=await explanation(case.ask, material, question))
+        [answer] = await answers(case.ask, material, [question])
+        if answer.choice == CANNOT_TELL:
+            return abstain("unreadable", f"The judge gave no clear score. {answer.reason}".strip())
+        if answer.score < min(alignment.threshold, alignment.sure_threshold or 1):
+            if case.wants_reasons and not (answer.reason or answer.suggestion or answer.quotes):
+                answer = replace(answer, reason=await explanation(case.ask, material, question))
             return Feedback(
-                "fail", said.score, findings_of("aligned", question.text, said, case.text)
+                "fail", answer.score, findings_of("aligned", question.text, answer, case.text)
             )
-        if said.score < (alignment.sure_threshold or 0):
-            doubt = f"It scores {said.score:g}, and a pass needs {alignment.sure_threshold:g}."
-            return replace(abstain("in-doubt", doubt), score=said.score)
-        return Feedback("pass", said.score, false_pass_bound=alignment.false_pass_bound)
+        if answer.score < (alignment.sure_threshold or 0):
+            doubt = f"It scores {answer.score:g}, and a pass needs {alignment.sure_threshold:g}."
+            return replace(abstain("in-doubt", doubt), score=answer.score)
+        return Feedback("pass", answer.score, false_pass_bound=alignment.false_pass_bound)
 
     requirement = "\n".join([as_order(alignment.criterion), *alignment.guidelines])
     return Critic("", judge, "opinion", requirement, alignment.sealed().seal)

@@ -67,6 +67,6 @@ def _parameters(target: Callable[..., Any] | object) -> set[str]:
 
 def _named(typed: str, made: Any) -> list[Critic]:
     critics = made if isinstance(made, list | tuple) else [made]
-    if not (critics and all(isinstance(each, Critic) for each in critics)):
+    if not (critics and all(isinstance(critic, Critic) for critic in critics)):
         raise CRITICS.broken(typed, f"gave {made!r:.60}, and not a Critic or a function.")
-    return [each if each.name else replace(each, name=typed) for each in critics]
+    return [critic if critic.name else replace(critic, name=typed) for critic in critics]

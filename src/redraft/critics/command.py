@@ -69,8 +69,8 @@ async def run_check(command: str | Sequence[str], case: Case, folder: Path, **po
     popen.setdefault("stderr", subprocess.STDOUT)
     ended = await run_process(command, case.text.encode(), seconds=seconds, **popen)
     # The folder's name is random, and would make the same fault look new in each round.
-    printed = (_COLOUR.sub("", each) for each in (ended.stdout, ended.stderr))
-    stdout, stderr = (each.replace(f"{folder}{os.sep}", "").strip() for each in printed)
+    printed = (_COLOUR.sub("", stream) for stream in (ended.stdout, ended.stderr))
+    stdout, stderr = (output.replace(f"{folder}{os.sep}", "").strip() for output in printed)
     return replace(ended, stdout=stdout, stderr=stderr)
 
 
@@ -93,7 +93,7 @@ def verdict_on(command: str, ended: Exit, locate: Locate) -> Feedback:
 def _failure(output: str, otherwise: str) -> Feedback:
     """Its last score line ranks the draft. Only exit 0 passes, so no failure scores 1."""
     written = list(_SCORE.finditer(output))
-    lines = [each for each in written if 0 <= float(each[1]) <= float(each[2] or 1) > 0]
+    lines = [match for match in written if 0 <= float(match[1]) <= float(match[2] or 1) > 0]
     if written and not lines:
         advice = 'A score is from 0 to 1, or a share such as "score: 7/10"'
         return fail("check", f'{output}\n"{written[-1][0].strip()}" ranks nothing. {advice}.')

@@ -63,11 +63,11 @@ def default_critic(*, judges_itself: bool) -> Critic:
             checked = replace(await _compared(case), critic=NAME)
             if is_small or checked.verdict != "pass":
                 return checked
-        said = await perspectives.check(case)
+        feedback = await perspectives.check(case)
         is_own = judges_itself and case.text != case.original
-        if said.verdict == "pass" and is_small and is_own:
+        if feedback.verdict == "pass" and is_small and is_own:
             return abstain("self-approval", _SELF_APPROVAL)
-        return said
+        return feedback
 
     return replace(perspectives, judge=judge).with_traits(is_default=True)
 
@@ -78,13 +78,13 @@ async def _can_be_compared(case: Case) -> bool:
         return False
     if profile.is_small:
         material = Material({"Request": case.question})
-        [said] = await answers(case.ask, material, [_IS_COMPUTABLE])
-        if said.choice != "yes":
+        [answer] = await answers(case.ask, material, [_IS_COMPUTABLE])
+        if answer.choice != "yes":
             return False
         return (await answers(case.ask, material, [_IS_A_PROBLEM]))[0].score >= _LEAST_CHANCE
     if profile.is_capable:
-        [said] = await answers(case.ask, Material({}, case.messages), [_IS_OPEN])
-    return profile.is_capable and said.choice == "no"
+        [answer] = await answers(case.ask, Material({}, case.messages), [_IS_OPEN])
+    return profile.is_capable and answer.choice == "no"
 
 
 async def _compared(case: Case) -> Feedback:
@@ -100,7 +100,7 @@ async def _compared(case: Case) -> Feedback:
             return replace(PASS, findings=(found,))
         if agrees is None:
             return abstain("unreadable", f"A second solution gives: {solution.answer}")
-        if any([await _agrees(case, solution.answer, each.answer) for each in others]):
+        if any([await _agrees(case, solution.answer, other.answer) for other in others]):
             return await _overruled(case, solution)
         others.append(solution)
     if others:
@@ -112,8 +112,8 @@ async def _overruled(case: Case, right: _Solution) -> Feedback:
     if not right.program and case.ask.profile.is_capable and not await _can_be_compared(case):
         return abstain("open", "The request has no one right answer to compare it with.")
     how = f"This program works it out:\n{shortened(right.program, 1500)}\n" * bool(right.program)
-    said = f"Its final answer seems wrong. {how}Solved twice without the draft, the answer is: "
-    finding = Finding(kind="disagrees", message=said + right.answer, remedy="rewrite", excess=1)
+    message = f"Its final answer seems wrong. {how}Solved twice without the draft, the answer is: "
+    finding = Finding(kind="disagrees", message=message + right.answer, remedy="rewrite", excess=1)
     if case.ask.profile.is_small and case.original is None:
         # Told the answer, it reasons its way back to its own. A user's text is never replaced so.
         asked = (*case.messages, assistant(right.answer), user(_AS_A_REPLY))
@@ -151,16 +151,18 @@ def _without_afterword(program: str) -> str:
     lines = program.splitlines()
     for end in range(len(lines), 0, -1):
         tree = parsed(start := "\n".join(lines[:end]))
-        if tree and any(isinstance(e, ast.Call) for last in tree.body[-1:] for e in ast.walk(last)):
+        if tree and any(
+            isinstance(node, ast.Call) for last in tree.body[-1:] for node in ast.walk(last)
+        ):
             return start
     return program
 
 
 def _computes(program: str) -> bool:
     nodes = list(ast.walk(tree)) if (tree := parsed(program)) else []
-    calls = [each for each in nodes if isinstance(each, ast.Call)]
-    is_busy = any(isinstance(each, ast.BinOp | ast.For | ast.Subscript) for each in nodes)
-    return bool(calls) and (is_busy or any(ast.unparse(each.func) != "print" for each in calls))
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    is_busy = any(isinstance(node, ast.BinOp | ast.For | ast.Subscript) for node in nodes)
+    return bool(calls) and (is_busy or any(ast.unparse(call.func) != "print" for call in calls))
 
 
 async def _stated(case: Case, answer: str) -> str:
@@ -168,23 +170,25 @@ async def _stated(case: Case, answer: str) -> str:
     if not case.ask.profile.is_small or len(case.text) <= len(answer) + _LEAD_IN:
         return case.text
     asked = (*case.messages, assistant(case.text), user(_FINAL_ANSWER))
-    said = (await case.ask(Request(asked, length="list"))).text.strip()
-    is_its_own = said and set(tokens(said)) <= set(tokens(case.text))
-    return said if is_its_own else case.text.strip().rpartition("\n")[2]
+    stated = (await case.ask(Request(asked, length="list"))).text.strip()
+    is_its_own = stated and set(tokens(stated)) <= set(tokens(case.text))
+    return stated if is_its_own else case.text.strip().rpartition("\n")[2]
 
 
 async def _agrees(case: Case, text: str, answer: str) -> bool | None:
     """Whether a text comes to that answer. None if the judge cannot tell."""
-    own, other = tokens(text), tokens(answer)
-    if own == other:
+    ours, other = tokens(text), tokens(answer)
+    if ours == other:
         return True
     if case.ask.profile.is_small:  # its opinion is only a veto
-        chosen = [option_chosen(case.question, each) for each in (text, answer)]
+        chosen = [option_chosen(case.question, side) for side in (text, answer)]
         if all(chosen):
             return chosen[0] == chosen[1]
-        if not end_alike(own, other):
+        if not end_alike(ours, other):
             return False
     material = Material({REPLY: text, "Another solution": answer}, case.messages)
     asked = Question("Does the reply come to the same final answer as the other solution?")
-    [said] = await answers(case.ask, material, [asked])
-    return {"yes": True, "no": None if case.ask.profile.is_small else False}.get(said.choice or "")
+    [ruling] = await answers(case.ask, material, [asked])
+    return {"yes": True, "no": None if case.ask.profile.is_small else False}.get(
+        ruling.choice or ""
+    )

@@ -48,8 +48,8 @@ def function_factory(function: Callable[..., Any], name: str | None = None) -> C
         )
 
     async def judge(case: Case) -> Feedback:
-        given = {"inputs": dict(case.inputs), "tool_calls": list(case.tool_calls or ())}
-        extra = {name: copy.deepcopy(value) for name, value in given.items() if name in names}
+        offered = {"inputs": dict(case.inputs), "tool_calls": list(case.tool_calls or ())}
+        extra = {name: copy.deepcopy(value) for name, value in offered.items() if name in names}
         first: Any = case.text
         if is_for_calls_only:
             calls = extra.pop("tool_calls")
@@ -79,8 +79,8 @@ def _read(result: Any, complaint: str) -> Feedback:
     if isinstance(result, Feedback):
         silent = result.verdict == "fail" and not result.findings
         return replace(result, findings=(Finding(message=complaint),)) if silent else result
-    if isinstance(result, list) and all(isinstance(each, str | Finding) for each in result):
-        return Feedback("fail", 0, [each or complaint for each in result]) if result else PASS
+    if isinstance(result, list) and all(isinstance(item, str | Finding) for item in result):
+        return Feedback("fail", 0, [item or complaint for item in result]) if result else PASS
     if result is False or isinstance(result, str):
         return fail("check", (result or "").strip() or complaint)
     if isinstance(result, numbers.Real) and 0 <= (score := float(result)) <= 1:

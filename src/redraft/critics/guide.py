@@ -43,19 +43,21 @@ def guide(file: Path, snapshot: Snapshot) -> CriticFactory:
             return abstain("too-long", f"{file} is too long for the judge. Split it.")
         # A lesser judge takes one rule at a time, and would lose it in the whole guide.
         aspects = {
-            each.name: f"keeps this rule: {each.name if profile.is_capable else each.text}"
-            for each in rules
+            rule.name: f"keeps this rule: {rule.name if profile.is_capable else rule.text}"
+            for rule in rules
         }
         is_a_document = case.files or not case.question
-        said = await opinion_on(
+        feedback = await opinion_on(
             replace(case, messages=()) if is_a_document else case,
             aspects,
             background=shown * profile.is_capable,
             part_tokens=_PART_TOKENS,
         )
-        findings = [_named(each, aspects.get(each.kind), case.text) for each in said.findings]
-        score = 1 / (1 + len(findings)) if said.verdict == "fail" else said.score
-        return Feedback(said.verdict, score, findings)
+        findings = [
+            _named(finding, aspects.get(finding.kind), case.text) for finding in feedback.findings
+        ]
+        score = 1 / (1 + len(findings)) if feedback.verdict == "fail" else feedback.score
+        return Feedback(feedback.verdict, score, findings)
 
     requirement = exhibits({"Follow this style guide.": text})
     critic = Critic(f"guide={file}", judge, "opinion", requirement)
@@ -65,8 +67,8 @@ def guide(file: Path, snapshot: Snapshot) -> CriticFactory:
 def _named(finding: Finding, aspect: str | None, text: str) -> Finding:
     if aspect is None:
         return finding
-    said = finding.message.removeprefix(f'Not met: "{aspect}".')
-    finding = replace(finding, message=f'It breaks the rule "{finding.kind}".{said}')
+    reason = finding.message.removeprefix(f'Not met: "{aspect}".')
+    finding = replace(finding, message=f'It breaks the rule "{finding.kind}".{reason}')
     return finding if finding.span else replace(finding, span=(0, len(text)), remedy="rewrite")
 
 
@@ -85,8 +87,8 @@ def _rules_in(text: str) -> list[_Rule]:
             items[-1] += f" {words}"
         else:
             others.append(f"`{words}`" if block.kind == "code" else words)
-    filled = [each for each in sections if each[1] or each[2]]
-    fine = [rule for each in filled for rule in _rules_of(*each, is_alone=not filled[1:])]
+    filled = [section for section in sections if section[1] or section[2]]
+    fine = [rule for section in filled for rule in _rules_of(*section, is_alone=not filled[1:])]
     coarse = [
         _Rule(name or "The opening", " ".join([name, *more, *items]))
         for name, items, more in filled
@@ -95,7 +97,8 @@ def _rules_in(text: str) -> list[_Rule]:
     size = -(-len(rules) // _MOST_RULES) or 1
     groups = [rules[at : at + size] for at in range(0, len(rules), size)]
     joined = [
-        _Rule("; ".join(e.name for e in own), " ".join(e.text for e in own)) for own in groups
+        _Rule("; ".join(rule.name for rule in group), " ".join(rule.text for rule in group))
+        for group in groups
     ]
     by_name: dict[str, _Rule] = {}
     for number, rule in enumerate(joined, 1):
@@ -110,5 +113,7 @@ def _rules_of(heading: str, items: list[str], others: list[str], *, is_alone: bo
         first = [*others, *items][0]
         opening = f": {first}" if len(first) < _NAME_CHARACTERS and first[0] != "`" else ""
         return [_Rule(heading + opening, " ".join([f"{heading}.", *others, *items]))]
-    own = [each for each in [*others, *items] if not (items and each.endswith(":"))]
-    return [_Rule(textwrap.shorten(each, _NAME_CHARACTERS, placeholder=" …"), each) for each in own]
+    lines = [line for line in [*others, *items] if not (items and line.endswith(":"))]
+    return [
+        _Rule(textwrap.shorten(line, _NAME_CHARACTERS, placeholder=" …"), line) for line in lines
+    ]

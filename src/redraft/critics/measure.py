@@ -71,8 +71,8 @@ def measured(value: float, remarks: str = "") -> Feedback:
     """The remarks are for the reviser."""
     if not math.isfinite(value):
         return fail("no-number", f"The measure is {value}, which is not finite.")
-    said = f"It measures {figure(value)}.\n{shortened(remarks, _SHOWN_CHARACTERS)}".strip()
-    return Feedback("pass", findings=[Finding(kind="measure", message=said)], measured=value)
+    message = f"It measures {figure(value)}.\n{shortened(remarks, _SHOWN_CHARACTERS)}".strip()
+    return Feedback("pass", findings=[Finding(kind="measure", message=message)], measured=value)
 
 
 async def _called(function: Callable[..., Any], case: Case) -> Feedback:

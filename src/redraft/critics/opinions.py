@@ -51,15 +51,15 @@ async def opinion_on(
     for at in range(0, len(spans), _SECTIONS_AT_ONCE):
         parts = (replace(case, text=case.text[a:b]) for a, b in spans[at : at + _SECTIONS_AT_ONCE])
         verdicts += await gather(
-            *(_opinion(each, aspects, scale, apart, background) for each in parts)
+            *(_opinion(part, aspects, scale, apart, background) for part in parts)
         )
     worst = worst_verdict(verdicts)
     findings = [
         _in_section(found, span)
-        for span, said in zip(spans, verdicts, strict=True)
-        for found in (said.findings if said.verdict == worst else ())
+        for span, feedback in zip(spans, verdicts, strict=True)
+        for found in (feedback.findings if feedback.verdict == worst else ())
     ]
-    return Feedback(worst, fmean(each.score for each in verdicts), findings)
+    return Feedback(worst, fmean(verdict.score for verdict in verdicts), findings)
 
 
 async def _opinion(
@@ -69,28 +69,32 @@ async def _opinion(
         {REPLY: case.text}, case.messages, background, is_unfinished=case.is_unfinished
     )
     questions = {name: Question(text, scale) for name, text in aspects.items()}
-    said = await _answers(case, material, questions, apart)
+    replies = await _answers(case, material, questions, apart)
     unmet = sorted(
-        (name for name, answer in said.items() if _is_unmet(answer, scale, case.pass_score)),
-        key=lambda name: said[name].score,
+        (name for name, answer in replies.items() if _is_unmet(answer, scale, case.pass_score)),
+        key=lambda name: replies[name].score,
     )
     unexplained = [
         name
         for name in unmet[:_MOST_EXPLANATIONS]
         if case.wants_reasons
-        and not (said[name].reason or said[name].suggestion or said[name].quotes)
+        and not (replies[name].reason or replies[name].suggestion or replies[name].quotes)
     ]
     reasons = await gather(*(explanation(case.ask, material, questions[n]) for n in unexplained))
-    said |= {n: replace(said[n], reason=why) for n, why in zip(unexplained, reasons, strict=True)}
+    replies |= {
+        n: replace(replies[n], reason=why) for n, why in zip(unexplained, reasons, strict=True)
+    }
 
     findings = await off_loop_if(
         len(case.text) > SLOW_CHARACTERS,
         lambda: [
-            f for name in unmet for f in findings_of(name, aspects[name], said[name], case.text)
+            f for name in unmet for f in findings_of(name, aspects[name], replies[name], case.text)
         ],
     )
-    doubts = [_doubt(aspects[n], each) for n, each in said.items() if each.choice == CANNOT_TELL]
-    scores = {name: answer.score for name, answer in said.items()}
+    doubts = [
+        _doubt(aspects[n], answer) for n, answer in replies.items() if answer.choice == CANNOT_TELL
+    ]
+    scores = {name: answer.score for name, answer in replies.items()}
     return Feedback(
         "fail" if findings else "abstain" if doubts else "pass",
         fmean(scores.values()),
@@ -104,9 +108,13 @@ async def _answers(
     case: Case, material: Material, questions: Mapping[str, Question], apart: bool
 ) -> dict[str, Answer]:
     """A capable judge is asked the questions of the run's other critics in the same call."""
-    own = list(dict.fromkeys(questions.values()))
-    is_shared = case.ask.profile.is_capable and set(own) <= set(case.questions)
-    groups = [[each] for each in own] if apart else [list(case.questions) if is_shared else own]
+    distinct = list(dict.fromkeys(questions.values()))
+    is_shared = case.ask.profile.is_capable and set(distinct) <= set(case.questions)
+    groups = (
+        [[question] for question in distinct]
+        if apart
+        else [list(case.questions) if is_shared else distinct]
+    )
     replies = await gather(*(answers(case.ask, material, group) for group in groups))
     found = {q: a for pair in zip(groups, replies, strict=True) for q, a in zip(*pair, strict=True)}
     return {name: found[question] for name, question in questions.items()}
@@ -126,10 +134,10 @@ def findings_of(name: str, aspect: str, answer: Answer, text: str) -> list[Findi
     message += f"\nEvidence:\n{answer.evidence}" if answer.evidence else ""
     finding = Finding(kind=name, message=message, evidence=answer.evidence)
     places = {quote: _places(quote, text) for quote in answer.quotes}
-    spans = sorted({span for each in places.values() for span in each})
+    spans = sorted({span for place in places.values() for span in place})
     findings = [replace(finding, span=span) for span in spans]
     unplaced = [quote for quote, found in places.items() if not found]
-    findings += [replace(finding, message=f'{message} See "{each}".') for each in unplaced]
+    findings += [replace(finding, message=f'{message} See "{quote}".') for quote in unplaced]
     return findings or [finding]
 
 

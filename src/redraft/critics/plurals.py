@@ -19,39 +19,47 @@ def plural_faults(text: str, name: str, language: str, *, is_certain: bool) -> l
     if (found := messages(text, form) if form else ()) is None:
         return [unreadable(form or "")] * is_certain
     findings = []
-    for value, message in [(e.value.text, e) for e in found] if form else [(text, None)]:
+    for value, message in (
+        [(message.value.text, message) for message in found] if form else [(text, None)]
+    ):
         try:
             arguments = icu.Parsed(value).arguments if icu.HAS_ICU.search(value) else []
         except ValueError as error:
             findings += [finding(f"It is no valid ICU message: {error}.", message)] * is_certain
             continue
-        for each in (each for each in arguments if each.kind in icu.PLURALS):
-            said = _category_faults(each.branches, language, each.kind, is_certain=is_certain)
-            findings += [finding(f"{each.name} {fault}", message) for fault in said]
+        for argument in (argument for argument in arguments if argument.kind in icu.PLURALS):
+            faults = _category_faults(
+                argument.branches, language, argument.kind, is_certain=is_certain
+            )
+            findings += [finding(f"{argument.name} {fault}", message) for fault in faults]
     count = _forms_in_po(language) if form == "po" else 0
     if count and (stated := re.search(r"Plural-Forms:\s*nplurals\s*=\s*(\d+)", text)):
         if int(stated[1]) < min(count, len(categories(language))):
             findings.append(finding(f'Its header needs nplurals={count} for "{language}".'))
         else:  # it may have one more, for fractions
             count = int(stated[1])
-    for own in by_key(found, ()).values():
-        suffixes = [end[0].lstrip("_") for e in own if (end := PLURAL_KEY.search(str(e.key[-1])))]
+    for forms in by_key(found, ()).values():
+        suffixes = [
+            end[0].lstrip("_") for form in forms if (end := PLURAL_KEY.search(str(form.key[-1])))
+        ]
         if {"one", "other"} <= set(suffixes):
-            said = _category_faults(suffixes, language, "plural", is_certain=False)
-            findings += [finding(f"It {fault}", own[-1]) for fault in said]
-        elif own[0].sources[1:] and len(own) != count:
-            findings.append(finding(f'"{language}" has {count} plural forms.', own[-1]))
+            faults = _category_faults(suffixes, language, "plural", is_certain=False)
+            findings += [finding(f"It {fault}", forms[-1]) for fault in faults]
+        elif forms[0].sources[1:] and len(forms) != count:
+            findings.append(finding(f'"{language}" has {count} plural forms.', forms[-1]))
     return findings[:MOST_FINDINGS]
 
 
 def _category_faults(
     keys: Iterable[str], language: str, kind: str, *, is_certain: bool
 ) -> Iterator[str]:
-    numbers, given = categories(language, is_ordinal=kind != "plural"), set(keys)
-    exact = {int(key[1:]) for key in given if key[1:].isdigit()}
-    if lacking := [c for c, own in numbers.items() if c not in given and not own <= exact]:
+    numbers, present = categories(language, is_ordinal=kind != "plural"), set(keys)
+    exact = {int(key[1:]) for key in present if key[1:].isdigit()}
+    if lacking := [
+        c for c, members in numbers.items() if c not in present and not members <= exact
+    ]:
         yield f'lacks the plural forms that "{language}" needs: {", ".join(lacking)}.'
-    if is_certain and (extra := given & set(icu.CATEGORIES) - numbers.keys()):
+    if is_certain and (extra := present & set(icu.CATEGORIES) - numbers.keys()):
         yield f'has the form "{min(extra)}", which "{language}" never uses.'
 
 
@@ -67,8 +75,13 @@ def categories(language: str, *, is_ordinal: bool = False) -> dict[str, set[int]
             f'"{language}" is no language. Give a code, such as pl or pt-BR.'
         ) from None
     rule = locale.ordinal_form if is_ordinal else locale.plural_form
-    known = (each for each in icu.CATEGORIES if each in rule.tags or each == "other")
-    return {each: {number for number in range(1001) if rule(number) == each} for each in known}
+    known = (
+        category for category in icu.CATEGORIES if category in rule.tags or category == "other"
+    )
+    return {
+        category: {number for number in range(1001) if rule(number) == category}
+        for category in known
+    }
 
 
 def _forms_in_po(language: str) -> int:
@@ -84,11 +97,11 @@ def language_of(text: str, name: str) -> str | None:
     path = PurePath(name)
     stated = re.findall(r'"@@locale"\s*:\s*"([\w-]+)"|"Language: ([\w-]+)\\n"', text[:4000])
     named = (path.stem, re.split(r"[._]", path.stem)[-1], path.parent.name)
-    for each in (
+    for code in (
         *map("".join, stated),
-        *(e for e in named if re.fullmatch(r"[a-z]{2}([-_]\w+)?", e)),
+        *(part for part in named if re.fullmatch(r"[a-z]{2}([-_]\w+)?", part)),
     ):
         with contextlib.suppress(InputError):
-            categories(each)
-            return each
+            categories(code)
+            return code
     return None

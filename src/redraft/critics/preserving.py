@@ -22,7 +22,11 @@ _MOST_FINDINGS = 50
 
 
 def _outside_code(text: str) -> str:
-    edges = [0, *(edge for each in code_blocks(text) for edge in (each.start, each.end)), len(text)]
+    edges = [
+        0,
+        *(edge for block in code_blocks(text) for edge in (block.start, block.end)),
+        len(text),
+    ]
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
@@ -36,7 +40,7 @@ _OF_MESSAGES = ("placeholders", "keys")
 
 
 def preserves(value: str) -> Critic:
-    kinds = list(dict.fromkeys(each.strip() for each in value.split(",")))
+    kinds = list(dict.fromkeys(kind.strip() for kind in value.split(",")))
     for kind in kinds:
         if kind not in (*_KINDS, *_OF_MESSAGES):
             raise unknown("kind in preserves", kind, [*_KINDS, *_OF_MESSAGES])

@@ -158,10 +158,10 @@ def forbidden(pattern: str, text: str) -> list[Finding]:
     return [
         Finding(
             kind="forbidden",
-            span=each.span(),
-            message=f'It has "{each[0]}". Replace it, or leave it out.',
+            span=match.span(),
+            message=f'It has "{match[0]}". Replace it, or leave it out.',
         )
-        for each in itertools.islice(re.finditer(pattern, text, re.IGNORECASE), _MOST_PLACES)
+        for match in itertools.islice(re.finditer(pattern, text, re.IGNORECASE), _MOST_PLACES)
     ]
 
 

@@ -50,11 +50,12 @@ def sql(inputs: Inputs) -> list[Critic]:
             return abstain("only-runs", _ONLY_RUNS)
         rows = await in_thread(lambda: _shown(database, case.text))
         shown = "\n\n".join(filter(None, [case.text, rows, doubt]))
-        said = await opinion_on(replace(case, text=shown), {"criterion": _ANSWERS})
+        feedback = await opinion_on(replace(case, text=shown), {"criterion": _ANSWERS})
         found = (
-            replace(each, span=None, message=f"{each.message}\n{rows}") for each in said.findings
+            replace(finding, span=None, message=f"{finding.message}\n{rows}")
+            for finding in feedback.findings
         )
-        return replace(said, findings=tuple(found))
+        return replace(feedback, findings=tuple(found))
 
     traits = Traits(votes=True, is_portable=False)
     return [Critic("sql", runs, traits=traits), Critic("sql-rows", answers, "opinion")]
@@ -81,12 +82,12 @@ def _faults(database: Database, tree: Any) -> Iterator[tuple[str, str]]:
     from sqlglot import exp
 
     read, compared = queries.columns_read(tree, database.tables), list(queries.comparisons(tree))
-    known = {each.lower() for columns in database.tables.values() for each in columns}
-    known |= {each.alias.lower() for each in tree.find_all(exp.Alias)}
+    known = {column.lower() for columns in database.tables.values() for column in columns}
+    known |= {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
     known |= {
         name.lower()
-        for each in tree.find_all(exp.TableAlias)
-        for name in (c.name for c in each.columns)
+        for alias in tree.find_all(exp.TableAlias)
+        for name in (c.name for c in alias.columns)
     }
     for node in tree.find_all(exp.Column) if database.dialect == "sqlite" else ():
         # SQLite takes a name in double quotes for a string, if there is no such column.
@@ -99,11 +100,13 @@ def _faults(database: Database, tree: Any) -> Iterator[tuple[str, str]]:
         if not (column := read.get(id(left))):
             continue
         if other := read.get(id(right)):
-            yield from (("wrong-join", each) for each in _mismatch(database, column, other))
+            yield from (("wrong-join", fault) for fault in _mismatch(database, column, other))
         elif right.is_string or (isinstance(right, exp.Column) and right.name.lower() not in known):
-            alike = {e.name for _, e in compared if e.name.lower() == right.name.lower()}
+            alike = {side.name for _, side in compared if side.name.lower() == right.name.lower()}
             if len(alike) == 1:  # or else the query allows for several spellings
-                yield from (("wrong-value", e) for e in _misspelling(database, column, right.name))
+                yield from (
+                    ("wrong-value", fault) for fault in _misspelling(database, column, right.name)
+                )
 
 
 def _where_to_find(database: Database, error: str) -> str:
@@ -113,7 +116,7 @@ def _where_to_find(database: Database, error: str) -> str:
     name, tables = unplaced[1].rpartition(".")[2], database.tables
     if "no such table" in error:
         return f". The tables are: {', '.join(tables)}."
-    spellings = {each.casefold() for columns in tables.values() for each in columns}
+    spellings = {column.casefold() for columns in tables.values() for column in columns}
     wanted = {name.casefold()} & spellings or difflib.get_close_matches(name.casefold(), spellings)
     places = [f"{table}.{c}" for table in tables for c in tables[table] if c.casefold() in wanted]
     if not places:
@@ -125,11 +128,11 @@ def _where_to_find(database: Database, error: str) -> str:
 
 def _mismatch(database: Database, *columns: Column) -> Iterator[str]:
     """Two columns that the query matches up, though the foreign keys lead them to other tables."""
-    keys = [[".".join(each).lower() for each in pair] for pair in database.foreign_keys]
-    left, right = (".".join(each).lower() for each in columns)
+    keys = [[".".join(column).lower() for column in pair] for pair in database.foreign_keys]
+    left, right = (".".join(column).lower() for column in columns)
     families: dict[str, set[str]] = {}
     for pair in keys:
-        family = set(pair).union(*(families.get(each, ()) for each in pair))
+        family = set(pair).union(*(families.get(name, ()) for name in pair))
         families |= dict.fromkeys(family, family)
     if left in families and right in families and right not in families[left]:
         links = (" = ".join(pair) for pair in keys if families[pair[0]] & {left, right})
@@ -147,7 +150,8 @@ def _misspelling(database: Database, column: Column, value: str) -> Iterator[str
         ):
             alike = database.run(f"{rows} lower(trim({name})) = lower(trim({literal})) LIMIT 1")
             yield from (
-                f"No row has '{value}'. The data spells it '{each}'." for (each,) in alike.rows
+                f"No row has '{value}'. The data spells it '{spelling}'."
+                for (spelling,) in alike.rows
             )
 
 
@@ -164,17 +168,18 @@ def _repeated_rows(database: Database, query: str) -> str | None:
             )
             if not (place and select.args.get("joins")):
                 continue
-            own = (
-                each for each in select.find_all(exp.Table) if each.name.lower() == place[0].lower()
+            problems = (
+                table
+                for table in select.find_all(exp.Table)
+                if table.name.lower() == place[0].lower()
             )
             row = exp.column(
                 "ctid" if database.dialect == "postgres" else "rowid",
-                total.this.table or next(own).alias_or_name,
+                total.this.table or next(problems).alias_or_name,
             )
             counting = select.select(exp.Count(this=exp.Distinct(expressions=[row])), "count(*)")
             if any(
-                each[-1] > each[-2] > 0
-                for each in database.run(counting.sql(database.dialect)).rows
+                row[-1] > row[-2] > 0 for row in database.run(counting.sql(database.dialect)).rows
             ):
                 return f"The join repeats rows of {place[0]}, so {total.sql()} is too large."
     return None
@@ -183,7 +188,7 @@ def _repeated_rows(database: Database, query: str) -> str | None:
 def _may_show_a_secret(database: Database, query: str) -> bool:
     """Under another name: a column of secrets is named, or a row is taken as one value."""
     secrets = [c for columns in database.tables.values() for c in columns if holds_secrets(c)]
-    if not secrets or any(each.lower() in query.lower() for each in secrets):
+    if not secrets or any(secret.lower() in query.lower() for secret in secrets):
         return bool(secrets)
     try:
         return queries.takes_whole_rows(queries.parsed(query, database.dialect))
@@ -193,7 +198,7 @@ def _may_show_a_secret(database: Database, query: str) -> bool:
 
 def _shown(database: Database, query: str) -> str:
     result, is_renamed = database.run(query), _may_show_a_secret(database, query)
-    are_hidden = [is_renamed or holds_secrets(each) for each in result.columns]
+    are_hidden = [is_renamed or holds_secrets(column) for column in result.columns]
     lines = [
         " | ".join(
             "[hidden]" if hide else f"{hidden(str(cell)[:1000]):.100}"
@@ -216,15 +221,15 @@ def is_same_order(database: Database, result: Result, gold: str) -> bool:
     mine = iter(result.rows)
     for _, tied in itertools.groupby(rows, lambda row: row[width:] or row):
         theirs = [row[:width] for row in tied]
-        own = Result(result.columns, list(itertools.islice(mine, len(theirs))))
-        if not are_same(own, Result(result.columns, theirs)):
+        portion = Result(result.columns, list(itertools.islice(mine, len(theirs))))
+        if not are_same(portion, Result(result.columns, theirs)):
             return False
     return True
 
 
 def are_same(result: Result, gold: Result) -> bool:
     """Columns may come in any order."""
-    mine, theirs = ([_cells(row) for row in each.rows] for each in (result, gold))
+    mine, theirs = ([_cells(row) for row in side.rows] for side in (result, gold))
     if len(mine) != len(theirs) or len(result.columns) != len(gold.columns):
         return False
 

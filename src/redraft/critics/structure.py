@@ -98,7 +98,7 @@ def typed_output(output: Any) -> tuple[Critic, Callable[[str], Any]]:
             _parse(text := as_json(case.text))
             adapter.validate_json(text)
         except pydantic.ValidationError as error:
-            return _verdict((each["loc"], each["msg"]) for each in error.errors())
+            return _verdict((detail["loc"], detail["msg"]) for detail in error.errors())
         except ValueError as error:
             return _not_json(error)
         return PASS

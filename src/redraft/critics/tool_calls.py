@@ -23,7 +23,7 @@ _SHOWN_CHARACTERS = 300
 def tool_calls(tools: Sequence[Mapping[str, Any]], choice: Any) -> Critic:
     """`choice` is a `tool_choice` in OpenAI's shape."""
     declared = (tool[tool.get("type", "function")] for tool in tools)
-    schemas = {each["name"]: each.get("parameters") or {} for each in declared}
+    schemas = {tool["name"]: tool.get("parameters") or {} for tool in declared}
     chosen, _ = _read_choice(choice)
     schemas = {name: schemas[name] for name in schemas if chosen is None or name in chosen}
 
@@ -36,7 +36,9 @@ def tool_calls(tools: Sequence[Mapping[str, Any]], choice: Any) -> Critic:
             for number, feedback in enumerate(verdicts, 1)
             for finding in feedback.findings
         ]
-        return Feedback(worst_verdict(verdicts), fmean(each.score for each in verdicts), findings)
+        return Feedback(
+            worst_verdict(verdicts), fmean(verdict.score for verdict in verdicts), findings
+        )
 
     return Critic(TOOL_CALLS, judge, traits=Traits(reads="calls", is_portable=False))
 
@@ -47,7 +49,7 @@ def _read_choice(choice: Any) -> tuple[list[Any] | None, bool]:
         case {"function": {"name": name}}:
             return [name], True
         case {"allowed_tools": {"mode": mode, "tools": list(tools)}}:
-            names = [name for each in tools for name in _read_choice(each)[0] or ()]
+            names = [name for tool in tools for name in _read_choice(tool)[0] or ()]
             return names, mode == "required"
     return [] if choice == "none" else None, choice == "required"
 
@@ -69,8 +71,10 @@ def is_guarded(tool: str, globs: Sequence[str]) -> bool:
 def unmatched(globs: Sequence[str], tools: Sequence[Mapping[str, Any]]) -> list[str]:
     """A warning for each that guards nothing."""
     names = [tool[tool.get("type", "function")]["name"] for tool in tools]
-    idle = (each for each in globs if not any(is_guarded(name, [each]) for name in names))
-    return [f"--guard-tool {each} matches no tool that was offered." for each in idle if names]
+    idle = (glob for glob in globs if not any(is_guarded(name, [glob]) for name in names))
+    return [
+        f"--guard-tool {pattern} matches no tool that was offered." for pattern in idle if names
+    ]
 
 
 def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Critic]:
@@ -78,7 +82,7 @@ def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Cri
     bind = criterion(typed)
 
     def concerned(calls: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-        return [each for each in calls if is_guarded(each["function"]["name"], guarded or ["*"])]
+        return [call for call in calls if is_guarded(call["function"]["name"], guarded or ["*"])]
 
     def for_calls(inputs: Inputs) -> Critic:
         critic = bind(inputs)
@@ -86,14 +90,16 @@ def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Cri
         async def judge(case: Case) -> Feedback:
             calls = case.tool_calls or ()
             words = case.text.removesuffix(with_calls_shown("", calls)).rstrip()
-            said = await critic.check(replace(case, text=with_calls_shown(words, concerned(calls))))
-            places = [f"call {n}" for n, each in enumerate(calls, 1) if concerned([each])]
-            found = (replace(f, span=None, where=at) for f in said.findings for at in places)
-            return replace(said, findings=tuple(dict.fromkeys(found)))
+            feedback = await critic.check(
+                replace(case, text=with_calls_shown(words, concerned(calls)))
+            )
+            places = [f"call {n}" for n, call in enumerate(calls, 1) if concerned([call])]
+            found = (replace(f, span=None, where=at) for f in feedback.findings for at in places)
+            return replace(feedback, findings=tuple(dict.fromkeys(found)))
 
         requirement = f"If you call {' or '.join(guarded) or 'a tool'}: {critic.requirement}"
-        own = replace(critic, judge=judge, requirement=requirement)
-        return own.with_traits(reads="calls", concerns=concerned)
+        other_critic = replace(critic, judge=judge, requirement=requirement)
+        return other_critic.with_traits(reads="calls", concerns=concerned)
 
     return for_calls
 
@@ -118,8 +124,10 @@ async def _judge_call(
     critic = _arguments_critic(json.dumps(schemas[name]))
     feedback = await critic.check(replace(case, text=arguments))
     if feedback.verdict == "fail" and not feedback.score:  # any JSON scores above 0
-        said = f"{feedback.findings[0].message} The arguments were: {arguments[:_SHOWN_CHARACTERS]}"
-        return fail(feedback.findings[0].kind, said)
+        message = (
+            f"{feedback.findings[0].message} The arguments were: {arguments[:_SHOWN_CHARACTERS]}"
+        )
+        return fail(feedback.findings[0].kind, message)
     return feedback if feedback.findings else PASS
 
 

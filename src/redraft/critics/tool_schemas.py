@@ -34,19 +34,24 @@ def usable_part(schema: Any) -> dict[str, Any]:
 def _standard(part: Any, root: dict[str, Any]) -> Any:
     """With OpenAPI's `nullable` spelt out, and no reference that leads nowhere."""
     if isinstance(part, list):
-        return [_standard(each, root) for each in part]
+        return [_standard(item, root) for item in part]
     if not isinstance(part, dict):
         return part
-    own = {k: v if k in _VALUES else _standard(v, root) for k, v in part.items()}
-    if isinstance(own.get("$ref"), str) and not _leads_somewhere(own["$ref"], root):
-        del own["$ref"]
-    if isinstance(own.get("type"), str):
-        own["type"] = own["type"].lower()  # Gemini's are in capitals
-    if own.get("nullable") is not True or part is root:
-        return own
-    if isinstance(own.get("type"), str) and not own.keys() & {"enum", "$ref", "allOf", "anyOf"}:
-        return {**own, "type": [own["type"], "null"]}
-    return {"if": {"type": "null"}, "else": own}
+    standard = {k: v if k in _VALUES else _standard(v, root) for k, v in part.items()}
+    if isinstance(standard.get("$ref"), str) and not _leads_somewhere(standard["$ref"], root):
+        del standard["$ref"]
+    if isinstance(standard.get("type"), str):
+        standard["type"] = standard["type"].lower()  # Gemini's are in capitals
+    if standard.get("nullable") is not True or part is root:
+        return standard
+    if isinstance(standard.get("type"), str) and not standard.keys() & {
+        "enum",
+        "$ref",
+        "allOf",
+        "anyOf",
+    }:
+        return {**standard, "type": [standard["type"], "null"]}
+    return {"if": {"type": "null"}, "else": standard}
 
 
 def _leads_somewhere(reference: str, part: Any) -> bool:

@@ -70,13 +70,13 @@ def _served_by(command: str) -> list[Tool]:
 
     async def call(name: str, arguments: Any) -> str:
         result = await on_background_loop(server.call(name, arguments))
-        return "\n".join(getattr(each, "text", f"({each.type})") for each in result.content)
+        return "\n".join(getattr(part, "text", f"({part.type})") for part in result.content)
 
     return [
         Tool(
-            each.name, each.description or "", each.input_schema, functools.partial(call, each.name)
+            tool.name, tool.description or "", tool.input_schema, functools.partial(call, tool.name)
         )
-        for each in listed
+        for tool in listed
     ]
 
 

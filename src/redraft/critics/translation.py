@@ -36,18 +36,18 @@ def by_message(
 ) -> list[Finding]:
     """Where the original is no catalogue, the whole is one message."""
     if not (form := format_of(original, name)) or (before := messages(original, form)) is None:
-        return [finding(said) for said in faults(Pair(original, text, name))][:MOST_FINDINGS]
+        return [finding(fault) for fault in faults(Pair(original, text, name))][:MOST_FINDINGS]
     if (after := messages(text, form)) is None:
         return [unreadable(form)]
     sources = by_key(before, after)
-    is_icu = any(icu.HAS_ICU.search(each.value.text) for each in before)
+    is_icu = any(icu.HAS_ICU.search(message.value.text) for message in before)
     findings = [
-        finding(said, each)
-        for key, own in by_key(after, before).items()
-        for each in own
-        if (given := _sources_of(each, sources.get(key, []))) and given[-1]
-        for singular in [given[0] if given[1:] and each.key[-1] == "msgstr[0]" else None]
-        for said in faults(Pair(given[-1], each.value.text, "", True, is_icu, singular))
+        finding(fault, message)
+        for key, forms in by_key(after, before).items()
+        for message in forms
+        if (originals := _sources_of(message, sources.get(key, []))) and originals[-1]
+        for singular in [originals[0] if originals[1:] and message.key[-1] == "msgstr[0]" else None]
+        for fault in faults(Pair(originals[-1], message.value.text, "", True, is_icu, singular))
     ]
     return findings[:MOST_FINDINGS]
 
@@ -62,18 +62,18 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
         return [unreadable(form)]
     old, new = by_key(before, after), by_key(after, before)
     findings = [
-        finding(f'The key "{own[0].name}" is gone. Keep every key.')
-        for key, own in old.items()
+        finding(f'The key "{forms[0].name}" is gone. Keep every key.')
+        for key, forms in old.items()
         if key not in new
     ]
-    for key, own in () if only_lost else new.items():
-        for each in own:
+    for key, entries in () if only_lost else new.items():
+        for message in entries:
             if key not in old:
-                findings.append(finding("The original has no such key.", each))
-            elif any(map(str.isalpha, old[key][-1].value.text)) and not each.value.text.strip():
-                findings.append(finding("It is empty.", each))
-        if len({each.key for each in own}) < len(own) > len(old.get(key, ())):
-            findings.append(finding("This key is there twice.", own[-1]))
+                findings.append(finding("The original has no such key.", message))
+            elif any(map(str.isalpha, old[key][-1].value.text)) and not message.value.text.strip():
+                findings.append(finding("It is empty.", message))
+        if len({message.key for message in entries}) < len(entries) > len(old.get(key, ())):
+            findings.append(finding("This key is there twice.", entries[-1]))
     return findings[:MOST_FINDINGS]
 
 
@@ -89,19 +89,19 @@ def placeholder_faults(pair: Pair) -> Iterator[str]:
             original = icu.Parsed(pair.source, needs_other=False)
             yield from _icu_faults(original, pair.text)
             yield from _differences(
-                *(set(placeholders.TAG.findall(e)) for e in (pair.source, pair.text))
+                *(set(placeholders.TAG.findall(side)) for side in (pair.source, pair.text))
             )
             return
-    old, new = (_slots(each, has_tags=pair.is_message) for each in (pair.source, pair.text))
+    old, new = (_slots(side, has_tags=pair.is_message) for side in (pair.source, pair.text))
     needed = old & _slots(pair.singular, has_tags=True) if pair.singular is not None else old
-    printf = [each for each in needed - new if each.startswith("%") and "$" in each]
+    printf = [slot for slot in needed - new if slot.startswith("%") and "$" in slot]
     if printf and sorted(_forms(pair.source)) == sorted(_forms(pair.text)):
         yield "Its placeholders are in another order. Keep the order, or number them, as in %2$s."
     elif pair.is_message:
         yield from _differences(set(needed), set(new) - (set(old) - set(needed)))
     else:
         yield from (
-            f'"{_as_written(each)}" is changed or gone. Keep it as it was.' for each in needed - new
+            f'"{_as_written(slot)}" is changed or gone. Keep it as it was.' for slot in needed - new
         )
 
 
@@ -122,12 +122,12 @@ def _slots(message: str, *, has_tags: bool) -> Counter[str]:
     tags = placeholders.TAG.findall(message) * has_tags
     named = placeholders.named_slots(message)
     unnamed = (f"{{{position}}}" for position in range(named.count("{}")))
-    named = [next(unnamed) if each == "{}" else each for each in named]
+    named = [next(unnamed) if slot == "{}" else slot for slot in named]
     return Counter([*named, *placeholders.printf_slots(message), *tags])
 
 
 def _forms(message: str) -> list[str]:
-    return [each["form"] or "" for each in placeholders.PRINTF.finditer(message)]
+    return [match["form"] or "" for match in placeholders.PRINTF.finditer(message)]
 
 
 def _as_written(slot: str) -> str:
@@ -136,40 +136,47 @@ def _as_written(slot: str) -> str:
 
 def _differences(old: set[str], new: set[str]) -> Iterator[str]:
     yield from (
-        f'"{_as_written(e)}" is changed or gone. Keep it as it was.' for e in sorted(old - new)
+        f'"{_as_written(slot)}" is changed or gone. Keep it as it was.'
+        for slot in sorted(old - new)
     )
-    yield from (f'The original has no "{_as_written(each)}" here.' for each in sorted(new - old))
+    yield from (f'The original has no "{_as_written(slot)}" here.' for slot in sorted(new - old))
 
 
 def _icu_faults(original: icu.Parsed, text: str) -> Iterator[str]:
     try:
-        own = icu.Parsed(text).arguments
+        translated = icu.Parsed(text).arguments
     except ValueError as error:
         yield f"It is no valid ICU message: {error}."
         return
-    old, new = ({f"{{{e.name}}}" for e in each} for each in (original.arguments, own))
+    old, new = (
+        {f"{{{argument.name}}}" for argument in side} for side in (original.arguments, translated)
+    )
     hint = " An apostrophe before a brace hides it, so write ’ there." * ("'{" in text)
-    yield from (said + hint for said in _differences(old, new))
-    for each in (each for each in original.arguments if f"{{{each.name}}}" in new):
-        alike = [o for o in own if (o.name, o.kind, o.style) == (each.name, each.kind, each.style)]
-        if not alike and each.kind:
-            yield f"Keep {each.name} as a {each.kind} {each.style}".strip() + "."
-        is_select = each.kind == "select"
-        keys = {key for key in each.branches if is_select or key.startswith("=")} - {"=1"}
+    yield from (difference + hint for difference in _differences(old, new))
+    for wanted in (argument for argument in original.arguments if f"{{{argument.name}}}" in new):
+        alike = [
+            o
+            for o in translated
+            if (o.name, o.kind, o.style) == (wanted.name, wanted.kind, wanted.style)
+        ]
+        if not alike and wanted.kind:
+            yield f"Keep {wanted.name} as a {wanted.kind} {wanted.style}".strip() + "."
+        is_select = wanted.kind == "select"
+        keys = {key for key in wanted.branches if is_select or key.startswith("=")} - {"=1"}
         if alike and (lost := keys - {key for other in alike for key in other.branches}):
-            yield f'{each.name} has lost its branch "{min(lost)}".'
+            yield f'{wanted.name} has lost its branch "{min(lost)}".'
         for other in alike:
-            yield from _branch_faults(each, other)
-        is_shown = not each.branches
+            yield from _branch_faults(wanted, other)
+        is_shown = not wanted.branches
         shown = (
             not o.branches or any(o.name in b for b in o.branches.values())
-            for o in own
-            if o.name == each.name
+            for o in translated
+            if o.name == wanted.name
         )
         if is_shown and not any(shown):
-            yield f"It no longer shows {{{each.name}}}."
-    for each in (each for each in own if each.kind in icu.PLURALS):
-        unknown = (key for key in each.branches if key not in icu.CATEGORIES and key[0] != "=")
+            yield f"It no longer shows {{{wanted.name}}}."
+    for wanted in (argument for argument in translated if argument.kind in icu.PLURALS):
+        unknown = (key for key in wanted.branches if key not in icu.CATEGORIES and key[0] != "=")
         yield from (f'"{key}" is no plural category. Keywords stay in English.' for key in unknown)
 
 
@@ -187,16 +194,22 @@ def _branch_faults(old: icu.Argument, new: icu.Argument) -> Iterator[str]:
 
 def by_key(found: Sequence[Message], others: Sequence[Message]) -> dict[Key, list[Message]]:
     """The forms of a plural share one, and a language at the root, as Rails has it, is no key."""
-    roots = [{each.key[0] for each in side if each.key} for side in (found, others)]
+    roots = [{message.key[0] for message in side if message.key} for side in (found, others)]
     is_rooted = roots[0] != roots[1] and all(
-        len(each) == 1 and _LOCALE.fullmatch(str(min(each, key=str))) for each in roots
+        len(root) == 1 and _LOCALE.fullmatch(str(min(root, key=str))) for root in roots
     )
     grouped = defaultdict(list)
-    plurals = {_stem(each) for each in (*found, *others) if each.name.endswith("other")}
-    for each in found:
-        key = each.key[:2] if each.sources else _stem(each) if _stem(each) in plurals else each.key
-        if each.sources[:1] != ("",) and not each.name.startswith("@"):  # those only describe
-            grouped[key[is_rooted:]].append(each)
+    plurals = {_stem(message) for message in (*found, *others) if message.name.endswith("other")}
+    for entry in found:
+        key = (
+            entry.key[:2]
+            if entry.sources
+            else _stem(entry)
+            if _stem(entry) in plurals
+            else entry.key
+        )
+        if entry.sources[:1] != ("",) and not entry.name.startswith("@"):  # those only describe
+            grouped[key[is_rooted:]].append(entry)
     return grouped
 
 
@@ -204,21 +217,23 @@ def _stem(message: Message) -> Key:
     last = message.key[-1:]
     return (
         *message.key[:-1],
-        *(PLURAL_KEY.sub("_#", e) if isinstance(e, str) else e for e in last),
+        *(PLURAL_KEY.sub("_#", part) if isinstance(part, str) else part for part in last),
     )
 
 
 def _sources_of(message: Message, originals: Sequence[Message]) -> Sequence[str]:
     if message.sources:
         return message.sources
-    same = [each for each in originals if each.key[-1:] == message.key[-1:]]
-    return [each.value.text for each in same[-1:] or originals[-1:]]
+    same = [original for original in originals if original.key[-1:] == message.key[-1:]]
+    return [entry.value.text for entry in same[-1:] or originals[-1:]]
 
 
-def finding(said: str, message: Message | None = None) -> Finding:
+def finding(fault: str, message: Message | None = None) -> Finding:
     if message is None:
-        return Finding(kind="not-preserved", message=said)
-    return Finding(kind="not-preserved", message=f"{message.name}: {said}", span=message.value.span)
+        return Finding(kind="not-preserved", message=fault)
+    return Finding(
+        kind="not-preserved", message=f"{message.name}: {fault}", span=message.value.span
+    )
 
 
 def unreadable(form: str) -> Finding:

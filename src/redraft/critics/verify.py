@@ -45,8 +45,8 @@ async def _check(case: Case, question: str) -> Feedback:
     if not (answer := brief_text(await case.ask(Request((asked,), length="sentence")))):
         return abstain("unreadable", f'The model did not answer "{question}"')
     agrees = Question(f'agrees with this statement: "{answer}"')
-    [said] = await answers(case.ask, Material({REPLY: case.text}, case.messages), [agrees])
-    if said.choice == CANNOT_TELL:
+    [ruling] = await answers(case.ask, Material({REPLY: case.text}, case.messages), [agrees])
+    if ruling.choice == CANNOT_TELL:
         return abstain("unreadable", f'The model gave no verdict on "{question}"')
     message = f'Asked "{question}" without the draft, the model says otherwise: {answer}'
-    return PASS if said.choice == "yes" else fail("conflict", message)
+    return PASS if ruling.choice == "yes" else fail("conflict", message)

@@ -31,8 +31,8 @@ def excludes_word(banned: str) -> Critic:
 
     def check(text: str, case: Case) -> Feedback:
         findings = [
-            Finding(kind="forbidden", span=each.span, message=_said_of(each))
-            for each in terms.in_prose(text, case.name)[:_MOST_PLACES]
+            Finding(kind="forbidden", span=use.span, message=_said_of(use))
+            for use in terms.in_prose(text, case.name)[:_MOST_PLACES]
         ]
         score = 1 / (1 + len(findings)) if is_long(text) else 0
         return Feedback("fail", score, findings) if findings else PASS
@@ -66,10 +66,10 @@ def glossary(file: Path, snapshot: Snapshot) -> Critic:
 
     def check(text: str, case: Case) -> Feedback:
         findings = [
-            _finding(each, used, text)
-            for each in terms.in_prose(text, case.name)
-            if (used := instead.get(key_of(each.words))) is not None
-            if " ".join(each.words.split()) != used
+            _finding(use, used, text)
+            for use in terms.in_prose(text, case.name)
+            if (used := instead.get(key_of(use.words))) is not None
+            if " ".join(use.words.split()) != used
         ]
         findings += (
             by_message(plain(case.original or ""), text, case.name, untranslated) if sources else []
@@ -92,16 +92,16 @@ def _finding(use: Use, used: str, text: str) -> Finding:
     if used.islower() and key_of(used) != key_of(use.words) and use.words[0].isupper():
         used = used[0].upper() + used[1:]
     words, (start, end) = " ".join(use.words.split()), use.span
-    said = f'Write "{used}" in place of "{words}".' if used else f'Do not use "{words}".'
+    message = f'Write "{used}" in place of "{words}".' if used else f'Do not use "{words}".'
     # Markup inside the words, or a quotation mark inside a string, takes more than a swap.
     is_swap = text[start:end] == use.words and not re.search(r'["\\<&]', used)
     if "-" in (text[start - 1 : start], text[end : end + 1]):
-        said, is_swap = f"{said} If it is a part of a name, mark that name as code.", False
+        message, is_swap = f"{message} If it is a part of a name, mark that name as code.", False
     line = text[text.rfind("\n", 0, start) + 1 : end] + text[end : end + 200].partition("\n")[0]
     if f"#{(anchor := anchor_of(line))}" in text and anchor in linked_anchors(text):
-        said, is_swap = f'{said} Links lead here, so put <a id="{anchor}"></a> above.', False
+        message, is_swap = f'{message} Links lead here, so put <a id="{anchor}"></a> above.', False
     return Finding(
-        kind="forbidden", span=use.span, message=said, fix=used if used and is_swap else None
+        kind="forbidden", span=use.span, message=message, fix=used if used and is_swap else None
     )
 
 
@@ -109,10 +109,12 @@ def _for_translations(sources: Mapping[str, str]) -> Callable[[Pair], Iterator[s
     terms, wanted = Terms(sources), {key_of(term): used for term, used in sources.items()}
 
     def faults(pair: Pair) -> Iterator[str]:
-        seen = key_of(" ".join(each.text for each in prose(pair.text, pair.file)))
-        for term in dict.fromkeys(key_of(e.words) for e in terms.in_prose(pair.source, pair.file)):
-            forms = [key_of(each) for each in wanted.get(term, "").split(";") if each.strip()]
-            if forms and not any(_has_form(seen, each) for each in forms):
+        seen = key_of(" ".join(stretch.text for stretch in prose(pair.text, pair.file)))
+        for term in dict.fromkeys(
+            key_of(use.words) for use in terms.in_prose(pair.source, pair.file)
+        ):
+            forms = [key_of(form) for form in wanted.get(term, "").split(";") if form.strip()]
+            if forms and not any(_has_form(seen, form) for form in forms):
                 yield f'The original has "{term}", which is "{wanted[term]}" in the glossary.'
 
     return faults
@@ -150,4 +152,4 @@ def _read(file: Path) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _several(cell: str) -> list[str]:
-    return [term for each in re.split(r"[;|\n]|, ", cell) if (term := each.strip())]
+    return [term for piece in re.split(r"[;|\n]|, ", cell) if (term := piece.strip())]

@@ -53,8 +53,10 @@ def follows(workspace: Workspace, instruction: str) -> Critic:
     critic = panel("instruction", {"criterion": f"is a diff that does this: {instruction}"}, None)
 
     async def judge(case: Case) -> Feedback:
-        said = await critic.check(replace(case, text=diff_of(workspace, case)))
-        return replace(said, findings=tuple(replace(each, span=None) for each in said.findings))
+        feedback = await critic.check(replace(case, text=diff_of(workspace, case)))
+        return replace(
+            feedback, findings=tuple(replace(finding, span=None) for finding in feedback.findings)
+        )
 
     return replace(critic, judge=judge)
 
@@ -73,8 +75,8 @@ def on_stage(workspace: Workspace, stage: Stage, critic: Critic) -> Critic:
         ended, altered = await stage.run(critic.name, case)
         output = _DURATION.sub("", ended.stdout)
         if altered:
-            said = f"The check passed only after changing {', '.join(altered)}. {_DISCARDED}"
-            return fail("check", f"{said}\n{output}".strip())
+            message = f"The check passed only after changing {', '.join(altered)}. {_DISCARDED}"
+            return fail("check", f"{message}\n{output}".strip())
         verdict = verdict_on(critic.name, replace(ended, stdout=output), locate)
         if ended.code is None and is_slow_already:  # then no loop in the draft explains it
             return replace(verdict, verdict="abstain")
@@ -98,9 +100,11 @@ def explained(run: Run, confined: Collection[str]) -> Run:
     """With why the model's last reply was refused, and a word on the sandbox if a check failed."""
     assert run.best is not None
     best, last = run.drafts[run.best], run.drafts[-1]
-    refusals = [each for each in last.feedback if each.critic in (EDITS, lost_text.NAME)]
-    added = [each for each in refusals if each not in best.feedback]
-    unmet = {each.critic for each in best.feedback if each.verdict != "pass"}
+    refusals = [
+        feedback for feedback in last.feedback if feedback.critic in (EDITS, lost_text.NAME)
+    ]
+    added = [refusal for refusal in refusals if refusal not in best.feedback]
+    unmet = {feedback.critic for feedback in best.feedback if feedback.verdict != "pass"}
     if any(name.endswith(tuple(confined)) for name in unmet) and "sandbox" not in unmet:
         added.append(replace(abstain("sandbox", _CONFINED), critic="sandbox"))
     best = replace(best, feedback=(*best.feedback, *added))
@@ -120,15 +124,15 @@ def file_by_file(
             if only is not None and name not in only:
                 continue
             original = workspace.files.get(name, File()).text if is_own else case.original
-            said = await critic.check(replace(case, text=text, original=original, name=name))
-            verdicts.append(said)
-            for found in (located(each, text) for each in said.findings):
+            feedback = await critic.check(replace(case, text=text, original=original, name=name))
+            verdicts.append(feedback)
+            for found in (located(finding, text) for finding in feedback.findings):
                 where = ", ".join(filter(None, [name, found.where]))
                 findings.append(_named(replace(found, part=name, where=where), case.files))
         if not verdicts:
             return Feedback("pass")
         evidence = () if verdicts[1:] else verdicts[0].evidence
-        score = fmean(each.score for each in verdicts)
+        score = fmean(verdict.score for verdict in verdicts)
         return Feedback(worst_verdict(verdicts), score, findings, evidence=evidence)
 
     return replace(critic, judge=judge).with_traits(has_failed=None, schema=None, votes=False)

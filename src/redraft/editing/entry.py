@@ -91,13 +91,13 @@ class Edit(Recipe):
         """A check may run the only file that is named. A measure would then score itself."""
         checks = {
             script
-            for each in self.commands
-            for script in scripts_of(each, self._here)
-            if each == self._measure or self.workspace.named != [script]
+            for command in self.commands
+            for script in scripts_of(command, self._here)
+            if command == self._measure or self.workspace.named != [script]
         }
-        functions = [each for each in (scorer, *self.settings.critics) if is_a_function(each)]
+        functions = [choice for choice in (scorer, *self.settings.critics) if is_a_function(choice)]
         return checks | {
-            (self._here / str(each).rpartition(":")[0]).resolve() for each in functions
+            (self._here / str(function).rpartition(":")[0]).resolve() for function in functions
         }
 
     @classmethod
@@ -128,14 +128,18 @@ class Edit(Recipe):
         plan, workspace = super().plan(start), self.workspace
         # Under `improve` it is an aim, and a change that carries it out must still be better.
         instruction = None if self.improves else self.order.instruction
-        own = [self._for_files(each) for each in plan.critics if not each.traits.is_default]
-        stated = [each.requirement for each in own if each.requirement]
-        scoped = {each.requirement for each in plan.critics if each.name in self.order.only_in}
-        general = (each for each in plan.requirements if each not in scoped)
+        users_critics = [
+            self._for_files(critic) for critic in plan.critics if not critic.traits.is_default
+        ]
+        stated = [critic.requirement for critic in users_critics if critic.requirement]
+        scoped = {
+            critic.requirement for critic in plan.critics if critic.name in self.order.only_in
+        }
+        general = (requirement for requirement in plan.requirements if requirement not in scoped)
         if instruction:
             self.roles.require_judge()
-            own.append(critics.follows(workspace, instruction))
-        named = (each.relative_to(workspace.tree.root).as_posix() for each in workspace.named)
+            users_critics.append(critics.follows(workspace, instruction))
+        named = (path.relative_to(workspace.tree.root).as_posix() for path in workspace.named)
         rules = _TO_MAKE_A_FILE.format(", ".join(named)) if workspace.may_create else _NO_NEW_FILE
         read = [shown_file(name, text) for name, text in workspace.read_only.items()]
         shown = "\n\n".join([_ONLY_TO_READ, *read]) if read else ""
@@ -143,7 +147,7 @@ class Edit(Recipe):
             plan,
             messages=with_sources(plan.messages, shown),
             shown_sources="\n\n".join(filter(None, [shown, plan.shown_sources])),
-            critics=(critics.changed(workspace, instruction), *own),
+            critics=(critics.changed(workspace, instruction), *users_critics),
             requirements=tuple(dict.fromkeys([*general, *stated])),
             draft=workspace.parts,
             may_be_empty=True,
@@ -166,7 +170,7 @@ class Edit(Recipe):
         if (paths := self.order.only_in.get(critic.name)) is None:
             return critics.file_by_file(self.workspace, critic)
         names = [
-            each for each in self.workspace.files if str(self.workspace.tree.root / each) in paths
+            file for file in self.workspace.files if str(self.workspace.tree.root / file) in paths
         ]
         stated = critic.requirement and f"In {', '.join(names)}: {critic.requirement}"
         return replace(critics.file_by_file(self.workspace, critic, names), requirement=stated)
@@ -219,6 +223,6 @@ def edit(
     return wait_for(work.run(start, context))
 
 
-def _names(given: File | Sequence[File]) -> list[str]:
-    several = [given] if isinstance(given, str | os.PathLike) else given
-    return [os.fspath(each) for each in several]
+def _names(files: File | Sequence[File]) -> list[str]:
+    several = [files] if isinstance(files, str | os.PathLike) else files
+    return [os.fspath(path) for path in several]

@@ -18,8 +18,8 @@ def unified_diff(changes: Mapping[str, tuple[bytes | None, bytes]]) -> bytes:
         tab = "\t" * (" " in name)
         before = "/dev/null" if old is None else a + tab
         parts.append(f"diff --git {a} {b}\n{created}--- {before}\n+++ {b}{tab}\n".encode())
-        lines = (_LINE.findall(each.decode(_BYTES)) for each in (old or b"", new))
-        parts += [each.encode(_BYTES) for each in _hunks(*lines)]
+        lines = (_LINE.findall(side.decode(_BYTES)) for side in (old or b"", new))
+        parts += [hunk.encode(_BYTES) for hunk in _hunks(*lines)]
     return b"".join(parts)
 
 

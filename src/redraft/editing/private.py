@@ -13,7 +13,7 @@ def untracked_secrets(tree: Tree) -> Iterator[Path]:
     tracked = set(map(str, tree.tracked()))
     for folder, folders, names in os.walk(tree.root):
         folders[:] = set(folders) - {".git", *NOT_ITS_OWN}
-        untracked = (Path(folder, each) for each in names if f"{folder}/{each}" not in tracked)
+        untracked = (Path(folder, name) for name in names if f"{folder}/{name}" not in tracked)
         for path in untracked:
             if path.is_file() and not path.is_symlink() and is_private(path):
                 yield path

@@ -40,13 +40,13 @@ def scripts_of(command: str, here: Path, depth: int = 3) -> Iterator[Path]:
         if word not in (";", "&&", "||", "|", "&"):
             simple.append(word)
             continue
-        own = list(itertools.dropwhile(lambda each: each in _LAUNCHERS or "=" in each, simple))
-        if own[:1] == ["cd"] and own[1:]:
-            here = here / own[1]
-        elif own and word != "|":
-            program = PurePath(own[0]).name
-            names = own[1:] if _RUNNER.fullmatch(program) else [_RULES_OF.get(program, own[0])]
-            tried = (here / n for each in names for n in (each, f"{each.replace('.', '/')}.py"))
+        rest = list(itertools.dropwhile(lambda word: word in _LAUNCHERS or "=" in word, simple))
+        if rest[:1] == ["cd"] and rest[1:]:
+            here = here / rest[1]
+        elif rest and word != "|":
+            program = PurePath(rest[0]).name
+            names = rest[1:] if _RUNNER.fullmatch(program) else [_RULES_OF.get(program, rest[0])]
+            tried = (here / n for name in names for n in (name, f"{name.replace('.', '/')}.py"))
             for script in itertools.islice(filter(os.path.isfile, tried), 1):
                 yield script.resolve()
                 for inner in _commands_in(script) if depth else ():

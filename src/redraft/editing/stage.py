@@ -58,7 +58,7 @@ class Stage:
         self._copied: list[Path] = []
         if self._way != "overlay" or limits.COPY_BYTES.is_set:
             self._copied = list(self._tree.files_in(self._tree.root))
-            size = sum(max(each.lstat().st_size, 4096) for each in self._copied)
+            size = sum(max(path.lstat().st_size, 4096) for path in self._copied)
             limits.COPY_BYTES.enforce(size, f"What .gitignore leaves of {self._tree.root}")
 
     async def run(self, command: str, case: Case, **popen: Any) -> tuple[Exit, list[str]]:
@@ -66,7 +66,7 @@ class Stage:
         with _scratch() as (layer, told), _pipe() as alive:
             beside = await in_thread(lambda: self._lay_out(layer, case.files))
             top = layer if self._way == "copy" else self._tree.root
-            names = (os.fsencode(f"{top}/{each}\0") for each in case.files)
+            names = (os.fsencode(f"{top}/{file}\0") for file in case.files)
             (told / "names").write_bytes(b"".join(names))
             words = ["/bin/sh", "-c", _GUARD, "sh", str(alive), str(layer.parent)]
             words += self._entering(self._way, layer, told, beside)
@@ -80,7 +80,7 @@ class Stage:
                 ended = await run_check(command, case, told, **popen)
             output = ended.stdout.replace(f"{top}{os.sep}", "").replace(str(top), ".")
             changed = _changed(told) if ended.code == 0 else []
-        return replace(ended, stdout=output), [each.removeprefix(f"{top}/") for each in changed]
+        return replace(ended, stdout=output), [name.removeprefix(f"{top}/") for name in changed]
 
     def _works(self, way: Way) -> bool:
         with _scratch() as (layer, told):
@@ -130,7 +130,7 @@ class Stage:
         root, git = self._tree.root, self._tree.root / ".git"
         folders = {
             root,
-            *(up for each in self._copied for up in each.parents if root in up.parents),
+            *(up for path in self._copied for up in path.parents if root in up.parents),
         }
         for folder in sorted(folders):
             (copy / folder.relative_to(root)).mkdir(exist_ok=True)
@@ -140,19 +140,19 @@ class Stage:
                 target.symlink_to(os.path.relpath(path.resolve(), path.parent))
             else:
                 shutil.copy2(path, target, follow_symlinks=False)
-        left = {each for folder in folders for each in folder.iterdir()} - folders
+        left = {path for folder in folders for path in folder.iterdir()} - folders
         if git.is_dir():
             shutil.copytree(git, copy / ".git", True, shutil.ignore_patterns("objects", "*.ipc"))
             left = left - {git} | {*git.glob("objects"), *git.glob("modules/**/objects")}
-        return sorted(each for each in left - set(self._copied) if each.name != "__pycache__")
+        return sorted(path for path in left - set(self._copied) if path.name != "__pycache__")
 
     def _variables(self, top: Path) -> Mapping[str, str]:
         if self._way != "copy":
             return confined_variables() if self._is_confined else os.environ
         # A package that is installed in editable mode points at the original.
-        packages = (each for each in self._copied if each.name in ("pyproject.toml", "setup.py"))
-        folders = [top / each.parent.relative_to(self._tree.root) for each in packages]
-        places = [*(each / "src" for each in (top, *folders)), top, *folders]
+        packages = (path for path in self._copied if path.name in ("pyproject.toml", "setup.py"))
+        folders = [top / package.parent.relative_to(self._tree.root) for package in packages]
+        places = [*(path / "src" for path in (top, *folders)), top, *folders]
         path = os.pathsep.join(filter(None, [*map(str, places), os.environ.get("PYTHONPATH")]))
         return {**os.environ, "PYTHONPATH": path}
 
@@ -160,14 +160,14 @@ class Stage:
 def _git_folder_of(root: Path) -> list[str]:
     """A linked work tree has its repository elsewhere."""
     link = (root / ".git").read_text(errors="replace") if (root / ".git").is_file() else ""
-    own = (root / link.removeprefix("gitdir:").strip()).resolve()
-    shared = str(own.parents[1] if own.parent.name == "worktrees" else own)
-    return ["--ro-bind-try", shared, shared] if (own / "HEAD").is_file() and link else []
+    path = (root / link.removeprefix("gitdir:").strip()).resolve()
+    shared = str(path.parents[1] if path.parent.name == "worktrees" else path)
+    return ["--ro-bind-try", shared, shared] if (path / "HEAD").is_file() and link else []
 
 
 def _changed(told: Path) -> list[str]:
     sums = (told / name for name in ("before", "after"))
-    before, after = (set(each.read_bytes().splitlines() if each.exists() else ()) for each in sums)
+    before, after = (set(path.read_bytes().splitlines() if path.exists() else ()) for path in sums)
     return sorted({os.fsdecode(line.split(b" ", 2)[-1]) for line in before ^ after})
 
 
@@ -189,5 +189,5 @@ def _pipe() -> Iterator[int]:
     try:
         yield ends[0]
     finally:
-        for each in ends:
-            os.close(each)
+        for end in ends:
+            os.close(end)

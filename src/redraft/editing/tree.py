@@ -20,7 +20,7 @@ class Tree:
     def __init__(self, named: Sequence[Path], here: Path) -> None:
         """Its root is the repository's; or else `here`, if that holds them all and is no home."""
         common = Path(os.path.commonpath(named))
-        common = next(each for each in (common, *common.parents) if each.is_dir())
+        common = next(path for path in (common, *common.parents) if path.is_dir())
         is_around = common.is_relative_to(here) and not Path.home().is_relative_to(here)
         self.root = _repository_of(common) or (here if is_around else common)
         self.here = here.relative_to(self.root) if here.is_relative_to(self.root) else Path()
@@ -38,16 +38,16 @@ class Tree:
         return set(self._listed(self.root, "--recurse-submodules")) if is_repository else set()
 
     def is_ignored(self, path: Path) -> bool:
-        folder = next(each for each in path.parents if each.is_dir())
+        folder = next(folder for folder in path.parents if folder.is_dir())
         name = os.fsencode(path.relative_to(folder))
         is_gits = ".git" in map(str.lower, path.relative_to(self.root).parts)
-        return is_gits or bool(self._git(folder, "check-ignore", "--stdin", "-z", given=name))
+        return is_gits or bool(self._git(folder, "check-ignore", "--stdin", "-z", stdin=name))
 
     def _listed(self, folder: Path, *kinds: str) -> list[Path]:
         names = self._git(folder, "ls-files", "-z", *kinds).split(b"\0")
         return [folder / os.fsdecode(name) for name in sorted(set(names)) if name]
 
-    def _git(self, folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+    def _git(self, folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
         with contextlib.ExitStack() as stack:
             place: list[str] = []
             if not _repository_of(folder):  # an empty one lets git read the folder's own rules
@@ -56,29 +56,29 @@ class Tree:
                 Path(empty, "info").mkdir()
                 Path(empty, "info", "exclude").write_text("\n".join(NOT_ITS_OWN))
                 place = ["--git-dir", empty, "--work-tree", str(self.root)]
-            return _run_git(folder, *place, *arguments, given=given)
+            return _run_git(folder, *place, *arguments, stdin=stdin)
 
 
-def _run_git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+def _run_git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     variables = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
     try:
         done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=variables, input=given, capture_output=True
+            ["git", *arguments], cwd=folder, env=variables, input=stdin, capture_output=True
         )
     except FileNotFoundError:
         raise InputError("Git says which files belong to a folder. Install it.") from None
     if done.returncode > 1:
-        said = " ".join(done.stderr.decode(errors="replace").split())
-        raise InputError(f"Git cannot list the files of {folder}: {said}")
+        complaint = " ".join(done.stderr.decode(errors="replace").split())
+        raise InputError(f"Git cannot list the files of {folder}: {complaint}")
     return done.stdout
 
 
 def _repository_of(folder: Path) -> Path | None:
     """The nearest, or if that is a submodule, the one that it is part of."""
     found = None
-    for each in (folder, *folder.parents):
-        if (each / ".git").exists() and (found is None or _is_submodule(found, each)):
-            found = each
+    for path in (folder, *folder.parents):
+        if (path / ".git").exists() and (found is None or _is_submodule(found, path)):
+            found = path
     return found
 
 

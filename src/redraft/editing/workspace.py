@@ -61,9 +61,9 @@ class Workspace:
         self.may_create = True
         self._creatable: set[str] = set()
         try:
-            self.named = list(dict.fromkeys(_place(each, here, may_be_new=True) for each in paths))
+            self.named = list(dict.fromkeys(_place(path, here, may_be_new=True) for path in paths))
             self.tree = Tree(self.named, here)
-            only_read = self._read([_place(each, here) for each in read], {})
+            only_read = self._read([_place(path, here) for path in read], {})
             self.files = self._read(self.named, only_read)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
@@ -160,7 +160,7 @@ class Workspace:
         tried = (
             os.path.normpath(base / label).replace(os.sep, "/") for base in (self.tree.here, Path())
         )
-        names = [each for each in tried if each in known]
+        names = [attempt for attempt in tried if attempt in known]
         return next(iter(names), None)
 
     def _require_creatable(self, name: str) -> None:
@@ -175,9 +175,9 @@ class Workspace:
             and not name.startswith("/")
             and ".." not in parts
             and path.resolve() == path
-            and any(path.is_relative_to(each) and each.is_dir() for each in self.named)
+            and any(path.is_relative_to(file) and file.is_dir() for file in self.named)
             and not os.path.lexists(path)
-            and not any(each.is_file() for each in path.parents)
+            and not any(folder.is_file() for folder in path.parents)
             and not self.tree.is_ignored(path)
         ):
             raise EditError(f"{name} is not among the files that may be changed.")
@@ -186,7 +186,7 @@ class Workspace:
 def _place(typed: str, here: Path, *, may_be_new: bool = False) -> Path:
     path = here / Path(typed).expanduser()
     is_new = may_be_new and not (os.path.lexists(path) or typed.endswith(("/", os.sep)))
-    if is_new and any(each.is_file() for each in path.parents):
+    if is_new and any(folder.is_file() for folder in path.parents):
         raise InputError(f"Cannot create {typed}: a file is where its folder would be.")
     return path.resolve(strict=not is_new)
 
@@ -198,7 +198,7 @@ def _is_unicode(name: str) -> bool:
 def _text_file(path: Path, encoding: str | None) -> File | None:
     with path.open("rb") as opened:
         data = opened.read(limits.EDIT_BYTES.value + 1)
-    mark = next((each for each in _MARKS if data.startswith(each)), b"")
+    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
     if b"\0" in data and mark in (b"", codecs.BOM_UTF8):
         return None
     limits.EDIT_BYTES.enforce(len(data), str(path))

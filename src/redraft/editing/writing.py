@@ -29,14 +29,14 @@ def write(root: Path, changes: Changes) -> str:
         stderr=subprocess.STDOUT,
         start_new_session=True,
     )
-    said = program.communicate(pickle.dumps((root, changes, mark)))[0].decode().strip()
+    complaint = program.communicate(pickle.dumps((root, changes, mark)))[0].decode().strip()
     if not program.returncode:
         return ""
     _undo(root, changes, mark)
     for folder in sorted(new_folders, reverse=True):
         with contextlib.suppress(OSError):
             folder.rmdir()
-    return str(said or "the process that writes the files was killed")
+    return str(complaint or "the process that writes the files was killed")
 
 
 def _apply(root: Path, changes: Changes, mark: str) -> None:

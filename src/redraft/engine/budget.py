@@ -66,6 +66,6 @@ class Budget:
         if self.usd is not None and model.price:
             reading = model.price(input_tokens, 0)
             left = self.usd - sum(usage.cost_usd or 0 for usage in taken) - reading
-            each = model.price(input_tokens, 1) - reading
-            room = min(room, left / each if each else math.copysign(math.inf, left))
+            per_token = model.price(input_tokens, 1) - reading
+            room = min(room, left / per_token if per_token else math.copysign(math.inf, left))
         return room

@@ -55,7 +55,9 @@ class DraftLog:
             draft = self.drafts[-1] = await self._with_cut_judged(draft, loss)
         for feedback in draft.feedback:
             self.emit(Event("feedback", feedback=feedback))
-        if same := next((each for each in self.drafts[:-1] if _are_same(each, draft)), None):
+        if same := next(
+            (candidate for candidate in self.drafts[:-1] if _are_same(candidate, draft)), None
+        ):
             self.drafts[-1] = replace(draft, verdicts=same.verdicts, is_repeat=True)
             self.emit(Event("notice", text=f"The same as {self.label(same)}."))
         else:
@@ -65,7 +67,7 @@ class DraftLog:
 
     async def add_reviewers_text(self, text: str) -> Candidate:
         """One that a person edited or reopened. No model's opinion is asked."""
-        critics = tuple(each for each in self._plan.critics if each.basis != "opinion")
+        critics = tuple(critic for critic in self._plan.critics if critic.basis != "opinion")
         draft = self._unjudged(
             Revision((self._plan.draft or Parts.of("")).as_edited(text)), critics
         )
@@ -118,8 +120,8 @@ class DraftLog:
     def _critics_of(self, parts: Parts) -> tuple[Critic, ...]:
         plan = self._plan
         if calls := parts.tool_calls:
-            return tuple(each for each in plan.call_critics if each.traits.concerns(calls))
-        is_after_rejection = any(each.calls_tools and each.findings for each in self.drafts)
+            return tuple(critic for critic in plan.call_critics if critic.traits.concerns(calls))
+        is_after_rejection = any(draft.calls_tools and draft.findings for draft in self.drafts)
         return (*plan.critics, *plan.after_calls) if is_after_rejection else plan.critics
 
     async def _with_cut_judged(self, draft: Candidate, loss: lost_text.Loss) -> Candidate:
@@ -134,7 +136,7 @@ class DraftLog:
         parts = revision.parts
         extracted = parts.text if parts.tool_calls else answer_in(parts.text, self._plan.answer)
         defect = None if parts.tool_calls else self._defect(revision, extracted)
-        refusals = [Finding(kind="bad-edit", message=each) for each in revision.refusals]
+        refusals = [Finding(kind="bad-edit", message=refusal) for refusal in revision.refusals]
         return Candidate(
             parts,
             extracted,
@@ -146,7 +148,7 @@ class DraftLog:
             number=len(self.drafts),
             model=revision.model,
             reply=revision.reply,
-            rejections_before=sum(each.is_rejected for each in self.drafts),
+            rejections_before=sum(draft.is_rejected for draft in self.drafts),
         )
 
     def _defect(self, revision: Revision, extracted: str | None) -> Feedback | None:

@@ -21,7 +21,7 @@ _GROWTH_BETWEEN_LOOKS = 1.05
 
 
 def failure_test(plan: Plan, delimiters: Delimiters | None) -> Callable[[str], bool] | None:
-    rules = [each.traits.has_failed for each in plan.critics if each.traits.has_failed]
+    rules = [critic.traits.has_failed for critic in plan.critics if critic.traits.has_failed]
 
     def has_failed(reply: str) -> bool:
         text = without_reasoning(reply)

@@ -109,7 +109,7 @@ async def _play(
 
 
 def _restarted(plan: Plan, restart: Restart) -> Plan:
-    if restart.has_reviewer and all(each.basis != "person" for each in plan.critics):
+    if restart.has_reviewer and all(critic.basis != "person" for critic in plan.critics):
         plan = replace(plan, critics=(*plan.critics, human()))
     if restart.is_reviewers:
         return plan
@@ -129,7 +129,7 @@ def _saving_progress(context: Context, journal: Journal, log: DraftLog) -> Itera
 
     def save(saved: list[Draft]) -> None:
         nonlocal timer
-        if (drafts := [*earlier, *(each.draft for each in log.drafts)]) != saved:
+        if (drafts := [*earlier, *(draft.draft for draft in log.drafts)]) != saved:
             journal.include(store.save_progress(context.run_id, drafts))
         timer = loop.call_later(_PROGRESS_SECONDS, save, drafts)
 
@@ -161,7 +161,11 @@ def _result(
         drafts[index] = replace(drafts[index], remarks=(*drafts[index].remarks, objection))
     chosen, parse = drafts[index], active.plan.parse
     text = chosen.parts.texts[TEXT] if chosen.calls_tools else chosen.text
-    pages = {e.source: e.page for each in chosen.feedback for e in reversed(each.evidence)}
+    pages = {
+        quotation.source: quotation.page
+        for feedback in chosen.feedback
+        for quotation in reversed(feedback.evidence)
+    }
     return Run(
         run_id,
         chosen.status,
@@ -174,7 +178,7 @@ def _result(
         **(vars(active.improvement) if active.improvement else {}),
         max_tokens_saved=active.max_tokens_saved,
         best=first + index,
-        sources=tuple(replace(e, page=pages.get(e.number)) for e in active.plan.source_uses),
+        sources=tuple(replace(use, page=pages.get(use.number)) for use in active.plan.source_uses),
         drafts=(*earlier, *(candidate.draft for candidate in drafts)),
         usage=journal.usage,
         _trail=[

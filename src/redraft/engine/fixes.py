@@ -14,10 +14,10 @@ def is_free(finding: Finding) -> bool:
 
 def with_fixes(parts: Parts, findings: Iterable[Finding]) -> Parts:
     splices: dict[str, list[Splice]] = {}
-    for each in filter(is_free, findings):
-        assert each.span and each.fix is not None
-        splices.setdefault(each.part, []).append(Splice(*each.span, each.fix))
-    return parts.with_texts({k: spliced(parts.texts[k], own) for k, own in splices.items()})
+    for finding in filter(is_free, findings):
+        assert finding.span and finding.fix is not None
+        splices.setdefault(finding.part, []).append(Splice(*finding.span, finding.fix))
+    return parts.with_texts({k: spliced(parts.texts[k], changes) for k, changes in splices.items()})
 
 
 async def tidied(parts: Parts, judges: Judges) -> Parts:

@@ -26,12 +26,12 @@ async def investigate(
     call: Callable[[Request], Awaitable[Reply]],
     request: Request,
 ) -> tuple[Reply, str]:
-    by_name, found = {each.name: each for each in tools}, list[str]()
+    by_name, found = {tool.name: tool for tool in tools}, list[str]()
     offered = [
-        {"name": each.name, "description": each.description, "parameters": each.parameters}
-        for each in tools
+        {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+        for tool in tools
     ]
-    params = {"tools": [{"type": "function", "function": each} for each in offered]}
+    params = {"tools": [{"type": "function", "function": tool} for tool in offered]}
     while True:
         is_last = len(found) >= limits.TOOL_CALLS.value
         choice = {"tool_choice": "none"} if is_last else {}
@@ -44,14 +44,14 @@ async def investigate(
             "tool_calls": reply.tool_calls,
         }
         turns: list[Message] = [{**called, **(reply.reasoning or {})}]
-        for each in reply.tool_calls:
-            said = _NO_MORE
+        for tool_call in reply.tool_calls:
+            tool_output = _NO_MORE
             if len(found) < limits.TOOL_CALLS.value:
-                result = await _result(by_name, each, journal, fingerprint(request.messages))
-                shown = (with_calls_shown("", [each]), result)
+                result = await _result(by_name, tool_call, journal, fingerprint(request.messages))
+                shown = (with_calls_shown("", [tool_call]), result)
                 found.append(" → ".join(shortened(text, _EVIDENCE_CHARACTERS) for text in shown))
-                said = exhibits({_RESULT: result})
-            turns.append({"role": "tool", "tool_call_id": each["id"], "content": said})
+                tool_output = exhibits({_RESULT: result})
+            turns.append({"role": "tool", "tool_call_id": tool_call["id"], "content": tool_output})
         request = replace(request, messages=(*request.messages, *turns))
 
 
@@ -63,13 +63,13 @@ async def _result(tools: Mapping[str, Tool], call: Message, journal: Journal, pl
     try:
         async with asyncio.timeout(limits.CHECK_SECONDS.value):
             value = await tools[name].call(json.loads(arguments))
-        said = (
+        result = (
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
         )
     except TimeoutError:
-        said = f"The call timed out at {limits.CHECK_SECONDS}."
+        result = f"The call timed out at {limits.CHECK_SECONDS}."
     except Exception as error:
-        said = f"The call failed: {type(error).__name__}: {error}"
-    said = shortened(hidden(said), _RESULT_CHARACTERS).encode(errors="replace").decode()
-    journal.record_verdict("tool", identity, Feedback("pass", critic=f"tool {name}", answer=said))
-    return said
+        result = f"The call failed: {type(error).__name__}: {error}"
+    result = shortened(hidden(result), _RESULT_CHARACTERS).encode(errors="replace").decode()
+    journal.record_verdict("tool", identity, Feedback("pass", critic=f"tool {name}", answer=result))
+    return result

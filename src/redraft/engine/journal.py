@@ -83,7 +83,9 @@ class Journal:
         return bool(review and review.verdict == "pass")
 
     def tokens_until(self, last_round: int) -> int:
-        return sum(each.usage.tokens for each in self._entries.values() if each.round <= last_round)
+        return sum(
+            entry.usage.tokens for entry in self._entries.values() if entry.round <= last_round
+        )
 
     def include(self, write: Write) -> None:
         """Have `save` wait for this write too."""
@@ -94,7 +96,7 @@ class Journal:
         """Wait until all that was recorded is in the store. Raises StoreError."""
         writes = list(self._writes)
         await committed(writes)
-        self._writes = [each for each in self._writes if each not in writes]
+        self._writes = [write for write in self._writes if write not in writes]
 
     def recorded_verdict(self, place: str, text: str) -> Feedback | None:
         entry = self._entries.get(verdict_keys.verdict_key(place, text))
@@ -165,8 +167,10 @@ class Journal:
                 if error.usage:
                     record_loss(error.cause, error.usage)
                 else:
-                    said = {"text": str(error), "finish_reason": error.cause}
-                    self._record(Entry(f"{key}-failed", "failed", model.name, sent.to_dict(), said))
+                    failure = {"text": str(error), "finish_reason": error.cause}
+                    self._record(
+                        Entry(f"{key}-failed", "failed", model.name, sent.to_dict(), failure)
+                    )
                 raise
             is_lowered = sent is not request and sent.output_cap() < model.profile.output_cap(
                 request
@@ -204,8 +208,8 @@ def _outcome(reply: Reply) -> dict[str, Any]:
         "cached_tokens": reply.cached_tokens or None,
         "cache_write_tokens": reply.cache_write_tokens or None,
     }
-    given = {name: value for name, value in optional.items() if value is not None}
-    return {"text": reply.text, "finish_reason": reply.finish_reason, **given}
+    present = {name: value for name, value in optional.items() if value is not None}
+    return {"text": reply.text, "finish_reason": reply.finish_reason, **present}
 
 
 def _reply(entry: Entry) -> Reply:

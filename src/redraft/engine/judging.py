@@ -76,8 +76,10 @@ class Judges:
         async def consult(index: int) -> None:
             nonlocal candidate
             critic, model = critics[index], critics[index].traits.model
-            own = replace(case, ask=self.ask(model, calls)) if model else case
-            feedback = await self._verdict(critic, places[index], candidate.parts, own, may_change)
+            asking = replace(case, ask=self.ask(model, calls)) if model else case
+            feedback = await self._verdict(
+                critic, places[index], candidate.parts, asking, may_change
+            )
             if feedback.false_pass_bound and self.journal.round:  # it was written to please a judge
                 feedback = replace(feedback, false_pass_bound=None)
             verdicts = (*candidate.verdicts[:index], feedback, *candidate.verdicts[index + 1 :])
@@ -137,7 +139,9 @@ class Judges:
             plan.messages,
             ask,
             plan.wants_reasons,
-            questions=tuple(dict.fromkeys(q for each in critics for q in each.traits.questions)),
+            questions=tuple(
+                dict.fromkeys(q for critic in critics for q in critic.traits.questions)
+            ),
             tool_calls=parts.tool_calls or (() if plan.has_tools else None),
             question=plan.question,
             sources=plan.sources,
@@ -182,8 +186,10 @@ class Judges:
         is_users_code = critic.version or critic.traits.is_function
         if findings and (is_users_code or feedback.verdict == "abstain"):
             hide = functools.cache(functools.partial(hidden, known=self.plan.drafter.secrets))
-            findings = [replace(each, message=hide(str(each.message))) for each in findings]
-        placed = tuple(_placed(each, parts) for each in findings)
+            findings = [
+                replace(finding, message=hide(str(finding.message))) for finding in findings
+            ]
+        placed = tuple(_placed(finding, parts) for finding in findings)
         name = feedback.critic if critic.traits.is_default and feedback.critic else critic.name
         return replace(feedback, critic=name, findings=placed)
 

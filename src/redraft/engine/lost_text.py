@@ -51,10 +51,10 @@ class Loss:
     def verdict(self, reason: str = "") -> Feedback:
         count = sum(map(word_count, self.passages))
         which = f'{count:,} words, from "{" ".join(self.passages[0].split())[:80]}" on'
-        said = [f"A revision dropped {which}, and must keep them.", reason, _IF_WANTED]
+        sentences = [f"A revision dropped {which}, and must keep them.", reason, _IF_WANTED]
         if self.are_added:
-            said = [f"A revision added {which}, that no finding called for.", reason]
-        return replace(fail(NAME, " ".join(filter(None, said))), critic=NAME)
+            sentences = [f"A revision added {which}, that no finding called for.", reason]
+        return replace(fail(NAME, " ".join(filter(None, sentences))), critic=NAME)
 
 
 def loss_in(draft: Candidate, plan: Plan, revision: Revision) -> Loss | None:
@@ -67,15 +67,15 @@ def loss_in(draft: Candidate, plan: Plan, revision: Revision) -> Loss | None:
         if (after := draft.parts.texts.get(name, "")) != before and revision.may_cut:
             losses += filter(None, [_elision(before, after, plan)])
         elif after != before:
-            findings = [each for each in whole.findings if each.part in ("", name)]
+            findings = [finding for finding in whole.findings if finding.part in ("", name)]
             loss = _loss(before, after, findings, whole, plan)
             if revision.is_whole_file and not (loss and loss.is_certain):
                 loss = _lines_left_out(before, after, findings) or loss
             losses += filter(None, [loss])
     if losses:
-        passages = [text for each in losses for text in each.passages]
-        return Loss(passages, any(each.is_certain for each in losses))
-    is_patch = all(each.is_local and each.remedy != "insert" for each in whole.findings)
+        passages = [text for loss in losses for text in loss.passages]
+        return Loss(passages, any(loss.is_certain for loss in losses))
+    is_patch = all(finding.is_local and finding.remedy != "insert" for finding in whole.findings)
     if revision.may_cut or not (is_patch and plan.form == "text" and plan.judge.profile.is_capable):
         return None
     new = gaps(draft.text, whole.text, by_lines=False)
@@ -91,7 +91,7 @@ async def verdict_of_judge(
     findings = whole.findings if whole else ()
     label = "that the revision adds" if loss.are_added else "that the revision no longer has"
     texts = {
-        "Findings on the draft": "\n".join(dict.fromkeys(each.message for each in findings)),
+        "Findings on the draft": "\n".join(dict.fromkeys(finding.message for finding in findings)),
         f"Passages {label}": "\n[…]\n".join(loss.passages),
         "The revision": draft.text,
     }
@@ -99,7 +99,7 @@ async def verdict_of_judge(
         del texts["The revision"]
     if sum(map(estimate_tokens, texts.values())) > ask.profile.text_tokens:
         return loss.verdict()
-    is_about_places = loss.is_certain and all(each.is_local for each in findings)
+    is_about_places = loss.is_certain and all(finding.is_local for finding in findings)
     question = _CALLED_FOR if is_about_places else _ALL_KEPT
     question = _BELONGS if loss.are_added else question
     [answer] = await answers(ask, Material(texts, messages), [question])
@@ -110,16 +110,20 @@ def _loss(
     before: str, after: str, findings: Sequence[Finding], whole: Candidate, plan: Plan
 ) -> Loss | None:
     had, has, is_code = word_count(before), word_count(after), plan.form == "code"
-    claims = [c for each in whole.feedback for c in each.evidence if c.verdict == "supported"]
+    claims = [
+        c for feedback in whole.feedback for c in feedback.evidence if c.verdict == "supported"
+    ]
     is_own = plan.draft is None and not whole.submitted_by_reviewer
     is_replaceable = is_own and (is_code or had <= _OWN_SHORT_DRAFT)
     if is_replaceable and not (claims or NOTE.search(after)):
         return None
     found = gaps(before, after, by_lines=is_code)
     quoted = functools.partial(_quoted, before)
-    is_supported = _touches((each.start, each.end) for each in claims)
-    supported = [[each for each in gap.passages if is_supported(each.span)] for gap in found]
-    excess = max((each.excess for each in findings if not each.span), default=0)
+    is_supported = _touches((claim.start, claim.end) for claim in claims)
+    supported = [
+        [passage for passage in gap.passages if is_supported(passage.span)] for gap in found
+    ]
+    excess = max((finding.excess for finding in findings if not finding.span), default=0)
     if any(supported) and not excess:
         return Loss(quoted(supported))
     if is_replaceable:
@@ -133,9 +137,9 @@ def _loss(
         return Loss(gone, is_certain=False) if is_all_gone else None
 
     is_excused = _excuser(before, findings, found)
-    left = [[each for each in gap.passages if not is_excused(each)] for gap in found]
-    excused = sum(each.words for gap in found for each in gap.passages if is_excused(each))
-    are_about_words = all(each.is_local or each.missing for each in findings)
+    left = [[passage for passage in gap.passages if not is_excused(passage)] for gap in found]
+    excused = sum(passage.words for gap in found for passage in gap.passages if is_excused(passage))
+    are_about_words = all(finding.is_local or finding.missing for finding in findings)
     is_swapped = is_all_gone and are_about_words and has < 0.75 * had
     if (
         is_swapped
@@ -143,14 +147,20 @@ def _loss(
         or had - excused > max(2 * has, has + _LEAST_CUT - 1)
     ):
         return Loss(quoted(left) or [before])
-    is_strict = is_code or had >= _ANY_SENTENCE_FROM or all(each.is_local for each in findings)
+    is_strict = (
+        is_code or had >= _ANY_SENTENCE_FROM or all(finding.is_local for finding in findings)
+    )
     pairs = zip(found, left, strict=True)
-    if cut := quoted(own for gap, own in pairs if _is_cut(gap, own) or (is_strict and gap.is_bare)):
+    if cut := quoted(
+        passages for gap, passages in pairs if _is_cut(gap, passages) or (is_strict and gap.is_bare)
+    ):
         return Loss(cut)
     # A finding about one word may cost its sentence, but only a judge can tell if it had to.
-    at_fault = _touches(each.span for each in findings if each.span and each.is_local)
+    at_fault = _touches(finding.span for finding in findings if finding.span and finding.is_local)
     in_doubt = [[p for p in g.passages if not all(map(at_fault, _thirds(p.span)))] for g in found]
-    is_much = is_all_gone or sum(p.words for own in in_doubt for p in own) >= _LEAST_REPLACED
+    is_much = (
+        is_all_gone or sum(p.words for passages in in_doubt for p in passages) >= _LEAST_REPLACED
+    )
     return Loss(quoted(in_doubt), is_certain=False) if is_much and any(in_doubt) else None
 
 
@@ -170,15 +180,15 @@ def _gains_only_a_note(before: str, after: str) -> bool:
 
 
 def _lines_left_out(before: str, after: str, findings: Sequence[Finding]) -> Loss | None:
-    if any(each.excess for each in findings):
+    if any(finding.excess for finding in findings):
         return None
-    is_meant = _touches(each.span for each in findings if each.span)
+    is_meant = _touches(finding.span for finding in findings if finding.span)
     gone = [before[a:b] for a, b in dropped_lines(before, after) if not is_meant((a, b))]
     return Loss(gone) if gone else None
 
 
 def _quoted(text: str, runs: Iterable[Sequence[Passage]]) -> list[str]:
-    return [text[each[0].span[0] : each[-1].span[1]] for each in runs if each]
+    return [text[run[0].span[0] : run[-1].span[1]] for run in runs if run]
 
 
 def _thirds(span: Span) -> list[Span]:
@@ -188,7 +198,7 @@ def _thirds(span: Span) -> list[Span]:
 
 
 def _is_cut(gap: Gap, passages: Sequence[Passage]) -> bool:
-    size = sum(each.words for each in passages)
+    size = sum(passage.words for passage in passages)
     return size - 2 * gap.written >= _LEAST_CUT or (gap.has_note and size > 2 * gap.written)
 
 
@@ -196,16 +206,16 @@ def _excuser(
     before: str, findings: Sequence[Finding], found: Sequence[Gap]
 ) -> Callable[[Passage], bool]:
     """A finding excuses its sentence. But findings all over a text do not excuse losing it."""
-    may_go = _touches(each.span for each in findings if each.span and each.excess)
+    may_go = _touches(finding.span for finding in findings if finding.span and finding.excess)
     quotes = {q for f in findings if not (f.span or f.missing) for q in quotations_in(f.message)}
     is_pointed_at = _touches(
         [
-            *(each.span for each in findings if each.span and each.is_local),
+            *(finding.span for finding in findings if finding.span and finding.is_local),
             *(place for quote in quotes for place in loose_places(quote, before)),
         ]
     )
-    gone = [each for gap in found for each in gap.passages if not may_go(each.span)]
-    size = sum(each.words for each in gone if is_pointed_at(each.sentence))
+    gone = [passage for gap in found for passage in gap.passages if not may_go(passage.span)]
+    size = sum(passage.words for passage in gone if is_pointed_at(passage.sentence))
     total = word_count(before)
     if size > max(total / 3, _SENTENCE) or size >= total:
         return lambda passage: may_go(passage.span)
@@ -213,11 +223,11 @@ def _excuser(
 
 
 def _touches(spans: Iterable[Span]) -> Callable[[Span], bool]:
-    ordered = sorted(each for each in spans if each[0] < each[1])
+    ordered = sorted(span for span in spans if span[0] < span[1])
     reach = list(itertools.accumulate((end for _, end in ordered), max))
 
     def touches(span: Span) -> bool:
-        begun = bisect.bisect_left(ordered, span[1], key=lambda each: each[0])
+        begun = bisect.bisect_left(ordered, span[1], key=lambda place: place[0])
         return begun > 0 and reach[begun - 1] > span[0]
 
     return touches

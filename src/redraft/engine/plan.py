@@ -57,7 +57,7 @@ class Plan(Brief):
         return "tools" in self.sampling.params or "tools" in self.settings.param
 
     def with_reviewers_feedback(self, feedback: Iterable[str]) -> "Plan":
-        asked = (f"A reviewer asked: {each}" for each in feedback)
+        asked = (f"A reviewer asked: {note}" for note in feedback)
         return replace(self, requirements=(*self.requirements, *asked))
 
     def reviser_for(self, model: Client) -> Reviser:

@@ -13,7 +13,9 @@ from redraft.store.verdict_keys import places_of
 async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
     """Functions, and checks that have changed, judge its best draft again. No model is asked."""
     critics = plan.call_critics if run.tool_calls else plan.critics
-    if run.best is None or not any(each.version or each.traits.is_function for each in critics):
+    if run.best is None or not any(
+        critic.version or critic.traits.is_function for critic in critics
+    ):
         return True
     journal = Journal(run.id, store, Budget(), JobResources())
     judges = Judges(plan, journal, lambda _: None)
@@ -21,7 +23,11 @@ async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
     stored = list(run.drafts[run.best].feedback)
     case = judges.case(parts, critics, judges.ask())
     for critic, place in zip(critics, places_of(critics), strict=True):
-        if not (before := next((each for each in stored if each.critic == critic.name), None)):
+        if not (
+            before := next(
+                (feedback for feedback in stored if feedback.critic == critic.name), None
+            )
+        ):
             continue
         stored.remove(before)  # another critic may have the same name
         is_recorded = journal.recorded_verdict(place, parts.identity) is not None
@@ -33,7 +39,9 @@ async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
         if (now.verdict, now.score) != (before.verdict, before.score):
             return False
         if not critic.traits.is_function:
-            if [each.message for each in now.findings] != [e.message for e in before.findings]:
+            if [finding.message for finding in now.findings] != [
+                finding.message for finding in before.findings
+            ]:
                 return False
             journal.record_verdict(place, parts.identity, now)
     await journal.save()

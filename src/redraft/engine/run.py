@@ -73,8 +73,8 @@ class ActiveRun:
     @property
     def drafts(self) -> list[Candidate]:
         """All so far. After `hand_over`, the one that was handed over and those since."""
-        own = self._log.drafts[self._handed_over_at :]
-        return [self.origin, *own] if self.origin and self._handed_over_at else own
+        recent = self._log.drafts[self._handed_over_at :]
+        return [self.origin, *recent] if self.origin and self._handed_over_at else recent
 
     @property
     def latest(self) -> Candidate:
@@ -115,8 +115,8 @@ class ActiveRun:
         fixes are applied before they do.
         """
         if self.plan.draft is not None and not self.drafts:
-            given = await self._add(Revision(self.plan.draft))
-            self.origin = given if given.findings else None
+            candidate = await self._add(Revision(self.plan.draft))
+            self.origin = candidate if candidate.findings else None
         else:
             self._require_round()
             await self._write([self.origin] if self.origin else [], opinions=opinions, tidy=tidy)
@@ -143,9 +143,9 @@ class ActiveRun:
         """Record how a draft did under `improve`."""
         settled = self.amend(replace(draft, challenge=outcome))
         verb = "won" if outcome.won else "lost"
-        said = f"{self._log.label(draft).capitalize()} {verb}. {outcome.reason}"
+        message = f"{self._log.label(draft).capitalize()} {verb}. {outcome.reason}"
         self.emit(
-            Event("compared", text=said if draft.parent else outcome.reason, draft=settled.draft)
+            Event("compared", text=message if draft.parent else outcome.reason, draft=settled.draft)
         )
         return settled
 
@@ -155,7 +155,7 @@ class ActiveRun:
         if self.plan.form != "text" or not all(map(fixes.is_free, latest.findings)):
             return False
         parts = await fixes.tidied(fixes.with_fixes(latest.parts, latest.findings), self.judges)
-        if any(parts == each.parts for each in self.drafts):
+        if any(parts == draft.parts for draft in self.drafts):
             return False
         self._require_round()
         await self._add(Revision(parts, latest.model, reply=latest.reply), latest)
@@ -257,13 +257,13 @@ class ActiveRun:
             reason = await self._after(await self._log.submit(last), strategy)
         return reason
 
-    async def _after(self, given: Candidate, strategy: Strategy) -> StopReason:
+    async def _after(self, users_draft: Candidate, strategy: Strategy) -> StopReason:
         """Only a reviewer's feedback on a text that is put before them brings the strategy in."""
-        if not given.is_rejected:
-            self.choose = lambda drafts: min(given.number, len(drafts) - 1)
-            return given.status if given.status in ("passed", "waiting") else "reviewed"
+        if not users_draft.is_rejected:
+            self.choose = lambda drafts: min(users_draft.number, len(drafts) - 1)
+            return users_draft.status if users_draft.status in ("passed", "waiting") else "reviewed"
         self.hand_over(self.plan.drafter, self.plan.rounds + 1)
-        self.origin = given
+        self.origin = users_draft
         return await self.play(strategy)
 
     def _require_round(self) -> None:
@@ -313,7 +313,9 @@ class ActiveRun:
     def _as_shown(self, history: Sequence[Candidate]) -> list[Candidate]:
         """It ends with the last draft that is whole, beside what was wrong with its revision."""
         last, whole = history[-1], history[-1].last_whole or history[-1]
-        earlier = (each for each in history if each.number < whole.number and not each.calls_tools)
+        earlier = (
+            draft for draft in history if draft.number < whole.number and not draft.calls_tools
+        )
         remarks = (
             (*whole.remarks, last.defect) if last is not whole and last.defect else whole.remarks
         )

@@ -45,7 +45,7 @@ def run_span(run_id: str) -> Reporting:
 
 def call_span(model: Client, request: Request, round_: int) -> Reporting:
     def describe(span: Any, reply: Reply) -> None:
-        said = with_calls_shown(reply.text, reply.tool_calls)
+        output = with_calls_shown(reply.text, reply.tool_calls)
         reason = "tool_calls" if reply.tool_calls else reply.finish_reason
         outcome = {
             "gen_ai.usage.input_tokens": reply.usage.input_tokens,
@@ -57,10 +57,12 @@ def call_span(model: Client, request: Request, round_: int) -> Reporting:
         }
         if _captures_text():
             asked = [
-                _message(each["role"], with_calls_shown(text_of(each), each.get("tool_calls")))
-                for each in request.messages
+                _message(
+                    message["role"], with_calls_shown(text_of(message), message.get("tool_calls"))
+                )
+                for message in request.messages
             ]
-            answer = {**_message("assistant", said), "finish_reason": reason}
+            answer = {**_message("assistant", output), "finish_reason": reason}
             outcome["gen_ai.input.messages"] = json.dumps(asked)
             outcome["gen_ai.output.messages"] = json.dumps([answer])
         _set(span, outcome)

@@ -41,17 +41,17 @@ class Choice:
     """Of the user's own, so that an edit is not answered from the store."""
 
     @classmethod
-    def of(cls, given: str | Callable[..., Any]) -> "Choice":
-        name = given.strip() if isinstance(given, str) else name_of(given)
-        if isinstance(given, str):
+    def of(cls, arm: str | Callable[..., Any]) -> "Choice":
+        name = arm.strip() if isinstance(arm, str) else name_of(arm)
+        if isinstance(arm, str):
             if name in NOT_STRATEGIES:
                 return cls(name, None)
             if name in STRATEGIES:
                 return cls(name, find_strategy(name))
             if not names_a_function(name):
                 raise unknown("arm", name, arm_names())
-        strategy = find_strategy(name if isinstance(given, str) else given)
-        return cls(name, strategy, _version_of(strategy, is_in_a_file=isinstance(given, str)))
+        strategy = find_strategy(name if isinstance(arm, str) else arm)
+        return cls(name, strategy, _version_of(strategy, is_in_a_file=isinstance(arm, str)))
 
 
 def _version_of(strategy: Strategy, *, is_in_a_file: bool) -> str:
@@ -59,7 +59,7 @@ def _version_of(strategy: Strategy, *, is_in_a_file: bool) -> str:
     function = getattr(strategy, "func", strategy)
     try:
         source = Path(inspect.getfile(function)).read_bytes() if is_in_a_file else None
-        cells = [each.cell_contents for each in getattr(function, "__closure__", None) or ()]
+        cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
         bound = getattr(strategy, "args", None), getattr(strategy, "keywords", None)
         return fingerprint(repr([source or inspect.getsource(function), cells, bound]))
     except (OSError, TypeError, ValueError):
@@ -82,9 +82,9 @@ def plan_for(
 def _bare(plan: Plan, start: RunInput) -> Plan:
     """One draft from the row's own words. The task only reads the answer out of it."""
     prompt = text_of(plan.messages[-1])
-    given = (as_text(each) for each in start.inputs.values())
+    values = (as_text(value) for value in start.inputs.values())
     shown = (plan.shown_sources, *plan.shown_databases)
-    words = [*shown, plan.question, *(each for each in given if each in prompt)]
+    words = [*shown, plan.question, *(word for word in values if word in prompt)]
     return replace(
         plan,
         messages=tuple(start.messages or [user("\n\n".join(filter(None, dict.fromkeys(words))))]),
@@ -102,9 +102,11 @@ def _own_feedback(plan: Plan) -> tuple[Critic, ...]:
     """The model judges all that it was told, with no exact check to lean on."""
     critics = [
         # Left to itself, `faithful` may ask an entailment model.
-        replace(faithful("llm"), requirement=each.requirement) if each.name == FAITHFUL else each
-        for each in plan.critics
-        if each.basis == "opinion" and not each.traits.model
+        replace(faithful("llm"), requirement=critic.requirement)
+        if critic.name == FAITHFUL
+        else critic
+        for critic in plan.critics
+        if critic.basis == "opinion" and not critic.traits.model
     ]
     told = {c.name: c.requirement for c in plan.critics if c.basis == "exact" and c.requirement}
     if not critics:

@@ -56,7 +56,9 @@ class Audit:
     def to_dict(self) -> dict[str, Any]:
         return {
             **{name: value for name, value in vars(self).items() if name != "notices"},
-            "critics": {name: dict(vars(each)) for name, each in self.critics.items()},
+            "critics": {
+                name: dict(vars(reliability)) for name, reliability in self.critics.items()
+            },
             "errors": [{"row": row, "error": error} for row, error in self.errors],
             "usage": self.usage.to_dict(),
         }
@@ -137,22 +139,24 @@ class Auditor:
                 verdicts[TOGETHER].append(
                     (bool(label), _VERDICTS.get(run.status, "abstain"), run.score or 0)
                 )
-                for each in run.drafts[0].feedback:
-                    verdicts.setdefault(each.critic, []).append(
-                        (bool(label), each.verdict, each.score)
+                for feedback in run.drafts[0].feedback:
+                    verdicts.setdefault(feedback.critic, []).append(
+                        (bool(label), feedback.verdict, feedback.score)
                     )
         judged = len(verdicts[TOGETHER])
         if len(verdicts) == 2:
             del verdicts[TOGETHER]
         errors = [(number, run.error) for number, run in enumerate(runs, 1) if run.error]
-        critics = {name: _reliability(given) for name, given in verdicts.items()}
+        critics = {name: _reliability(judged) for name, judged in verdicts.items()}
         return Audit(judged, critics, errors, len(runs) - judged - len(errors), usage)
 
 
-def _reliability(given: list[tuple[bool, str, float]]) -> Reliability:
-    right, wrong = ([score for label, _, score in given if label is side] for side in (True, False))
-    passed_wrong = sum(not label and verdict == "pass" for label, verdict, _ in given)
-    failed_right = sum(label and verdict == "fail" for label, verdict, _ in given)
+def _reliability(verdicts: list[tuple[bool, str, float]]) -> Reliability:
+    right, wrong = (
+        [score for label, _, score in verdicts if label is side] for side in (True, False)
+    )
+    passed_wrong = sum(not label and verdict == "pass" for label, verdict, _ in verdicts)
+    failed_right = sum(label and verdict == "fail" for label, verdict, _ in verdicts)
     return Reliability(
         right=len(right),
         wrong=len(wrong),
@@ -160,6 +164,6 @@ def _reliability(given: list[tuple[bool, str, float]]) -> Reliability:
         passed_wrong_interval=share_interval(passed_wrong, len(wrong)),
         failed_right=failed_right,
         failed_right_interval=share_interval(failed_right, len(right)),
-        abstained=sum(verdict == "abstain" for _, verdict, _ in given),
+        abstained=sum(verdict == "abstain" for _, verdict, _ in verdicts),
         auc=area_under_curve(right, wrong),
     )

@@ -62,7 +62,7 @@ class Comparison:
         self._notices: list[str] = []
         baseline = Choice.of(wanted.baseline or "direct")
         self._baseline, self._choices = baseline.name, _arms(wanted, baseline)
-        self.arms = [each.name for each in self._choices]
+        self.arms = [choice.name for choice in self._choices]
         self._grader = _grader(recipe, wanted)
         source_at = partial(
             Source, encoding=wanted.encoding, sheet=wanted.sheet, notify=self._notices.append
@@ -137,14 +137,16 @@ class Comparison:
                 measured = self._measured and number <= _MEASURED_ROWS
                 async with gate.turn():
                     seeds = [
-                        await each.run(number, self._choices, self._baseline, measured=measured)
-                        for each in trials
+                        await trial.run(number, self._choices, self._baseline, measured=measured)
+                        for trial in trials
                     ]
-                    gate.note(sum((each.usage for each in trials), Usage()))
+                    gate.note(sum((trial.usage for trial in trials), Usage()))
                 job.finished["compared"] += 1
                 if len(done := list(filter(None, seeds))) < len(trials):
                     return None
-                outcomes = {arm: pooled([each.outcomes[arm] for each in done]) for arm in self.arms}
+                outcomes = {
+                    arm: pooled([result.outcomes[arm] for result in done]) for arm in self.arms
+                }
                 return replace(done[0], outcomes=outcomes, key=keys[number - 1])
 
             on_start(job)
@@ -199,14 +201,14 @@ def _keys_of(rows: Sequence[Row]) -> list[str]:
 
 
 def _arms(wanted: ComparisonSettings, baseline: Choice) -> list[Choice]:
-    given = wanted.arms or USUAL_ARMS
-    listed = given.split(",") if isinstance(given, str) else [given] if callable(given) else given
+    named = wanted.arms or USUAL_ARMS
+    listed = named.split(",") if isinstance(named, str) else [named] if callable(named) else named
     chosen = list(map(Choice.of, listed))
-    chosen = chosen if baseline.name in {each.name for each in chosen} else [baseline, *chosen]
-    by_name = {each.name: each for each in chosen}
-    for each in (baseline, *chosen):
-        if each.strategy is not by_name[each.name].strategy and not names_a_function(each.name):
-            raise InputError(f'Two arms are called "{each.name}". Rename one function.')
+    chosen = chosen if baseline.name in {choice.name for choice in chosen} else [baseline, *chosen]
+    by_name = {choice.name: choice for choice in chosen}
+    for arm in (baseline, *chosen):
+        if arm.strategy is not by_name[arm.name].strategy and not names_a_function(arm.name):
+            raise InputError(f'Two arms are called "{arm.name}". Rename one function.')
     return list(by_name.values())
 
 
@@ -220,11 +222,11 @@ def _grader(recipe: Recipe, wanted: ComparisonSettings) -> Grader:
                 f"{recipe.settings.task} runs {named}. If you trust it, add --allow-commands."
             )
         named = str(Path(recipe.settings.task or "").parent / named)
-    own = find_grader(named) if named else None
-    if wanted.gold and not (own and own.gold_columns):
-        return replace(MATCH, measure=own.measure if own else None)
-    if own or wanted.judge_model:
-        return own or PREFERENCE
+    grader = find_grader(named) if named else None
+    if wanted.gold and not (grader and grader.gold_columns):
+        return replace(MATCH, measure=grader.measure if grader else None)
+    if grader or wanted.judge_model:
+        return grader or PREFERENCE
     raise InputError(
         "There is no grader for this task. Give --gold COLUMN, --grader FILE.py:FUNCTION "
         "or --judge-model MODEL."

@@ -36,7 +36,7 @@ def for_audit(row: Row) -> Iterator[Row]:
         is_right = row["mistake_index"] is None
         yield {"prompt": row["input"], "draft": "\n".join(row["steps"]), "label": is_right}
     elif {"annotations", "response", "context"} <= row.keys():  # FED
-        ratings = [each for each in row["annotations"]["Overall"] if isinstance(each, int)]
+        ratings = [rating for rating in row["annotations"]["Overall"] if isinstance(rating, int)]
         label = fmean(ratings) >= _GOOD_FED_RATING if ratings else None
         reply = row["response"].removeprefix("System: ")
         yield {"context": row["context"], "prompt": row["context"], "draft": reply, "label": label}

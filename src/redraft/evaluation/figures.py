@@ -46,37 +46,39 @@ def pooled(seeds: Sequence[Outcome]) -> Outcome:
     first, count = seeds[0], len(seeds)
     if count == 1:
         return first
-    names = dict.fromkeys(name for each in seeds for name in each.grades)
-    grades = {name: fmean(e.grades[name] for e in seeds if name in e.grades) for name in names}
-    rounds = range(max(len(each.by_round) for each in seeds))
-    stages = [list(zip(*(_after(each, n) for each in seeds), strict=True)) for n in rounds]
-    costs = [each.cost_usd for each in seeds if each.tokens]
+    names = dict.fromkeys(name for seed in seeds for name in seed.grades)
+    grades = {
+        name: fmean(seed.grades[name] for seed in seeds if name in seed.grades) for name in names
+    }
+    rounds = range(max(len(seed.by_round) for seed in seeds))
+    stages = [list(zip(*(_after(seed, n) for seed in seeds), strict=True)) for n in rounds]
+    costs = [seed.cost_usd for seed in seeds if seed.tokens]
     return replace(
         first,
-        tokens=fmean(each.tokens for each in seeds),
+        tokens=fmean(seed.tokens for seed in seeds),
         cost_usd=None if None in costs else sum(filter(None, costs)) / count,
-        grades={**grades, "score": fmean(each.score for each in seeds)},
+        grades={**grades, "score": fmean(seed.score for seed in seeds)},
         by_round=[(fmean(scores), fmean(tokens)) for scores, tokens in stages],
-        error=next(filter(None, (each.error for each in seeds)), None),
+        error=next(filter(None, (seed.error for seed in seeds)), None),
         usage_by_model=_usage_by_model(seeds),
-        is_ungraded=any(each.is_ungraded for each in seeds),
+        is_ungraded=any(seed.is_ungraded for seed in seeds),
     )
 
 
 def arm_from(outcomes: Sequence[Outcome], against: Difference, seeds: int) -> Arm:
-    costs = [each.cost_usd for each in outcomes if each.tokens]
-    rounds = max(1, *(len(each.by_round) for each in outcomes))
-    stages = [[_after(each, number) for each in outcomes] for number in range(rounds)]
+    costs = [outcome.cost_usd for outcome in outcomes if outcome.tokens]
+    rounds = max(1, *(len(outcome.by_round) for outcome in outcomes))
+    stages = [[_after(outcome, number) for outcome in outcomes] for number in range(rounds)]
     figures: dict[str, list[float]] = {}
-    for each in outcomes:
-        for measure, value in each.grades.items():
+    for result in outcomes:
+        for measure, value in result.grades.items():
             figures.setdefault(measure, []).append(value)
     figures.pop("score", None)
     return Arm(
-        score=fmean(each.score for each in outcomes),
-        tokens_per_row=fmean(each.tokens for each in outcomes),
+        score=fmean(outcome.score for outcome in outcomes),
+        tokens_per_row=fmean(outcome.tokens for outcome in outcomes),
         **vars(against),
-        errors=sum(each.error is not None for each in outcomes),
+        errors=sum(outcome.error is not None for outcome in outcomes),
         cost_per_row_usd=None if None in costs else sum(filter(None, costs)) / len(outcomes),
         score_by_round=[fmean(score for score, _ in stage) for stage in stages],
         tokens_by_round=[fmean(tokens for _, tokens in stage) for stage in stages],
@@ -100,7 +102,7 @@ def _shares(outcomes: Sequence[Outcome], seeds: int) -> dict[str, ModelShare]:
     rows, dollars = len(outcomes), sum(spent.values(), Usage()).cost_usd
     return {
         model: ModelShare(
-            share_of_rows=sum(each.model == model for each in outcomes) / rows,
+            share_of_rows=sum(outcome.model == model for outcome in outcomes) / rows,
             share_of_cost=(usage.cost_usd or 0) / dollars if dollars else None,
             cost_per_row_usd=None if usage.cost_usd is None else usage.cost_usd / rows / seeds,
             tokens_per_row=usage.tokens / rows / seeds,

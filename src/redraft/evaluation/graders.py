@@ -51,11 +51,11 @@ def _normalised(text: str) -> tuple[list[str], list[str]]:
     text = text.replace("\N{MINUS SIGN}", "-")
     tokens = regex.findall(_TOKEN, text) or text.split()
     # A last "A", or a capital one in the middle, is a label and no article.
-    articles = {i for i, each in enumerate(tokens[:-1]) if each.casefold() in ("a", "an", "the")}
+    articles = {i for i, token in enumerate(tokens[:-1]) if token.casefold() in ("a", "an", "the")}
     articles = {i for i in articles if tokens[i + 1][0].isalnum() and (tokens[i] != "A" or i == 0)}
     doubtful = {i for i in articles if i and tokens[i] == "a"}
-    kept = [(i, each.casefold()) for i, each in enumerate(tokens) if i not in articles - doubtful]
-    return [each for _, each in kept], [each for i, each in kept if i not in doubtful]
+    kept = [(i, token.casefold()) for i, token in enumerate(tokens) if i not in articles - doubtful]
+    return [token for _, token in kept], [token for i, token in kept if i not in doubtful]
 
 
 async def _match(sample: Sample) -> Grades:
@@ -70,7 +70,8 @@ async def _match(sample: Sample) -> Grades:
 
 def _references(sample: Sample) -> list[str]:
     return [
-        as_text(each) for each in (sample.gold if isinstance(sample.gold, list) else [sample.gold])
+        as_text(reference)
+        for reference in (sample.gold if isinstance(sample.gold, list) else [sample.gold])
     ]
 
 
@@ -175,9 +176,13 @@ def find_grader(choice: str | Callable[..., Any]) -> Grader:
 def _from_function(function: Callable[..., Any]) -> Grader:
     offered = ("gold", "row", "inputs", "text")
     parameters = [*parameters_of(function).values()][1:]
-    wanted = {each.name: each.name for each in parameters if each.name in offered}
+    wanted = {
+        parameter.name: parameter.name for parameter in parameters if parameter.name in offered
+    }
     unnamed = [
-        each.name for each in parameters if each.default is each.empty and each.name not in offered
+        parameter.name
+        for parameter in parameters
+        if parameter.default is parameter.empty and parameter.name not in offered
     ]
     if len(unnamed) > 1:
         raise InputError(f"After the answer, a grader's parameters may be: {', '.join(offered)}.")

@@ -22,7 +22,7 @@ _LARGEST_FILE_BYTES = 2**28
 
 def compared(first: str, second: str, open_store: Callable[[], Store]) -> dict[str, Any]:
     """Each arm that both have, or if there is none, the last of each."""
-    (grader, a), (other_grader, b) = (_read(each, open_store) for each in (first, second))
+    (grader, a), (other_grader, b) = (_read(side, open_store) for side in (first, second))
     if grader != other_grader:
         raise InputError(f"One is graded by {grader} and one by {other_grader}. Use one grader.")
     if not (rows := [key for key in a if key in b]):

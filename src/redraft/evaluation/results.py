@@ -125,7 +125,8 @@ class Evaluation:
         changed: dict[str, list[RowResult]] = {"broke": [], "fixed": []}
         for row in self.scored:
             scores = [
-                each.score - row.outcomes[self.baseline].score for each in row.outcomes.values()
+                outcome.score - row.outcomes[self.baseline].score
+                for outcome in row.outcomes.values()
             ]
             if any(scores):
                 changed["broke" if min(scores) < 0 else "fixed"].append(row)

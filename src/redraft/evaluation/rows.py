@@ -48,7 +48,7 @@ class Data:
 
 
 def load(
-    given: Iterable[Any] | str | os.PathLike[str],
+    origin: Iterable[Any] | str | os.PathLike[str],
     recipe: Recipe,
     reading: RowSettings,
     source_at: SourceAt,
@@ -61,15 +61,15 @@ def load(
     """Raises InputError unless the rows have a column for each of the recipe's inputs."""
     reader = RowReader(recipe, reading, every_column=False)
     rows: Iterable[Row]
-    if isinstance(given, str | os.PathLike):
-        reader.folder = Path(given).parent
-        rows = Table(source_at(Path(given), [*reader.needed_columns, *gold_columns]), limit)
-        title, key = str(given), str(Path(given).resolve())
+    if isinstance(origin, str | os.PathLike):
+        reader.folder = Path(origin).parent
+        rows = Table(source_at(Path(origin), [*reader.needed_columns, *gold_columns]), limit)
+        title, key = str(origin), str(Path(origin).resolve())
     else:
-        rows = list(itertools.islice(as_rows(given, recipe), limit))
+        rows = list(itertools.islice(as_rows(origin, recipe), limit))
         title, key = "The data", fingerprint(repr(rows[:1]))
     try:
-        adapted = [each for row in rows for each in adapt(row)]
+        adapted = [adapted for row in rows for adapted in adapt(row)]
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{title} looks like a known data set, but a row does not fit it: {error!r}"

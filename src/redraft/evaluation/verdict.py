@@ -42,7 +42,7 @@ def verdict(arms: Arms, baseline: str, compare: Compare) -> str:
 
 def _sentence(arms: Arms, compare: Compare, name: str, other: str) -> str:
     found = compare(name, other)
-    mine, theirs = (arms[each].tokens_per_row for each in (name, other))
+    mine, theirs = (arms[arm].tokens_per_row for arm in (name, other))
     cost = (
         f"costs {mine / theirs:.1f} times as much" if theirs else f"costs {mine:,.0f} tokens a row"
     )

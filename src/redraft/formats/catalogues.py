@@ -28,7 +28,7 @@ class Message:
 
     @property
     def name(self) -> str:
-        return ".".join(str(each) for each in self.key if each not in ("", "msgstr"))[:80]
+        return ".".join(str(part) for part in self.key if part not in ("", "msgstr"))[:80]
 
 
 def format_of(text: str, name: str = "") -> str | None:
@@ -102,7 +102,9 @@ def _of_po(text: str) -> Iterator[Message]:
             fields = {}
         fields[found[1]] = value.text
         if found[1].startswith("msgstr"):
-            sources = tuple(fields[each] for each in ("msgid", "msgid_plural") if each in fields)
+            sources = tuple(
+                fields[keyword] for keyword in ("msgid", "msgid_plural") if keyword in fields
+            )
             if not sources:
                 raise ValueError("no msgid")
             yield Message((fields.get("msgctxt", ""), sources[0], found[1]), value, sources)

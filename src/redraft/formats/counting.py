@@ -19,9 +19,9 @@ def without_repeats(text: str) -> str:
     seen: set[tuple[str, ...]] = set()
 
     def first_only(sentence: re.Match[str]) -> str:
-        said = tuple(re.findall(r"\w+", sentence[0].casefold()))
-        is_repeat = said in seen and len(said) >= _SHORTEST_REPEATED_SENTENCE
-        seen.add(said)
+        words = tuple(re.findall(r"\w+", sentence[0].casefold()))
+        is_repeat = words in seen and len(words) >= _SHORTEST_REPEATED_SENTENCE
+        seen.add(words)
         return "" if is_repeat else sentence[0]
 
     return _PHRASE_IN_A_ROW.sub(r"\1", _CLAUSE.sub(first_only, text) + " ").rstrip()

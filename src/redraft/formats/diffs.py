@@ -27,7 +27,9 @@ def word_diff(before: str, after: str) -> list[Change]:
             word = re.split(r"\s", old, maxsplit=1)[0]
             same = old if old == new else word * (word == re.split(r"\s", new, maxsplit=1)[0])
             changes += [("same", same), ("removed", old[len(same) :]), ("added", new[len(same) :])]
-    runs = itertools.groupby((each for each in changes if each[1]), key=lambda each: each[0])
+    runs = itertools.groupby(
+        (change for change in changes if change[1]), key=lambda change: change[0]
+    )
     return [(kind, "".join(text for _, text in run)) for kind, run in runs]
 
 
@@ -39,11 +41,11 @@ def looks_like_code(text: str) -> bool:
 def code_diff(before: str, after: str) -> list[Change]:
     """Line by line, for display. Code on one line is compared by its names and signs."""
     has_lines = "\n" in before.strip() or "\n" in after.strip()
-    texts = (f"{each.rstrip()}\n" if has_lines else each for each in (before, after))
+    texts = (f"{side.rstrip()}\n" if has_lines else side for side in (before, after))
     changes: list[Change] = []
     for old, new in _pieces(next(texts), next(texts), _LINE if has_lines else _TOKEN):
         changes += [("same", new)] if old == new else [("removed", old), ("added", new)]
-    return [each for each in changes if each[1]]
+    return [change for change in changes if change[1]]
 
 
 def _pieces(before: str, after: str, unit: re.Pattern[str]) -> Iterator[tuple[str, str]]:

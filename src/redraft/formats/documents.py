@@ -33,9 +33,9 @@ def pdf_text(data: bytes) -> str:
     except pypdfium2.PdfiumError as error:
         is_locked = "password" in str(error).lower()
         raise InputError(_LOCKED if is_locked else "is no PDF that can be read.") from None
-    if all(each.strip() in ("", UNREAD_PAGE) for each in pages):
+    if all(page.strip() in ("", UNREAD_PAGE) for page in pages):
         raise InputError("has no text, as a scan has none. Run it through OCR, or use --attach.")
-    text = "".join(each.replace("\f", "\n") + "\f" for each in pages)
+    text = "".join(page.replace("\f", "\n") + "\f" for page in pages)
     text = text.replace("\r\n", "\n").replace(_LINE_END_HYPHEN, "-\n").replace("\0", "")
     return text.encode(errors="replace").decode()
 
@@ -55,7 +55,7 @@ def docx_text(data: bytes) -> str:
         raise InputError("needs a password, or is an old .doc. Save it as a plain DOCX.")
     try:
         parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        size = sum(each.file_size for each in parts if each.filename.endswith(".xml"))
+        size = sum(part.file_size for part in parts if part.filename.endswith(".xml"))
         limits.SOURCE_BYTES.enforce(size, "unpacked")
         no_images = mammoth.images.img_element(lambda _: {})
         return html_text(mammoth.convert_to_html(io.BytesIO(data), convert_image=no_images).value)
@@ -72,8 +72,8 @@ def html_text(html: bytes | str) -> str:
 
     with warnings.catch_warnings(action="ignore", category=bs4.UnusualUsageWarning):
         page = bs4.BeautifulSoup(html, "lxml")
-    for each in [*page.select(_UNSEEN), *page.find_all(style=_STYLED_AWAY)]:
-        each.extract()
+    for tag in [*page.select(_UNSEEN), *page.find_all(style=_STYLED_AWAY)]:
+        tag.extract()
     for table in page.select("table:has([rowspan], [colspan])"):
         _repeat_merged_cells(table)
     plain: dict[str, Any] = dict.fromkeys(("escape_asterisks", "escape_underscores"), False)
@@ -90,18 +90,18 @@ def _repeat_merged_cells(table: Any) -> None:
     """So that each value stays under its own heading."""
 
     def take_span(cell: Any, name: str) -> int:
-        given = cell.attrs.pop(name, "").strip()
-        return min(int(given), _WIDEST_SPAN) if given.isdecimal() else 1
+        written = cell.attrs.pop(name, "").strip()
+        return min(int(written), _WIDEST_SPAN) if written.isdecimal() else 1
 
     from_above: dict[int, list[Any]] = {}
-    for row in (each for each in table.find_all("tr") if each.find_parent("table") is table):
-        own = [each.extract() for each in row.find_all(["td", "th"], recursive=False)]
+    for row in (row for row in table.find_all("tr") if row.find_parent("table") is table):
+        cells = [cell.extract() for cell in row.find_all(["td", "th"], recursive=False)]
         column = 0
-        while own or from_above.get(column):
+        while cells or from_above.get(column):
             if not from_above.get(column):
-                cell = own.pop(0)
+                cell = cells.pop(0)
                 height, width = take_span(cell, "rowspan") or 1, take_span(cell, "colspan") or 1
-                from_above |= {column + each: [cell] * height for each in range(width)}
+                from_above |= {column + number: [cell] * height for number in range(width)}
             row.append(copy.copy(from_above[column].pop()))
             column += 1
 

@@ -25,7 +25,7 @@ def as_written_in(source: str, figure: re.Match[str]) -> str | None:
     if spelt := next(filter(None, map(known.get, _readings(figure))), None):
         return spelt
     parts = re.split(r"[,\s]", figure["digits"])  # "3,4" and "5 100" may be two each
-    has_all = parts[1:] and all(_value(each) in known for each in parts) and len(parts[-1]) != 3
+    has_all = parts[1:] and all(_value(part) in known for part in parts) and len(parts[-1]) != 3
     return figure[0] if has_all else None
 
 
@@ -35,13 +35,15 @@ def _spellings(source: str) -> dict[object, str]:
 
     known: dict[object, str] = {}
     # The library's time grows with the square of a text's length.
-    pieces = (alpha2digit(each, "en", threshold=0) for each in re.findall(r"[^.\n]{1,500}", source))
+    pieces = (
+        alpha2digit(found, "en", threshold=0) for found in re.findall(r"[^.\n]{1,500}", source)
+    )
     for found in _FIGURE.finditer("\n".join(pieces)):
         known |= dict.fromkeys(_readings(found), "")
     for found in _FIGURE.finditer(source):
         is_bullet = source[found.start() - 1 : found.start()] in ("", "\n")
         parts = found["digits"].split() if is_bullet or not found["sign"] else []
-        known |= {_value(each): each for each in parts} | dict.fromkeys(_readings(found), found[0])
+        known |= {_value(part): part for part in parts} | dict.fromkeys(_readings(found), found[0])
     return {value: spelt or str(value) for value, spelt in known.items()}
 
 
@@ -53,7 +55,7 @@ def _readings(figure: re.Match[str]) -> list[object]:
         whole = digits.replace(grouped[1], "").replace(",", ".")
         # A point is taken for a decimal one wherever it can be.
         plain = [digits] if re.fullmatch(r"\d+\.\d+", digits) else [whole]
-    return [_value("-" * bool(figure["sign"]) + each) for each in plain]
+    return [_value("-" * bool(figure["sign"]) + character) for character in plain]
 
 
 def _value(number: str) -> object:

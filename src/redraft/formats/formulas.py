@@ -41,7 +41,7 @@ def differs(value: Fraction, formula: str, result: str) -> bool:
     is_percentage = "%" in result or re.search(r"100 ?%|% *[-+]", formula)
     scales = (1, 100, Fraction(1, 100)) if is_percentage else (1,)
     is_rounded = "." in formula and math.isclose(value, stated, rel_tol=0.002)
-    return not is_rounded and all(abs(value * each - stated) >= step for each in scales)
+    return not is_rounded and all(abs(value * scale - stated) >= step for scale in scales)
 
 
 def value_of(formula: str) -> Fraction | None:

@@ -60,7 +60,7 @@ def word_count(text: str) -> int:
 def gaps(before: str, after: str, *, by_lines: bool) -> list[Gap]:
     """A passage is not gone if most of it is still in place, or among the revision's new words."""
     places = [list(_TOKEN.finditer(text)) for text in (before, after)]
-    old, new = ([token[0].casefold() for token in each] for each in places)
+    old, new = ([token[0].casefold() for token in place] for place in places)
     position = [-1] * len(old)  # of each old word in the revision
     for a, b, size in matches(old, new):
         if size >= _ANCHOR_WORDS:
@@ -93,10 +93,10 @@ def gaps(before: str, after: str, *, by_lines: bool) -> list[Gap]:
             right = next((i for i in range(last, len(old)) if position[i] >= 0), len(old))
             start = position[left] + 1 if left >= 0 else 0
             end = position[right] if right < len(old) else len(new)
-            new_words, noted = (each[end] - each[start] for each in counts)
+            new_words, noted = (count[end] - count[start] for count in counts)
             # The reworded edges of its neighbours have new words of their own.
             written = max(new_words - (first - left - 1) - (right - last), 0)
-            per_token = sum(each.words for each in passages) / (last - first)
+            per_token = sum(passage.words for passage in passages) / (last - first)
             found_gaps.append(Gap(passages, round(written * per_token), not new_words, noted > 0))
     return found_gaps
 
@@ -106,7 +106,7 @@ def dropped_lines(before: str, after: str) -> list[Span]:
     from rapidfuzz import fuzz
 
     lines = list(_LINE.finditer(before))
-    old, new = [each[0].rstrip() for each in lines], list(map(str.rstrip, _LINE.findall(after)))
+    old, new = [match[0].rstrip() for match in lines], list(map(str.rstrip, _LINE.findall(after)))
     lacking = Counter(old) - Counter(new)  # so that a line which was moved is not gone
     found, i, j = list[Span](), 0, 0
     for a, b, size in [*matches(old, new), (len(old), len(new), 0)]:
@@ -132,23 +132,23 @@ def _letters(words: Counter[str]) -> int:
 
 def _passages(text: str, tokens: list[re.Match[str]], by_lines: bool) -> Iterator[Passage]:
     done = 0
-    edges = [0, *(at for each in code_blocks(text) for at in (each.start, each.end)), len(text)]
+    edges = [0, *(at for block in code_blocks(text) for at in (block.start, block.end)), len(text)]
     units = itertools.cycle([_LINE] if by_lines else [_SENTENCE, _LINE])
     stretches = zip(itertools.pairwise(edges), units, strict=False)
-    for sentence in (each for span, unit in stretches for each in unit.finditer(text, *span)):
+    for sentence in (match for span, unit in stretches for match in unit.finditer(text, *span)):
         size = len(_TOKEN.findall(sentence[0]))
         pieces = -(-size // _PASSAGE_WORDS)
         for piece in range(pieces):
-            own = range(done + size * piece // pieces, done + size * (piece + 1) // pieces)
-            start, end = tokens[own[0]].start(), tokens[own[-1]].end()
-            yield Passage((start, end), sentence.span(), own, word_count(text[start:end]))
+            share = range(done + size * piece // pieces, done + size * (piece + 1) // pieces)
+            start, end = tokens[share[0]].start(), tokens[share[-1]].end()
+            yield Passage((start, end), sentence.span(), share, word_count(text[start:end]))
         done += size
 
 
 def _in_notes(before: str, after: str, tokens: list[re.Match[str]]) -> set[int]:
-    known = {each[0] for each in NOTE.finditer(before)}
-    notes = (each for each in NOTE.finditer(after) if each[0] not in known)
-    marked = {at for each in notes for at in range(*each.span())}
+    known = {match[0] for match in NOTE.finditer(before)}
+    notes = (match for match in NOTE.finditer(after) if match[0] not in known)
+    marked = {at for match in notes for at in range(*match.span())}
     return {index for index, token in enumerate(tokens) if token.start() in marked}
 
 

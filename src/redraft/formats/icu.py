@@ -75,7 +75,7 @@ class Parsed:
         self._take(_END)
         if self._needs_other and "other" not in argument.branches:
             raise ValueError(f'{name} needs the branch "other"')
-        return {each for shown in argument.branches.values() for each in shown}
+        return {name for shown in argument.branches.values() for name in shown}
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str]:
         if not (found := pattern.match(self._message, self._at)):

@@ -17,7 +17,7 @@ class Leaf:
 
     @property
     def pointer(self) -> str:
-        return "".join(f"/{str(each).replace('~', '~0').replace('/', '~1')}" for each in self.path)
+        return "".join(f"/{str(part).replace('~', '~0').replace('/', '~1')}" for part in self.path)
 
 
 def leaves(text: str) -> list[Leaf] | None:

@@ -25,7 +25,7 @@ def _tokens(text: str) -> list[Any]:
 
     parser: Any = MarkdownIt("commonmark", {"maxNesting": 200}).enable("table")
     parser.normalizeLink, parser.validateLink = str, lambda _: True
-    return [each for block in parser.parse(text) for each in block.children or [block]]
+    return [child for block in parser.parse(text) for child in block.children or [block]]
 
 
 def code(text: str) -> Iterator[str]:
@@ -36,7 +36,7 @@ def code(text: str) -> Iterator[str]:
             yield from [f"```{token.info}\n{content}"] * bool(token.info)
         elif token.type == "code_inline":
             yield f"`{token.content}`"
-    yield from (each[2] for each in _HTML_CODE.finditer(text))
+    yield from (match[2] for match in _HTML_CODE.finditer(text))
 
 
 def links(text: str) -> Counter[str]:
@@ -71,11 +71,11 @@ def misled_links(original: str, text: str) -> Iterator[str]:
 
 
 def linked_anchors(text: str) -> set[str]:
-    return {unquote(each[1:]) for each in _ADDRESS.findall(text) if each.startswith("#")}
+    return {unquote(found[1:]) for found in _ADDRESS.findall(text) if found.startswith("#")}
 
 
 def _anchors(text: str) -> set[str]:
-    headings = (text[each.start : each.end] for each in blocks(text) if each.kind == "heading")
+    headings = (text[block.start : block.end] for block in blocks(text) if block.kind == "heading")
     underlined = re.findall(r"^(.+)\n(?:=+|-+)$", text, re.MULTILINE)
     return {*map(anchor_of, (*headings, *underlined)), *_NAMED_ANCHOR.findall(text)}
 

@@ -31,8 +31,8 @@ def literal_spans(text: str) -> list[Span]:
     if looks_like_code(text) or _is_json(text):
         return [(0, len(text))]
     found = [(text.rfind("\n", 0, max(b.start - 1, 0)) + 1, b.end) for b in code_blocks(text)]
-    found += [each.span() for each in _MARKED.finditer(text)]
-    found += [each.span() for each in _TOKEN.finditer(text) if _SIGN_OF_A_NAME.search(each[0])]
+    found += [match.span() for match in _MARKED.finditer(text)]
+    found += [match.span() for match in _TOKEN.finditer(text) if _SIGN_OF_A_NAME.search(match[0])]
     merged: list[Span] = []
     for start, end in sorted(found):
         if merged and start <= merged[-1][1]:
@@ -46,7 +46,7 @@ def literal_test(text: str) -> Callable[[Span], bool]:
     spans = literal_spans(text)
 
     def touches(span: Span) -> bool:
-        index = bisect.bisect_right(spans, span[0], key=lambda each: each[1])
+        index = bisect.bisect_right(spans, span[0], key=lambda place: place[1])
         return index < len(spans) and spans[index][0] < span[1]
 
     return touches

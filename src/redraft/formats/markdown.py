@@ -70,5 +70,5 @@ def lone_block(text: str) -> Block | None:
 
 def list_items(lines: Iterable[str]) -> tuple[str, ...]:
     """Each line without its bullet or number. Headings and blank lines are no items."""
-    items = (MARKER.sub("", each, count=1).strip() for each in lines if not each.startswith("#"))
+    items = (MARKER.sub("", line, count=1).strip() for line in lines if not line.startswith("#"))
     return tuple(dict.fromkeys(filter(None, items)))

@@ -36,7 +36,7 @@ _FINAL = re.compile(r"####|\\boxed\{|answer(?: is|\W{0,2}:)|^A:", re.IGNORECASE 
 
 def numbers_in(text: str) -> list[Fraction]:
     found = NUMBER.findall(text)
-    return [Fraction(_WORDS.get(each.lower()) or each.replace(",", "")) for each in found]
+    return [Fraction(_WORDS.get(number.lower()) or number.replace(",", "")) for number in found]
 
 
 def masked(text: str) -> str:
@@ -62,7 +62,7 @@ def final_number(text: str) -> str | None:
         line = _up_to_closing_brace(line) if marks[-1][0].endswith("{") else line
         if number := _number_in(line.rpartition("=")[2], 0):
             return number
-    *working, line = [each for each in text.split("\n") if _AMOUNT.search(each)] or [""]
+    *working, line = [line for line in text.split("\n") if _AMOUNT.search(line)] or [""]
     if "=" in line:
         return _number_in(line.rpartition("=")[2], -1) or _number_in(line, -1)
     return _restated_result("\n".join(working), line) or _number_in(line, -1)
@@ -73,15 +73,15 @@ def _restated_result(working: str, conclusion: str) -> str | None:
     stated, results = _amounts(conclusion), _RESULT.findall(working)
     if not (results and stated[-1] in _amounts(working)):
         return None
-    return next((each for each in _amounts(results[-1])[:1] if each in stated), None)
+    return next((amount for amount in _amounts(results[-1])[:1] if amount in stated), None)
 
 
 def _amounts(text: str) -> list[str]:
-    return [_amount(each) for each in _AMOUNT.findall(text)]
+    return [_amount(found) for found in _AMOUNT.findall(text)]
 
 
 def _up_to_closing_brace(text: str) -> str:
-    depths = itertools.accumulate((each == "{") - (each == "}") for each in text)
+    depths = itertools.accumulate((character == "{") - (character == "}") for character in text)
     return text[: next((at for at, depth in enumerate(depths) if depth < 0), None)]
 
 
@@ -90,8 +90,8 @@ def _number_in(text: str, index: int) -> str | None:
     if not (amounts := list(_AMOUNT.finditer(text))):
         return None
     at = amounts[index].start()
-    formulas = (each for each in _FORMULA.finditer(text) if each.start() <= at < each.end())
-    formula = next((each[1] or each[2] for each in formulas), text)
+    formulas = (match for match in _FORMULA.finditer(text) if match.start() <= at < match.end())
+    formula = next((match[1] or match[2] for match in formulas), text)
     if _NEEDS_EVALUATING.search(formula) and (value := _evaluated(formula)):
         return _decimal(value)
     return _amount(amounts[index][0])

@@ -23,10 +23,10 @@ def named_slots(message: str) -> list[str]:
 
 def printf_slots(message: str) -> list[str]:
     """Each with its name or its position, so that `%2$d %1$s` is as `%s %d`."""
-    found = (each for each in PRINTF.finditer(message) if each["form"])
+    found = (match for match in PRINTF.finditer(message) if match["form"])
     return [
-        f"%({each['name']}){each['form']}"
-        if each["name"]
-        else f"%{each['place'] or position}${each['form']}"
-        for position, each in enumerate(found, 1)
+        f"%({match['name']}){match['form']}"
+        if match["name"]
+        else f"%{match['place'] or position}${match['form']}"
+        for position, match in enumerate(found, 1)
     ]

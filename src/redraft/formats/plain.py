@@ -18,7 +18,7 @@ def checked_as_plain(text: str, check: Callable[[str], Feedback]) -> Feedback:
     if (seen := plain(text)) == text:
         return check(text)
     feedback = check(seen)
-    if not any(each.span for each in feedback.findings):
+    if not any(finding.span for finding in feedback.findings):
         return feedback
     import regex
 
@@ -32,7 +32,7 @@ def checked_as_plain(text: str, check: Callable[[str], Feedback]) -> Feedback:
         return at + shifts[bisect.bisect_right(ends, at) - 1]
 
     findings = (
-        replace(each, span=each.span and (moved(each.span[0]), moved(each.span[1])))
-        for each in feedback.findings
+        replace(finding, span=finding.span and (moved(finding.span[0]), moved(finding.span[1])))
+        for finding in feedback.findings
     )
     return replace(feedback, findings=tuple(findings))

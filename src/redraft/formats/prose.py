@@ -48,7 +48,9 @@ def prose(text: str, name: str = "") -> Iterator[Stretch]:
     """Of a format that is not known, or of a file that does not parse, it is every character."""
     suffix = PurePath(name).suffix.lower()
     if (form := format_of(text, name)) and (found := messages(text, form)) is not None:
-        yield from (_without_syntax(each.value) for each in found if each.sources[:1] != ("",))
+        yield from (
+            _without_syntax(message.value) for message in found if message.sources[:1] != ("",)
+        )
     elif suffix in _HTML or (not suffix and re.match(r"\s*<(?:!doctype|html)", text, re.I)):
         yield from _Page(text, 0, len(text)).stretches
     elif not suffix and (
@@ -67,7 +69,7 @@ def _without_syntax(value: Stretch) -> Stretch:
         if icu.HAS_ICU.search(text):
             edges = [0, *itertools.chain(*icu.Parsed(text, needs_other=False).words), len(text)]
             pieces = enumerate(text[a:b] for a, b in itertools.pairwise(edges))
-            text = "".join(each if number % 2 else GAP * len(each) for number, each in pieces)
+            text = "".join(piece if number % 2 else GAP * len(piece) for number, piece in pieces)
     return replace(value, text=_IN_A_VALUE.sub(lambda found: GAP * len(found[0]), text))
 
 
@@ -84,9 +86,13 @@ def _of_markdown(text: str, *, may_indent_prose: bool) -> Iterator[Stretch]:
     if (matter := _FRONT_MATTER.match(text)) and re.match(r"[\w-]+:", matter[1]):
         values = messages(text[: matter.end(1)], "yaml")
         # One word alone is a slug, a layout or a tag.
-        yield from (e.value for e in values or () if " " in e.value.text or e.key == ("title",))
+        yield from (
+            value.value
+            for value in values or ()
+            if " " in value.value.text or value.key == ("title",)
+        )
         parsed = "\n" * matter[0].count("\n") + text[matter.end() :] if values else text
-    starts = [0, *(each.end() for each in re.finditer("\n", text)), len(text)]
+    starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
     found: dict[str, Any] = {}
     for token in _markdown_parser().parse(parsed, found):
         start, end = (starts[line] for line in token.map or (0, 0))
@@ -122,7 +128,7 @@ _HTML_MARKUP: Escapes = re.compile(rf"{ENTITY}|<[^<>]*>|\{{\{{[^{{}}]*\}}\}}|\{{
 
 def _attributes(text: str, start: int, end: int) -> Iterator[Stretch]:
     shown = _SHOWN_ATTRIBUTE.finditer(text, start, end)
-    return (Stretch.of(text, *each.span(2), IN_HTML) for each in shown)
+    return (Stretch.of(text, *match.span(2), IN_HTML) for match in shown)
 
 
 class _Page(HTMLParser):
@@ -132,7 +138,10 @@ class _Page(HTMLParser):
         super().__init__()
         self.stretches: list[Stretch] = []
         self._file, self._depth_in_code = file, 0
-        self._lines = [start, *(start + e.end() for e in re.finditer("\n", file[start:end]))]
+        self._lines = [
+            start,
+            *(start + match.end() for match in re.finditer("\n", file[start:end])),
+        ]
         self._run_from: int | None = None
         self.feed(file[start:end])
         self.close()

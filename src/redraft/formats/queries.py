@@ -32,7 +32,7 @@ def functions(tree: Any) -> Iterator[str]:
     """Those that sqlglot does not know."""
     from sqlglot import exp
 
-    return (each.name.lower() for each in tree.find_all(exp.Anonymous))
+    return (function.name.lower() for function in tree.find_all(exp.Anonymous))
 
 
 def takes_whole_rows(tree: Any) -> bool:
@@ -40,15 +40,20 @@ def takes_whole_rows(tree: Any) -> bool:
     from sqlglot import exp
 
     aliases = list(tree.find_all(exp.TableAlias))
-    tables = {each.name.lower() for each in (*tree.find_all(exp.Table), *aliases)}
-    if any(not e.table and e.name.lower() in tables for e in tree.find_all(exp.Column)):
+    tables = {table.name.lower() for table in (*tree.find_all(exp.Table), *aliases)}
+    if any(
+        not column.table and column.name.lower() in tables for column in tree.find_all(exp.Column)
+    ):
         return True
-    stars = (e.parent if isinstance(e.parent, exp.Column) else e for e in tree.find_all(exp.Star))
-    is_renaming = isinstance(tree, exp.SetOperation) or any(each.columns for each in aliases)
+    stars = (
+        star.parent if isinstance(star.parent, exp.Column) else star
+        for star in tree.find_all(exp.Star)
+    )
+    is_renaming = isinstance(tree, exp.SetOperation) or any(alias.columns for alias in aliases)
     return any(
-        not isinstance(each.parent, exp.Count)
-        and (is_renaming or not isinstance(each.parent, exp.Select))
-        for each in stars
+        not isinstance(star.parent, exp.Count)
+        and (is_renaming or not isinstance(star.parent, exp.Select))
+        for star in stars
     )
 
 
@@ -61,12 +66,13 @@ def columns_read(tree: Any, tables: Mapping[str, Mapping[str, str]]) -> dict[int
     found = {}
     with contextlib.suppress(sqlglot.errors.SqlglotError):
         for scope in traverse_scope(tree):
-            own = {
-                alias.lower(): getattr(each, "name", "") for alias, each in scope.sources.items()
+            by_alias = {
+                alias.lower(): getattr(source, "name", "")
+                for alias, source in scope.sources.items()
             }
             for node in scope.find_all(sqlglot.exp.Column):
-                names = [own.get(node.table.lower(), "")] if node.table else own.values()
-                places = {known.get((each.lower(), node.name.lower())) for each in names} - {None}
+                names = [by_alias.get(node.table.lower(), "")] if node.table else by_alias.values()
+                places = {known.get((name.lower(), node.name.lower())) for name in names} - {None}
                 if len(places) == 1 and (place := places.pop()):
                     found[id(node)] = place
     return found
@@ -83,7 +89,7 @@ def comparisons(tree: Any) -> Iterator[tuple[Any, Any]]:
             if inner
             else node.expressions or [node.args.get("expression")]
         )
-        yield from ((node.this, each) for each in others if each)
+        yield from ((node.this, other) for other in others if other)
 
 
 def with_sort_keys(tree: Any, dialect: str) -> str | None:
@@ -92,12 +98,12 @@ def with_sort_keys(tree: Any, dialect: str) -> str | None:
 
     if not (order := tree.args.get("order")):
         return None
-    keys = [each.this for each in order.expressions]
+    keys = [expression.this for expression in order.expressions]
     if not isinstance(tree, exp.Select):
         return str(tree.sql(dialect))
-    named = {each.alias.lower(): each.this for each in tree.selects if each.alias}
-    own = [
+    named = {node.alias.lower(): node.this for node in tree.selects if node.alias}
+    sums = [
         tree.selects[int(key.name) - 1] if key.is_int else named.get(key.sql().lower(), key)
         for key in keys
     ]
-    return str(tree.select(*(each.unalias().copy() for each in own)).sql(dialect))
+    return str(tree.select(*(total.unalias().copy() for total in sums)).sql(dialect))

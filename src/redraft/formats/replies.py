@@ -27,10 +27,10 @@ def without_reasoning(reply: str, prompt: Iterable[str] = ()) -> str:
     if (
         not closed
         or "<think" in reply[: closed.start()]
-        or any(closed[1] in each for each in prompt)
+        or any(closed[1] in text for text in prompt)
     ):
         return reply
-    is_code = any(each.start <= closed.start() < each.end for each in code_blocks(reply))
+    is_code = any(block.start <= closed.start() < block.end for block in code_blocks(reply))
     return reply if is_code else reply[closed.end() :]
 
 
@@ -52,10 +52,10 @@ def draft_in(reply: str, form: Extraction) -> str:
 
 def _answer_block(text: str, blocks: Sequence[Block]) -> Block | None:
     """The first block that defines something, or the last that defines it again."""
-    blocks = [each for each in blocks if text[each.start : each.end].strip()]
-    names = {each: set(_DEFINITION.findall(text[each.start : each.end])) for each in blocks}
-    first = next((each for each in blocks if names[each]), blocks[0] if blocks else None)
-    return first and next((each for each in blocks[::-1] if names[each] & names[first]), first)
+    blocks = [block for block in blocks if text[block.start : block.end].strip()]
+    names = {block: set(_DEFINITION.findall(text[block.start : block.end])) for block in blocks}
+    first = next((block for block in blocks if names[block]), blocks[0] if blocks else None)
+    return first and next((block for block in blocks[::-1] if names[block] & names[first]), first)
 
 
 def json_values(text: str) -> Iterator[tuple[Any, int, int]]:
@@ -82,7 +82,10 @@ def _json_in(text: str) -> str:
     edges = [0, *(edge for _, start, end in values for edge in (start, end)), len(text)]
     prose = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     # A part of a broken object must not pass, so the words around may hold no loose bracket.
-    if any(re.search(r"[{}\[\]]", re.sub(r"\{\w*\}|\[[\w .…]*\]", "", each)) for each in prose):
+    if any(
+        re.search(r"[{}\[\]]", re.sub(r"\{\w*\}|\[[\w .…]*\]", "", paragraph))
+        for paragraph in prose
+    ):
         return text
     stated = [i for i, _ in enumerate(values) if re.search(r"(?:\A|[:\n])[ *`]*\Z", prose[i])]
     stated = [i for i in stated if not _is_citation(values[i][0], prose[i + 1])]

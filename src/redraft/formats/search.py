@@ -50,22 +50,22 @@ class Sources:
         self._index.execute(
             "CREATE VIRTUAL TABLE passages USING fts5(own, near, tokenize=porter, content='')"
         )
-        words = [_spaced(each.text) for each in self.passages]
-        names = [getattr(each, "name", "") for each in texts]
+        words = [_spaced(passage.text) for passage in self.passages]
+        names = [getattr(text, "name", "") for text in texts]
         rows = (
             (
                 p.index,
-                own,
+                vocabulary,
                 " ".join([names[p.source - 1], *(words[n.index] for n in self._near(p))]),
             )
-            for p, own in zip(self.passages, words, strict=True)
+            for p, vocabulary in zip(self.passages, words, strict=True)
         )
         self._index.executemany("INSERT INTO passages (rowid, own, near) VALUES (?, ?, ?)", rows)
 
     def ranked(self, query: str, among: Collection[int] = ()) -> list[Passage]:
         """Those near a word of the query, best first. `among` names sources."""
         terms = list(dict.fromkeys(_WORD.findall(_spaced(query.casefold()))))[:_MOST_TERMS]
-        ranges = [self._range_of(each) for each in among] or [range(len(self.passages))]
+        ranges = [self._range_of(number) for number in among] or [range(len(self.passages))]
         within = " OR ".join(f"rowid BETWEEN {r.start} AND {r.stop - 1}" for r in ranges)
         with self._lock:
             rows = self._index.execute(
@@ -78,36 +78,42 @@ class Sources:
     def best(self, query: str, tokens: int, among: Collection[int] = ()) -> list[Passage]:
         """As many as fit, in their own order: the best, their neighbours, and then any."""
         ranked = self.ranked(query, among)
-        near = (each for hit in ranked for each in (hit, *self._near(hit)))
+        near = (passage for hit in ranked for passage in (hit, *self._near(hit)))
         chosen: dict[int, Passage] = {}
-        for each in itertools.chain(ranked[:3], near, self.passages):
-            if each.index not in chosen and (not among or each.source in among):
-                tokens -= estimate_tokens(each.text)
+        for found in itertools.chain(ranked[:3], near, self.passages):
+            if found.index not in chosen and (not among or found.source in among):
+                tokens -= estimate_tokens(found.text)
                 if tokens < 0 and chosen:
                     break
-                chosen[each.index] = each
+                chosen[found.index] = found
         return [chosen[index] for index in sorted(chosen)]
 
     def excerpts(self, passages: Iterable[Passage]) -> dict[int, str]:
         """Each source's part of these passages, with a mark wherever text is left out."""
         found: dict[int, str] = {}
         last = None
-        for each in sorted(set(passages), key=lambda passage: passage.index):
-            text = self.texts[each.source - 1]
-            if last and (last.source, last.index + 1) == (each.source, each.index):
-                found[each.source] += text[last.end : each.end]
+        for kept in sorted(set(passages), key=lambda passage: passage.index):
+            text = self.texts[kept.source - 1]
+            if last and (last.source, last.index + 1) == (kept.source, kept.index):
+                found[kept.source] += text[last.end : kept.end]
             else:
-                found[each.source] = f"{found.get(each.source, '')} {GAP} {each.text}"
-            last = each
+                found[kept.source] = f"{found.get(kept.source, '')} {GAP} {kept.text}"
+            last = kept
         return {number: text.removeprefix(f" {GAP} ") for number, text in found.items()}
 
     def _near(self, passage: Passage) -> list[Passage]:
         around = self.passages[max(passage.index - _CONTEXT, 0) : passage.index + _CONTEXT + 1]
-        return [each for each in around if each.source == passage.source and each is not passage]
+        return [
+            neighbour
+            for neighbour in around
+            if neighbour.source == passage.source and neighbour is not passage
+        ]
 
     def _range_of(self, source: int) -> range:
-        start = bisect.bisect_left(self.passages, source, key=lambda each: each.source)
-        return range(start, bisect.bisect_right(self.passages, source, key=lambda e: e.source))
+        start = bisect.bisect_left(self.passages, source, key=lambda passage: passage.source)
+        return range(
+            start, bisect.bisect_right(self.passages, source, key=lambda passage: passage.source)
+        )
 
 
 def fit(texts: Sequence[str], tokens: int) -> bool:
@@ -134,12 +140,12 @@ def _spaced(text: str) -> str:
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     """Page by page, so that no passage lies on two."""
     for page in re.finditer(r"[^\f]+", text):
-        own, at = page[0], page.start()
-        for block in blocks(own):
+        content, at = page[0], page.start()
+        for block in blocks(content):
             whole = [(block.start, block.end)]
             for start, end in (
-                whole if block.kind in ("row", "code") else sentence_spans(own, block)
+                whole if block.kind in ("row", "code") else sentence_spans(content, block)
             ):
                 yield from (
-                    (at + p.start(), at + p.end()) for p in _PIECE.finditer(own, start, end)
+                    (at + p.start(), at + p.end()) for p in _PIECE.finditer(content, start, end)
                 )

@@ -23,13 +23,13 @@ def sections(text: str, tokens: int) -> list[Span]:
             starts.add(text.rfind("\n", 0, block.start) + 1)
             if estimate_tokens(text[block.start : block.end]) > tokens:
                 ends = re.compile(r"[.!?。]\s+|。|\n").finditer(text, block.start, block.end)
-                starts.update(each.end() for each in ends)
+                starts.update(match.end() for match in ends)
     ordered, found, size = sorted(starts), [0], 0
     for start, end in zip(ordered, [*ordered[1:], len(text)], strict=True):
-        own = estimate_tokens(text[start:end])
-        if size and (size + own > tokens or (text.startswith("#", start) and 2 * size > tokens)):
+        length = estimate_tokens(text[start:end])
+        if size and (size + length > tokens or (text.startswith("#", start) and 2 * size > tokens)):
             found.append(start)
             size = 0
-        size += own
+        size += length
     spans = zip(found, [*found[1:], len(text)], strict=True)
     return [(a, a + len(text[a:b].rstrip())) for a, b in spans if text[a:b].strip()]

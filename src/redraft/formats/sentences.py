@@ -56,9 +56,9 @@ def sentences(text: str) -> list[str]:
     """A heading, a subject line, a greeting or a sign-off is not a sentence."""
     found = []
     for block in blocks(text):
-        own = [text[start:end] for start, end in sentence_spans(text, block)]
-        if own[1:] or (own and block.kind != "heading" and not _NOT_PROSE.match(own[0])):
-            found += own
+        pieces = [text[start:end] for start, end in sentence_spans(text, block)]
+        if pieces[1:] or (pieces and block.kind != "heading" and not _NOT_PROSE.match(pieces[0])):
+            found += pieces
     return found
 
 

@@ -14,7 +14,7 @@ def tokens(answer: str) -> list[str]:
 def end_alike(one: list[str], other: list[str]) -> bool:
     """Whether one is the other after a lead-in, or both come to one figure."""
     shorter, longer = sorted((one, other), key=len)
-    figures = [[each for each in side if each[-1:].isdigit()] for side in (one, other)]
+    figures = [[token for token in side if token[-1:].isdigit()] for side in (one, other)]
     return longer[-len(shorter) :] == shorter or (len(figures[0]) == 1 and figures[0] == figures[1])
 
 
@@ -23,10 +23,10 @@ def option_chosen(question: str, answer: str) -> str | None:
     options = {letter: tokens(text) for letter, text in _OPTION.findall(question)}
     if len(options) < 2:
         return None
-    if named := {each for found in _LETTER.findall(answer) for each in found} & options.keys():
+    if named := {letter for found in _LETTER.findall(answer) for letter in found} & options.keys():
         return named.pop() if len(named) == 1 else None
-    shared, said = set.intersection(*map(set, options.values())), f" {' '.join(tokens(answer))} "
-    telling = {k: " ".join(each for each in v if each not in shared) for k, v in options.items()}
-    taken = [k for k, v in options.items() if f" {' '.join(v)} " in said]
-    taken = taken or [letter for letter, words in telling.items() if f" {words} " in said]
+    shared, spoken = set.intersection(*map(set, options.values())), f" {' '.join(tokens(answer))} "
+    telling = {k: " ".join(word for word in v if word not in shared) for k, v in options.items()}
+    taken = [k for k, v in options.items() if f" {' '.join(v)} " in spoken]
+    taken = taken or [letter for letter, words in telling.items() if f" {words} " in spoken]
     return taken[0] if len(taken) == 1 else None

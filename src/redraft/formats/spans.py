@@ -20,7 +20,7 @@ _WORD = re.compile(r"\S*")
 
 @functools.lru_cache(maxsize=4)
 def _line_starts(text: str) -> list[int]:
-    return [0, *(each.end() for each in re.finditer("\n", text))]
+    return [0, *(match.end() for match in re.finditer("\n", text))]
 
 
 def span_of_line(text: str, line: int, column: int | None) -> Span | None:

@@ -42,12 +42,12 @@ class Terms:
         if not ("\\" in text or self._may_be_in(text)):
             return []  # most files have none, and need no parsing
         found = {
-            Use(each.text[start:end], each.in_file(start, end))
-            for each in prose(text, name)
-            for start, end in self.places(each.text)
-            if not _is_in_an_address(each.text, start, end)
+            Use(stretch.text[start:end], stretch.in_file(start, end))
+            for stretch in prose(text, name)
+            for start, end in self.places(stretch.text)
+            if not _is_in_an_address(stretch.text, start, end)
         }
-        return sorted(found, key=lambda each: each.span)
+        return sorted(found, key=lambda use: use.span)
 
     def places(self, text: str) -> Iterator[Span]:
         done = 0
@@ -64,9 +64,9 @@ class Terms:
         bare = _lowered(html.unescape(f"{text} {re.sub(r'[*_]|<[^<>]*>', '', text)}"))
         is_few = len(self._by_start) < 100
         starts = (
-            (each for each in self._by_start if each in bare) if is_few else _TOKEN.findall(bare)
+            (start for start in self._by_start if start in bare) if is_few else _TOKEN.findall(bare)
         )
-        return any(each in self._by_start for each in starts)
+        return any(start in self._by_start for start in starts)
 
 
 def key_of(term: str) -> str:

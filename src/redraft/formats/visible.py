@@ -25,7 +25,7 @@ _LEAST_LETTERS = 8  # "the" is in every source
 
 def is_telling(quote: str) -> bool:
     words = _words(quote)
-    has_figure = any(each[-1].isdigit() for each in words)
+    has_figure = any(word[-1].isdigit() for word in words)
     letters = sum(map(len, words)) + len(_DENSE.findall(quote))
     return letters >= _LEAST_LETTERS or (has_figure and len(words) > 1)
 
@@ -49,7 +49,9 @@ def _without_margins(source: str) -> str:
         return {*range(len(lines))[:_MARGIN_LINES], *range(len(lines))[-_MARGIN_LINES:]}
 
     pages = [page.strip().split("\n") for page in source.split("\f")]
-    seen = Counter(each for lines in pages for each in {shape(lines[at]) for at in edges(lines)})
+    seen = Counter(
+        pattern for lines in pages for pattern in {shape(lines[at]) for at in edges(lines)}
+    )
     for lines in pages:
         for at in edges(lines):
             lines[at] = "" if seen[shape(lines[at])] > 1 else lines[at]

@@ -49,18 +49,20 @@ class RowSettings:
         return {flag: column for flag, column in named.items() if column}
 
 
-def shared_inputs(given: object) -> dict[str, Any]:
+def shared_inputs(inputs: object) -> dict[str, Any]:
     """The value of `inputs=`, checked."""
-    if not isinstance(given, Mapping | None):
-        raise InputError(f"inputs= takes a dict of names and values, not a {type(given).__name__}.")
-    limits.enforce_on_input(dict(given or {}), "inputs=")
-    return without_passwords(given or {})
+    if not isinstance(inputs, Mapping | None):
+        raise InputError(
+            f"inputs= takes a dict of names and values, not a {type(inputs).__name__}."
+        )
+    limits.enforce_on_input(dict(inputs or {}), "inputs=")
+    return without_passwords(inputs or {})
 
 
 def take(group: Callable[..., Group], options: dict[str, Any]) -> Group:
     """Takes the fields of the dataclass `group` out of `options`. None leaves a default."""
-    given = {name: options.pop(name, None) for name in inspect.signature(group).parameters}
-    return group(**{name: value for name, value in given.items() if value is not None})
+    chosen = {name: options.pop(name, None) for name in inspect.signature(group).parameters}
+    return group(**{name: value for name, value in chosen.items() if value is not None})
 
 
 def take_row_settings(options: dict[str, Any]) -> RowSettings:
@@ -101,11 +103,11 @@ class RowReader:
         recipe.require_known([*settings.map, *settings.var], also=self._in_template)
         if settings.template is not None and "prompt" not in task.inputs:
             raise InputError('--template builds the input "prompt", which this task does not have.')
-        given = {*settings.var, *(["prompt"] if settings.template is not None else [])}
+        supplied = {*settings.var, *(["prompt"] if settings.template is not None else [])}
         self._inputs = [
             name
             for name in dict.fromkeys([*recipe.input_names, *settings.map])
-            if name not in given
+            if name not in supplied
         ]
         if not recipe.panel.reads_any_input:
             self._inputs = [name for name in self._inputs if name in recipe.input_names]
@@ -115,7 +117,7 @@ class RowReader:
         if self._is_draft_only:
             needed = []
         needed += [name for name in recipe.panel.needed_inputs if name not in task.inputs]
-        self._needed = [name for name in needed if name not in given]
+        self._needed = [name for name in needed if name not in supplied]
         self._needed += [
             name for name in (*settings.map, *self._in_template) if name not in settings.var
         ]
@@ -188,7 +190,7 @@ class RowReader:
         chat = values.get("messages") if inputs.get("prompt") is None else None
         sources = self._sources(values)
         files = filter(None, map(str.strip, _listed(values, self.settings.attach_column)))
-        attached = tuple(attachment(self.folder / each) for each in files)
+        attached = tuple(attachment(self.folder / file) for file in files)
         if isinstance(chat, list):
             inputs.pop("prompt", None)
             return RunInput(inputs, tuple(chat), draft or None, sources, attached)

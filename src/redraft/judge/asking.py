@@ -13,11 +13,11 @@ async def answers(ask: Ask, material: Material, questions: Sequence[Question]) -
     profile = ask.profile
     if material.guidance:  # only JSON can carry the quotations that a claim needs
         _, found = await in_json.ask_all(ask, material, questions)
-        return [each or UNREADABLE for each in found]
+        return [answer or UNREADABLE for answer in found]
     if profile.is_capable:
         return await _in_one_call(ask, material, questions)
     backend = by_odds if by_odds.suits(profile) else in_words
-    return await gather(*(backend.answer(ask, material, each) for each in questions))
+    return await gather(*(backend.answer(ask, material, question) for question in questions))
 
 
 async def explanation(ask: Ask, material: Material, question: Question) -> str:

@@ -17,7 +17,7 @@ async def answer(ask: Ask, material: Material, question: Question) -> Answer:
     plain = request_for(material, question, ask.profile)
     request = Request(plain.messages, choices=question.choices)
     reply = await ask(request)
-    odds = {each: (reply.probabilities or {}).get(each, 0) for each in question.choices}
+    odds = {choice: (reply.probabilities or {}).get(choice, 0) for choice in question.choices}
     if (total := sum(odds.values())) < _LEAST_PROBABILITY:
         return await in_words.read_or_remind(ask, request, reply, material, question)
     choice = max(reversed(odds), key=odds.__getitem__)  # a tie is no pass

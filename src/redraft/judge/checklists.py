@@ -36,6 +36,6 @@ async def written_checklist(ask: Ask, material: Material) -> tuple[str, ...]:
     lines = reply.text.splitlines()[: -1 if reply.cut_off else None]
     for value, _, _ in json_values(reply.text):
         if isinstance(value, dict) and isinstance(value.get("items"), list):
-            lines = [each for each in value["items"] if isinstance(each, str)]
-    items = (each for each in list_items(lines) if not each.endswith(":"))
+            lines = [item for item in value["items"] if isinstance(item, str)]
+    items = (item for item in list_items(lines) if not item.endswith(":"))
     return tuple(items)[: 3 if ask.profile.is_small else 10]

@@ -53,7 +53,7 @@ def _load(name: str) -> tuple[Any, Any, int, int | None]:
         reason = str(error).partition("\n")[0]
         raise InputError(f"Cannot load the entailment model {name}: {reason}") from None
     labels = {str(label).lower(): index for index, label in model.config.id2label.items()}
-    if (entailed := next((labels[each] for each in _ENTAILED if each in labels), None)) is None:
+    if (entailed := next((labels[label] for label in _ENTAILED if label in labels), None)) is None:
         raise InputError(
             f'{name} has no label "entailment" (it has: {", ".join(labels)}). If it is an '
             "entailment model, name its labels in its config.json."

@@ -27,53 +27,57 @@ async def ask_all(
     request = replace(material.request(wording), schema=_schema(questions))
     reply, evidence = await with_tools(request) if with_tools else (await ask(request), "")
     found = read(reply, material, questions)
-    return (request, reply), [each and replace(each, evidence=evidence) for each in found]
+    return (request, reply), [answer and replace(answer, evidence=evidence) for answer in found]
 
 
 def read(reply: Reply, material: Material, questions: Sequence[Question]) -> list[Answer | None]:
-    judged = "\n".join([*material.texts.values(), *(each.text for each in questions)])
+    judged = "\n".join([*material.texts.values(), *(question.text for question in questions)])
     found: list[Answer | None] = [None] * len(questions)
     for value, start, end in () if reply.cut_off else json_values(reply.text):
         has_other_words = (reply.text[:start] + reply.text[end:]).strip("`\n json")
         if not isinstance(value, dict) or (has_other_words and reply.text[start:end] in judged):
             continue  # a draft cannot supply its own verdict
         by_number = {"1": value} if len(questions) == 1 and "1" not in value else value
-        own = [_answer(by_number.get(str(n)), each) for n, each in enumerate(questions, 1)]
-        found = own if any(own) else found
+        parsed = [
+            _answer(by_number.get(str(n)), question) for n, question in enumerate(questions, 1)
+        ]
+        found = parsed if any(parsed) else found
     return found
 
 
-def _answer(given: Any, question: Question) -> Answer | None:
-    if not isinstance(given, dict):
+def _answer(reply: Any, question: Question) -> Answer | None:
+    if not isinstance(reply, dict):
         return None
-    field = "score" if question.scale and "score" in given else "verdict"
-    if not (answer := answer_from(given.get(field), question)):
+    field = "score" if question.scale and "score" in reply else "verdict"
+    if not (answer := answer_from(reply.get(field), question)):
         return None
-    quotes = given.get("quotes")
+    quotes = reply.get("quotes")
     quotes = quotes if isinstance(quotes, list) else [quotes]
     return replace(
         answer,
-        reason=str(given.get("reason") or "").strip(),
-        suggestion=str(given.get("suggestion") or "").strip(),
+        reason=str(reply.get("reason") or "").strip(),
+        suggestion=str(reply.get("suggestion") or "").strip(),
         quotes=tuple(dict.fromkeys(q for q in quotes if isinstance(q, str) and q.strip())),
     )
 
 
 def _wording(material: Material, questions: Sequence[Question]) -> str:
     lines = [
-        f"{number}. {each.text}" + (f" (score 1 to {each.scale})" if each.scale else "")
-        for number, each in enumerate(questions, 1)
+        f"{number}. {question.text}" + (f" (score 1 to {question.scale})" if question.scale else "")
+        for number, question in enumerate(questions, 1)
     ]
     listed, is_of_reply = "\n".join(lines), REPLY in material.texts
     if material.guidance:  # the sentences come first, and any questions about the whole last
-        count = sum(each.choices == questions[0].choices for each in questions)
+        count = sum(question.choices == questions[0].choices for question in questions)
         sentences = exhibits({"Sentences:": "\n".join(lines[:count])})
         listed = "\n\n".join([sentences, material.guidance, *lines[count:]])
     elif is_of_reply:
         listed = f"Is each of these true of the reply?\n{listed}"
     verdicts = dict.fromkeys(
-        '"score": N' if each.scale else '"verdict": "{}"'.format('" or "'.join(_choices(each)))
-        for each in questions
+        '"score": N'
+        if question.scale
+        else '"verdict": "{}"'.format('" or "'.join(_choices(question)))
+        for question in questions
     )
     fields = f"{_OF_A_REPLY if is_of_reply else _OF_OTHER_TEXTS}, {', or '.join(verdicts)}"
     return f'{listed}\nAnswer each by its number, in JSON: {{"1": {{{fields}}}}}'
@@ -85,11 +89,11 @@ def _choices(question: Question) -> list[str]:
 
 def _schema(questions: Sequence[Question]) -> dict[str, Any]:
     """With a key for each question, so that a server which enforces it lets none be skipped."""
-    kinds = {replace(each, text=""): None for each in questions}
+    kinds = {replace(question, text=""): None for question in questions}
     names = {kind: f"a{number}" for number, kind in enumerate(kinds, 1)}
     properties = {
-        str(number): {"$ref": f"#/$defs/{names[replace(each, text='')]}"}
-        for number, each in enumerate(questions, 1)
+        str(number): {"$ref": f"#/$defs/{names[replace(question, text='')]}"}
+        for number, question in enumerate(questions, 1)
     }
     definitions = {name: _schema_of_answer(kind) for kind, name in names.items()}
     return {**_closed_object(properties), "$defs": definitions}

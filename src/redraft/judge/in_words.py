@@ -54,7 +54,7 @@ def request_for(material: Material, question: Question, profile: Profile) -> Req
 def _form(question: Question, label: str = "Verdict: ") -> str:
     if scale := question.scale:
         return f'"{label and "Score: "}N/{scale}", from 1 to {scale}, where {scale} is a full yes'
-    return " or ".join(f'"{label}{each.capitalize()}."' for each in question.choices)
+    return " or ".join(f'"{label}{choice.capitalize()}."' for choice in question.choices)
 
 
 async def read_or_remind(
@@ -70,8 +70,8 @@ async def read_or_remind(
     except _TwoVerdictsError:
         may_pass = False
     reminder = user(f"Give your final verdict alone, as {_form(question, '')}.")
-    said = assistant(reply.text[-_SHOWN_CHARACTERS:] or "…")
-    again = Request((*request.messages, said, reminder), length="sentence")
+    earlier = assistant(reply.text[-_SHOWN_CHARACTERS:] or "…")
+    again = Request((*request.messages, earlier, reminder), length="sentence")
     try:
         found = _read(await ask(again), material, question, ask.profile)
     except _TwoVerdictsError:
@@ -102,7 +102,9 @@ def _read(reply: Reply, material: Material, question: Question, profile: Profile
     if not found:
         return None
     after_last = text[list(stated)[-1].end() :] if stated else ""
-    if len({each.score for each in found}) > 1 or (found[0].score and _LONE_NO.search(after_last)):
+    if len({answer.score for answer in found}) > 1 or (
+        found[0].score and _LONE_NO.search(after_last)
+    ):
         raise _TwoVerdictsError
     if found[0].score and reply.cut_off and not profile.is_small:
         return None  # it reasons first, and may have been about to change its mind
@@ -114,16 +116,18 @@ def _read(reply: Reply, material: Material, question: Question, profile: Profile
 def _verdicts(text: str, material: Material, question: Question) -> dict[re.Match[str], Answer]:
     opening = _OPENING.match(text)
     later = list(_LABELLED.finditer(text, opening.end() if opening else 0))
-    closing = _CLOSING.search(text, max([0, *(each.end() for each in [opening, *later] if each)]))
+    closing = _CLOSING.search(
+        text, max([0, *(match.end() for match in [opening, *later] if match)])
+    )
     found = {}
     for match in filter(None, [opening, *later, closing]):
-        if not (said := answer_from(match["verdict"], question)):
+        if not (answer := answer_from(match["verdict"], question)):
             continue
-        goes_on = said.choice == "yes" and match["end"] == ","  # as in "Yes, but"
+        goes_on = answer.choice == "yes" and match["end"] == ","  # as in "Yes, but"
         is_list_number = match is opening and match["verdict"].isdecimal() and (later or closing)
         is_quoted = match is not opening and any(
-            match[0].strip(" \n*#.") in each for each in material.texts.values()
+            match[0].strip(" \n*#.") in shown for shown in material.texts.values()
         )
-        if not (goes_on or is_list_number or (is_quoted and said.score)):
-            found[match] = said
+        if not (goes_on or is_list_number or (is_quoted and answer.score)):
+            found[match] = answer
     return found

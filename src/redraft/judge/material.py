@@ -45,8 +45,8 @@ class Material:
         opening = _OPENING.format("reply" if REPLY in self.texts else "texts")
         in_every_row = "\n\n".join(filter(None, [opening, self.sources]))
         shared = "\n\n".join(filter(None, [in_every_row, exhibits(conversation)]))
-        own = exhibits({f"{label}:": text for label, text in self.texts.items()})
-        text = "\n\n".join(filter(None, [shared, own, _UNFINISHED * self.is_unfinished, asked]))
+        texts = exhibits({f"{label}:": text for label, text in self.texts.items()})
+        text = "\n\n".join(filter(None, [shared, texts, _UNFINISHED * self.is_unfinished, asked]))
         message = user_with_media(text, media_in(self.conversation))
         return Request((message,), shared_prefixes=(len(in_every_row), len(shared)))
 
@@ -74,8 +74,8 @@ def answer_from(verdict: object, question: Question) -> Answer | None:
     word = " ".join(str(verdict).casefold().replace("_", " ").split()).strip(".")
     if word == CANNOT_TELL:
         return Answer(CANNOT_TELL)
-    choices = {each.replace("-", " "): each for each in question.choices}
-    alike = {_SYNONYMS[each]: each for each in question.choices if each in _SYNONYMS}
+    choices = {choice.replace("-", " "): choice for choice in question.choices}
+    alike = {_SYNONYMS[choice]: choice for choice in question.choices if choice in _SYNONYMS}
     if choice := choices.get(word.replace("-", " ")) or alike.get(_SYNONYMS.get(word, "")):
         return Answer(choice, float(choice == question.choices[0]))
     score = re.fullmatch(r"(\d{1,3}(?:\.\d+)?)(?: ?(?:/|out of) ?(\d{1,3}))?", word)

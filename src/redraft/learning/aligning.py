@@ -84,7 +84,7 @@ class Aligner:
     def __init__(
         self, source: LabelSource, settings: Settings, output: Path, bound: float | None
     ) -> None:
-        for name in filter(lambda each: getattr(settings, each), _OTHER_CRITICS):
+        for name in filter(lambda name: getattr(settings, name), _OTHER_CRITICS):
             raise InputError(f"align takes one judge's --criterion, and no {flag(name)}.")
         if bound is not None and not (isinstance(bound, float) and 0 < bound < 1):
             raise InputError(f"--max-false-pass is a share between 0 and 1, not {bound!r}.")
@@ -99,13 +99,13 @@ class Aligner:
         self._output, self._bound = output, bound
         if bound:
             self._require_enough_for(bound, len(rows))
-        learning, choosing, testing = (len(self._hands[each]) for each in reversed(_SHARES))
+        learning, choosing, testing = (len(self._hands[share]) for share in reversed(_SHARES))
         self.most_runs = learning + 3 * choosing + 2 * testing
 
     def _require_enough_for(self, bound: float, total: int) -> None:
         least, good = (
             thresholds.fewest_passes(bound),
-            sum(e.is_good for e in self._hands["to test"]),
+            sum(row.is_good for row in self._hands["to test"]),
         )
         if good < least:
             raise InputError(
@@ -149,7 +149,7 @@ class Aligner:
         rows, judge = self._hands["to learn from"], self._recipe.roles.critic
         scores = await self._scores("to learn from", None)
         cases = [(row, score != good) for row, (score, good) in zip(rows, scores, strict=True)]
-        telling = _by_turns(sorted(cases, key=lambda each: (not each[0].comment, not each[1])))
+        telling = _by_turns(sorted(cases, key=lambda case: (not case[0].comment, not case[1])))
         request = teacher.request_for_guidelines(self._criterion, telling, judge.profile)
         bare = Alignment(self._criterion, model=self._recipe.roles.judge_label)
         taught = replace(
@@ -167,7 +167,7 @@ class Aligner:
 
     async def _chosen(self, options: Sequence[Alignment]) -> tuple[Alignment, Scored]:
         """By how well each ranks the rows, which is steadier than its accuracy at one cut."""
-        scores = {each: await self._scores("to choose", each) for each in options}
+        scores = {option: await self._scores("to choose", option) for option in options}
 
         def separation(option: Alignment) -> float:
             sides = ([s for s, good in scores[option] if good == side] for side in (True, False))
@@ -246,8 +246,8 @@ class Aligner:
 
 def _by_turns(cases: Sequence[tuple[Labelled, bool]]) -> list[tuple[Labelled, bool]]:
     """A bad one, then a good one, so that any first few show both."""
-    sides = ([each for each in cases if each[0].is_good == side] for side in (False, True))
-    return [each for pair in itertools.zip_longest(*sides) for each in pair if each]
+    sides = ([case for case in cases if case[0].is_good == side] for side in (False, True))
+    return [case for pair in itertools.zip_longest(*sides) for case in pair if case]
 
 
 def _as_toml(value: Any) -> Any:

@@ -55,7 +55,7 @@ class Course:
                 episode_of(row.plan, run, f"row {row.number}")
                 for row, run in zip(rows, runs, strict=True)
             ]
-            if (faults := {each.message for each in experience.faults()}) - known:
+            if (faults := {fault.message for fault in experience.faults()}) - known:
                 known, profile = faults, self._recipe.roles.critic.profile
                 request = teacher.request_for_lessons(experience, guidance.lessons, profile)
                 lessons = teacher.lessons_in(await self._trials.ask_teacher(request))
@@ -66,7 +66,7 @@ class Course:
         for episode in self._experience.successes():
             example = Example(episode.prompt, episode.run.text or "")
             is_short = len(example.prompt + example.answer) <= _EXAMPLE_CHARACTERS
-            is_new = all(each.prompt != example.prompt for each in self._origins)
+            is_new = all(origin.prompt != example.prompt for origin in self._origins)
             if episode.is_plain and is_short and is_new and len(self._origins) < _MOST_EXAMPLES:
                 self._origins[example] = episode.origin
         examples = tuple(self._origins)
@@ -74,7 +74,9 @@ class Course:
 
     async def _best(self, options: Sequence[Guidance]) -> Guidance:
         """Of those that beat the old task, the one that spends least for each row that passes."""
-        options = [each for each in dict.fromkeys(options) if each != self._old] or [self._old]
+        options = [option for option in dict.fromkeys(options) if option != self._old] or [
+            self._old
+        ]
         if len(options) == 1:
             return options[0]
         repairs = [run for runs in self._practice for run in runs if len(run.drafts) > 1]
@@ -94,14 +96,14 @@ class Course:
     def _counts(self, run: Run, guidance: Guidance) -> bool:
         """Whether it passed, and not by copying an answer that belongs to another row."""
         answers = (
-            [each.run.text or "" for each in self._experience.successes()]
+            [success.run.text or "" for success in self._experience.successes()]
             if guidance.examples
             else []
         )
         return run.passed and not any(
-            _is_copy(run.text or "", each.answer)
-            and sum(_is_copy(other, each.answer) for other in answers) == 1
-            for each in guidance.examples
+            _is_copy(run.text or "", example.answer)
+            and sum(_is_copy(other, example.answer) for other in answers) == 1
+            for example in guidance.examples
         )
 
     async def _test(self, new: Guidance) -> Outcome:
@@ -129,7 +131,7 @@ class Course:
             for side in sides
         )
         gain = difference(passes(new, False), passes(self._old, False))
-        copied = [self._origins[each] for each in new.examples if each in self._origins]
+        copied = [self._origins[example] for example in new.examples if example in self._origins]
         left_out = [f"Left out: {plural(len(faults), 'row')}."] if faults else []
         sameness = _sameness(runs[self._old, False], runs[new, False])
         notices = [*job.notices, *sameness, *left_out, *faults[:_LISTED_ERRORS]]

@@ -38,8 +38,8 @@ def align(
     reading, caps = take_row_settings(options), take(JobSettings, options)
     source_at = partial(Source, encoding=options.get("encoding"), sheet=options.pop("sheet", None))
     opened = Store(store, must_exist=from_store) if store else None
-    given = opened or () if rows is None else rows
-    source = LabelSource(given, reading, source_at, label, comment, limit)
+    labels = opened or () if rows is None else rows
+    source = LabelSource(labels, reading, source_at, label, comment, limit)
     aligner = Aligner(source, Settings.of(options), Path(output), max_false_pass)
     try:
         return wait_for(aligner.run(opened, caps))

@@ -25,7 +25,9 @@ class Episode:
 
     @property
     def is_reviewed(self) -> bool:
-        return any(said.critic == "human" for each in self.run.drafts for said in each.feedback)
+        return any(
+            feedback.critic == "human" for draft in self.run.drafts for feedback in draft.feedback
+        )
 
 
 @dataclass(frozen=True)
@@ -57,21 +59,29 @@ class Experience:
             for pattern, counts in wordings.items()
             for message, times in counts.most_common(1)
         ]
-        return sorted(faults, key=lambda each: (each.message not in by_people, -each.runs))
+        return sorted(faults, key=lambda fault: (fault.message not in by_people, -fault.runs))
 
     def successes(self) -> list[Episode]:
         """Those that passed: first what a person reviewed, then the shortest."""
-        passed = (each for each in self.episodes if each.run.passed and not each.run.tool_calls)
+        passed = (
+            episode
+            for episode in self.episodes
+            if episode.run.passed and not episode.run.tool_calls
+        )
         return sorted(
-            passed, key=lambda each: (not each.is_reviewed, len(f"{each.prompt}{each.run.text}"))
+            passed,
+            key=lambda episode: (
+                not episode.is_reviewed,
+                len(f"{episode.prompt}{episode.run.text}"),
+            ),
         )
 
 
 def rejected_draft(run: Run) -> Draft | None:
     """The first draft in words that failed, if it led to another that passed."""
     earlier = run.drafts[: run.best] if run.passed else ()
-    failed = (each for each in earlier if each.findings and not each.tool_calls)
-    return next((each for each in failed if each.text.strip() and each.text != run.text), None)
+    failed = (draft for draft in earlier if draft.findings and not draft.tool_calls)
+    return next((draft for draft in failed if draft.text.strip() and draft.text != run.text), None)
 
 
 def _faults_in(draft: Draft) -> Iterator[tuple[str, bool]]:

@@ -41,7 +41,7 @@ def _is_same_task(stored: Mapping[str, Any], ours: Mapping[str, Any]) -> bool:
         return False
     if ours["task"] is None:
         return all(stored[name] == ours[name] for name in _CRITICS)
-    places = {Path(each["folder"], each["task"]).resolve() for each in (stored, ours)}
-    texts = {each["files"].get(each["task"]) for each in (stored, ours)}
+    places = {Path(side["folder"], side["task"]).resolve() for side in (stored, ours)}
+    texts = {side["files"].get(side["task"]) for side in (stored, ours)}
     is_built_in = stored["task"] == ours["task"] and ours["task"] in built_in_tasks()
     return is_built_in or len(places) == 1 or len(texts) == 1

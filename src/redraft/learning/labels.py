@@ -52,10 +52,10 @@ class LabelSource:
 
     def read(self, recipe: Recipe) -> tuple[Data, list[Labelled], list[str]]:
         """With what the user is told. Raises InputError if they can teach nothing."""
-        given, label, comment = self.rows, self.label or "label", self.comment
+        store, label, comment = self.rows, self.label or "label", self.comment
         reading = replace(self.reading, draft_column=self.reading.draft_column or "draft")
-        if isinstance(given, Store):
-            if not (rows := list(map(_as_a_row, labels_in(given)))):
+        if isinstance(store, Store):
+            if not (rows := list(map(_as_a_row, labels_in(store)))):
                 raise InputError("The store has no label. Run `redraft view`, and open Label.")
             data = load(rows, recipe, RowSettings(draft_column="draft"), self.source_at, self.limit)
             data, label, comment = (
@@ -64,7 +64,7 @@ class LabelSource:
                 "comment",
             )
         else:
-            data = load(given, recipe, reading, self.source_at, self.limit, gold_columns=[label])
+            data = load(store, recipe, reading, self.source_at, self.limit, gold_columns=[label])
         comments = comment and data.gold_column([comment], "--comment")
         drafts = find_column(data.columns, data.reader.settings.draft_column or "draft")
         found, left_out = list[Labelled](), list[str]()
@@ -76,8 +76,8 @@ class LabelSource:
                 if is_blank([row.get(drafts or "")]):
                     raise InputError("Its draft is empty.")
                 start = recipe.start_of_check(data.reader.start(row))
-                said = as_text(row.get(comments or "")).strip()
-                found.append(Labelled(number, start, recipe.plan(start), is_good, said))
+                remark = as_text(row.get(comments or "")).strip()
+                found.append(Labelled(number, start, recipe.plan(start), is_good, remark))
             except InputError as error:
                 left_out.append(f"Row {number}: {error}")
         count = plural(len(left_out), "row")
@@ -102,22 +102,24 @@ def _key(text: str) -> str:
 def _distinct(rows: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
     """A repeated row counts once, or it could be on both sides."""
     alike = defaultdict(list)
-    for row in sorted(rows, key=lambda each: not each.comment):
+    for row in sorted(rows, key=lambda row: not row.comment):
         alike[_key(row.prompt), _key(row.draft), row.start.sources].append(row)
-    torn = [own for own in alike.values() if len({each.is_good for each in own}) > 1]
-    listed = "; ".join(f'"{textwrap.shorten(own[0].draft[:200], 60)}"' for own in torn[:_LISTED])
-    said = (
+    torn = [copies for copies in alike.values() if len({copy.is_good for copy in copies}) > 1]
+    listed = "; ".join(
+        f'"{textwrap.shorten(copies[0].draft[:200], 60)}"' for copies in torn[:_LISTED]
+    )
+    message = (
         f"Labels contradict each other on {plural(len(torn), 'answer')} ({listed}). "
         "Agree on one label for each, or add the column that tells them apart."
     )
     if len(torn) > _MOST_CONTRADICTED * len(alike):
-        raise InputError(said)
-    kept = [own[0] for own in alike.values() if len({each.is_good for each in own}) == 1]
-    return kept, [f"{said} They are left out."] * bool(torn)
+        raise InputError(message)
+    kept = [copies[0] for copies in alike.values() if len({copy.is_good for copy in copies}) == 1]
+    return kept, [f"{message} They are left out."] * bool(torn)
 
 
 def _require_enough(rows: Sequence[Labelled], title: str, left_out: Sequence[str]) -> None:
-    counts = Counter(each.is_good for each in rows)
+    counts = Counter(row.is_good for row in rows)
     if min(counts[True], counts[False]) >= FEWEST_OF_A_CLASS:
         return
     why = "Only one class" if len(counts) == 1 else "Too few rows"
@@ -130,15 +132,17 @@ def _require_enough(rows: Sequence[Labelled], title: str, left_out: Sequence[str
 
 def dealt(rows: Sequence[Labelled], shares: Mapping[str, float]) -> dict[str, list[Labelled]]:
     """Each share gets that much of both classes. Answers to one prompt stay together."""
-    sizes, groups = Counter(_key(each.prompt) for each in rows), defaultdict(list)
+    sizes, groups = Counter(_key(row.prompt) for row in rows), defaultdict(list)
     for row in rows:
         is_own = sizes[prompt := _key(row.prompt)] <= _LARGEST_GROUP * len(rows)
         groups[prompt if is_own else _key(f"{row.prompt} {row.draft}")].append(row)
     hands: dict[str, list[Labelled]] = {name: [] for name in shares}
     held = {name: Counter[bool]() for name in shares}
     for _, group in sorted(groups.items()):  # by hash, so the same on every start
-        own = Counter(each.is_good for each in group)
-        fullness = {n: sum(held[n][k] * own[k] for k in own) / share for n, share in shares.items()}
+        counts = Counter(row.is_good for row in group)
+        fullness = {
+            n: sum(held[n][k] * counts[k] for k in counts) / share for n, share in shares.items()
+        }
         hands[name := min(shares, key=fullness.__getitem__)] += group
-        held[name] += own
+        held[name] += counts
     return hands

@@ -41,9 +41,9 @@ class Outcome:
     def rows_to_pay_back(self) -> int | None:
         """In dollars where all are known, since a teacher's tokens may be dearer."""
         usages = (self.usage, self.before.usage, self.after.usage)
-        is_priced = all(each.cost_usd for each in usages)
+        is_priced = all(usage.cost_usd for usage in usages)
         spent, before, after = (
-            (each.cost_usd or 0) if is_priced else each.tokens for each in usages
+            (usage.cost_usd or 0) if is_priced else usage.tokens for usage in usages
         )
         return math.ceil(spent * self.rows / (before - after)) if before > after else None
 

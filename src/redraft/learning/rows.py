@@ -34,7 +34,7 @@ class Split:
 
     @property
     def kept_back(self) -> set[str]:
-        return {key_of(each.plan) for each in (*self.choosing, *self.testing)}
+        return {key_of(prepared.plan) for prepared in (*self.choosing, *self.testing)}
 
 
 def key_of(plan: Plan) -> str:
@@ -43,7 +43,7 @@ def key_of(plan: Plan) -> str:
 
 
 def episode_of(plan: Plan, run: Run, origin: str) -> Episode:
-    turns = [each for each in plan.messages if each["role"] != "system"]
+    turns = [message for message in plan.messages if message["role"] != "system"]
     is_plain = len(turns) == 1 and isinstance(turns[0]["content"], str) and not plan.sources
     return Episode(text_of(plan.messages[-1]), run, origin, is_plain)
 
@@ -58,7 +58,7 @@ def split(data: Data, recipe: Recipe) -> Split:
         except InputError as error:
             left_out.append((number, str(error)))
             continue
-        critics = tuple(each for each in plan.critics if each.basis != "person")
+        critics = tuple(critic for critic in plan.critics if critic.basis != "person")
         if not critics:
             raise InputError(
                 "Learning needs a critic that can judge a draft at once, and a person cannot be "

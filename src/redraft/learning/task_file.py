@@ -40,9 +40,11 @@ def with_learning(
     task.pop("lessons", None)
     task.pop("examples", None)
     if lessons:
-        task["lessons"] = tomlkit.item([as_toml(each) for each in lessons]).multiline(True)
+        task["lessons"] = tomlkit.item([as_toml(lesson) for lesson in lessons]).multiline(True)
     if examples:
-        task["examples"] = [{k: as_toml(v) for k, v in vars(each).items()} for each in examples]
+        task["examples"] = [
+            {k: as_toml(v) for k, v in vars(example).items()} for example in examples
+        ]
     return tomlkit.dumps(task).rstrip("\n") + "\n"
 
 
@@ -72,7 +74,7 @@ def write(path: Path, text: str) -> Path | None:
         kept = None
         if path.exists() and (earlier := path.read_bytes()) != text.encode():
             names = (path.with_name(f"{path.name}.{n}.bak") for n in itertools.count(1))
-            (kept := next(each for each in names if not each.exists())).write_bytes(earlier)
+            (kept := next(name for name in names if not name.exists())).write_bytes(earlier)
         with replacing(path) as partial:
             partial.write_bytes(text.encode())
     return kept

@@ -37,13 +37,15 @@ _BULLET = re.compile(r"\A(?:[-*•]|\d{1,2}[.)])\s+")
 
 def request_for_lessons(experience: Experience, known: Sequence[str], teacher: Profile) -> Request:
     repairs = [
-        "\n".join(map(_quoted, _PARTS_OF_A_REPAIR, (each.prompt, failed.text, each.run.text or "")))
-        for each in experience.successes()
-        if (failed := rejected_draft(each.run))
+        "\n".join(
+            map(_quoted, _PARTS_OF_A_REPAIR, (success.prompt, failed.text, success.run.text or ""))
+        )
+        for success in experience.successes()
+        if (failed := rejected_draft(success.run))
     ][: _MOST_REPAIRS[teacher.prompt_style]]
     while estimate_tokens("".join(repairs)) > teacher.text_tokens // 2:
         repairs.pop()
-    faults = (each.message for each in experience.faults()[:_MOST_FAULTS])
+    faults = (fault.message for fault in experience.faults()[:_MOST_FAULTS])
     parts = [
         *(repairs or [_quoted("Request", experience.episodes[0].prompt)]),
         *([_quoted("Lessons that the writer has already", "\n".join(known))] if known else []),
@@ -74,17 +76,17 @@ def request_for_guidelines(
 
 def lessons_in(reply: Reply) -> tuple[str, ...]:
     """Its list, or if it has none, its lines."""
-    lines = [each.strip() for each in reply.text.splitlines()][: -1 if reply.cut_off else None]
-    listed = [_BULLET.sub("", each) for each in lines if _BULLET.match(each)]
-    plain = [each for each in lines if each and not re.search(r"\A(?:```|# )|:\Z", each)]
-    fitting = (each for each in listed or plain if len(each) <= _LESSON_CHARACTERS)
+    lines = [line.strip() for line in reply.text.splitlines()][: -1 if reply.cut_off else None]
+    listed = [_BULLET.sub("", line) for line in lines if _BULLET.match(line)]
+    plain = [line for line in lines if line and not re.search(r"\A(?:```|# )|:\Z", line)]
+    fitting = (lesson for lesson in listed or plain if len(lesson) <= _LESSON_CHARACTERS)
     return tuple(dict.fromkeys(fitting))[:_MOST_LESSONS]
 
 
 def faults_as_lessons(experience: Experience) -> tuple[str, ...]:
     """A weak teacher can garble what a check has said well."""
-    general = [each.message for each in experience.faults() if each.is_general]
-    return tuple(f"Avoid this fault: {each}" for each in general[:_MOST_LESSONS])
+    general = [fault.message for fault in experience.faults() if fault.is_general]
+    return tuple(f"Avoid this fault: {lesson}" for lesson in general[:_MOST_LESSONS])
 
 
 def _quoted(label: str, text: str, most: int | None = _QUOTED_CHARACTERS) -> str:

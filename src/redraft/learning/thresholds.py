@@ -20,12 +20,12 @@ def cuts_in(rows: Scored) -> list[float]:
 
 
 def balanced_accuracy(rows: Scored, cut: float) -> float:
-    return fmean(fmean(each or [0]) for each in _rightness(rows, cut))
+    return fmean(fmean(side or [0]) for side in _rightness(rows, cut))
 
 
 def best_cut(rows: Scored) -> float:
     accuracies = {cut: balanced_accuracy(rows, cut) for cut in cuts_in(rows)}
-    best = [cut for cut, each in accuracies.items() if each == max(accuracies.values())]
+    best = [cut for cut, accuracy in accuracies.items() if accuracy == max(accuracies.values())]
     return best[len(best) // 2]
 
 
@@ -50,7 +50,7 @@ def sure_cut(guide: Scored, rows: Scored, bound: float) -> float | None:
     `guide` sets, from the likeliest to hold, and the first that fails ends the search.
     """
     cuts, found = cuts_in(guide), None
-    first = min(cuts, key=lambda each: _doubt(guide, each, bound))
+    first = min(cuts, key=lambda threshold: _doubt(guide, threshold, bound))
     for cut in cuts[cuts.index(first) :]:
         if _doubt(rows, cut, bound) > 1 - CONFIDENCE:
             break

@@ -67,8 +67,10 @@ class TrainingData:
             raise UnsuitableError("`learn` was trying out lessons")
         if stored.start.inputs.get("prompt") == PROMPT_FOR_A_CHECK:
             raise UnsuitableError("a text was checked with no prompt")
-        drafting = (e for e in self._store.entries(stored.id) if e.key.startswith("draft/"))
-        sent = next((each.request for each in drafting if each.round == 0), {})
+        drafting = (
+            entry for entry in self._store.entries(stored.id) if entry.key.startswith("draft/")
+        )
+        sent = next((entry.request for entry in drafting if entry.round == 0), {})
         messages = sent.get("messages") or self._as_it_would_have_been(stored)
         tools = sent.get("params", {}).get("tools") or self._settings(stored.recipe).get("tools")
         return list(map(_plain, messages)), {"tools": tools} if tools else {}
@@ -96,7 +98,7 @@ class TrainingData:
 def _plain(message: Message) -> Message:
     """With text for its content, since a column of a data set has one type."""
     parts = message.get("content")
-    if isinstance(parts, list) and any(each.get("type") != "text" for each in parts):
+    if isinstance(parts, list) and any(part.get("type") != "text" for part in parts):
         raise UnsuitableError("the prompt holds more than text")
     role = "system" if message["role"] == "developer" else message["role"]
     of_tools = {name: message[name] for name in _TOOL_FIELDS if message.get(name)}

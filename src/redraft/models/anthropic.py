@@ -44,12 +44,14 @@ class AnthropicModel(RoutedModel):
         try:
             return await self._post(request)
         except ModelError as error:
-            has_thoughts = any("thinking_blocks" in each for each in request.messages)
+            has_thoughts = any("thinking_blocks" in message for message in request.messages)
             if not (has_thoughts and error.status == 400 and "thinking" in str(error)):
                 raise
         # Something before a thinking block has changed since it was written.
         bound = ("thinking_blocks", EARLIER_TURNS)
-        plain = ({k: v for k, v in each.items() if k not in bound} for each in request.messages)
+        plain = (
+            {k: v for k, v in message.items() if k not in bound} for message in request.messages
+        )
         return await self._post(replace(request, messages=tuple(plain)))
 
     async def _post(self, request: Request) -> Reply:
@@ -73,7 +75,7 @@ def _body(request: Request) -> dict[str, Any]:
     }
     size = len("".join(map(text_of, request.messages))) - len("".join(map(text_of, turns)))
     ends = request.shared_prefixes
-    for end in (each - size for each in ends if each > size):
+    for end in (end - size for end in ends if end > size):
         mark_prefix(body["messages"], end, cached)
     if system:
         is_cached = ends and size >= LEAST_CACHED_CHARACTERS

@@ -25,8 +25,8 @@ def request_body(request: Request, *, limit_field: str = "max_tokens") -> dict[s
     }
     return {
         "messages": [
-            {name: value for name, value in each.items() if name not in _FOREIGN_FIELDS}
-            for each in marked_messages(request)
+            {name: value for name, value in message.items() if name not in _FOREIGN_FIELDS}
+            for message in marked_messages(request)
         ],
         **{name: value for name, value in optional.items() if value is not None},
         **request.params,

@@ -101,14 +101,14 @@ class Client:
         """Once each."""
         sent = self.learnt.applied_to(fitted)
         asked = replace(asked, reasoning_effort=asked.reasoning_effort or self.reasoning_effort)
-        said = list(changes(asked, sent, fitted.params))
+        warnings = list(changes(asked, sent, fitted.params))
         if fitted.schema and not sent.schema:
-            said.append(
+            warnings.append(
                 "refuses a schema, so only the prompt states it. Replies are still checked."
             )
-        for each in (each for each in said if each not in self._told):
-            self._told.add(each)
-            asked.listener.on_event(Event("warning", text=f"{self.name} {each}"))
+        for notice in (notice for notice in warnings if notice not in self._told):
+            self._told.add(notice)
+            asked.listener.on_event(Event("warning", text=f"{self.name} {notice}"))
 
     def _fitted(self, request: Request) -> Request:
         if self.reasoning_effort and not request.reasoning_effort:

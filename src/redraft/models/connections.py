@@ -51,15 +51,15 @@ class HostedModel:
         importlib.import_module(self.sdk)
 
     def _key(self, variable: str, *, required: bool) -> str | None:
-        given = self._endpoint.api_key
-        key = (given or os.environ.get(variable, "")).strip()
+        passed_in = self._endpoint.api_key
+        key = (passed_in or os.environ.get(variable, "")).strip()
         if required and not key:
             raise UnavailableError(
                 f"{variable} is not set. Set it to your key, "
                 "or give --base-url for a server that needs none."
             )
         if not (key.isascii() and key.isprintable()):
-            where = "api_key=" if given else variable
+            where = "api_key=" if passed_in else variable
             raise InputError(f"{where} holds a character that no key has. Copy the key again.")
         return key or None
 
@@ -101,8 +101,8 @@ class Route:
         defaults = client.default_headers
         if is_foreign:  # an SDK adds the account's ids and custom headers from its variables
             defaults = {name: defaults[name] for name in defaults if name.lower() in _PROTOCOL}
-        given = {**client.auth_headers, **defaults, **headers}
-        named = {name.lower(): value for name, value in given.items()}
+        merged = {**client.auth_headers, **defaults, **headers}
+        named = {name.lower(): value for name, value in merged.items()}
         sent = {name: value for name, value in named.items() if isinstance(value, str)}
         url = f"{str(client.base_url).rstrip('/')}/{path}"
         timeout = sdk.Timeout(None, connect=10)
@@ -113,8 +113,8 @@ class Route:
         """The events of the reply."""
         async with self.send(body, {}) as response:
             if not response.is_success:
-                said = (await response.aread()).decode(errors="replace")
-                raise http_failure(response.status_code, said, response.headers, key_variable)
+                text = (await response.aread()).decode(errors="replace")
+                raise http_failure(response.status_code, text, response.headers, key_variable)
             async with contextlib.aclosing(events_in(response)) as events:
                 yield events
 

@@ -45,7 +45,7 @@ def convert(
         kind = _precision(name, stored)
         # The embeddings alone would take 2 GB if they were widened all at once.
         blocks = np.array_split(stored, 1 + stored.size // _VALUES_AT_ONCE)
-        packed = np.concatenate([gguf.quants.quantize(_widened(each), kind) for each in blocks])
+        packed = np.concatenate([gguf.quants.quantize(_widened(block), kind) for block in blocks])
         gguf_name = names.get_name(name, try_suffixes=(".weight",))
         writer.add_tensor(str(gguf_name), packed, raw_dtype=kind)
     writer.write_header_to_file()

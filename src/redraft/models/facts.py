@@ -29,7 +29,7 @@ def facts_of(name: str) -> Facts:
     if not (found := _FAMILY.search(name.lower())):
         return {}
     library = importlib.util.find_spec("pydantic_ai")
-    versions = [Path(each).stat().st_mtime for each in (__file__, str(library and library.origin))]
+    versions = [Path(file).stat().st_mtime for file in (__file__, str(library and library.origin))]
     kept = cache_folder() / "facts" / f"{fingerprint([found[1], versions])}.json"
     with contextlib.suppress(OSError, ValueError):
         return _with_tuples(json.loads(kept.read_bytes()))
@@ -44,7 +44,7 @@ def facts_of(name: str) -> Facts:
 def _with_tuples(facts: Facts) -> Facts:
     if "efforts" not in facts:
         return facts
-    return {**facts, "efforts": tuple(each for each in EFFORTS if each in facts["efforts"])}
+    return {**facts, "efforts": tuple(effort for effort in EFFORTS if effort in facts["efforts"])}
 
 
 def _of_gpt(name: str) -> Facts:
@@ -107,7 +107,7 @@ def _of_gemini(name: str) -> Facts:
         "none": not (has_levels or known.get("thinking_always_enabled")),
         "minimal": known.get("google_supports_minimal_thinking_level"),
     }
-    listed = [each.lower() for each in known.get("google_thinking_levels", ())]
+    listed = [level.lower() for level in known.get("google_thinking_levels", ())]
     return {
         "efforts": listed or _levels_and(optional),
         "thinks_by_budget": not has_levels,

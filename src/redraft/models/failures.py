@@ -67,7 +67,7 @@ def http_failure(
 def error_in_reply(error: Any, key_variable: str | None) -> ModelError:
     """An error object that came with status 200, or in the middle of a stream."""
     fields = error if isinstance(error, dict) else {}
-    code = " ".join(str(fields.get(each) or "") for each in ("code", "type")).strip()
+    code = " ".join(str(fields.get(key) or "") for key in ("code", "type")).strip()
     if number := re.match(r"[45]\d\d\b", code):
         status = int(number[0])
     else:

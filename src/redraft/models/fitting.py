@@ -26,7 +26,7 @@ def fitted(request: Request, profile: Profile, fields: Collection[str] | None) -
     effort = profile.nearest_effort(request.reasoning_effort)
     is_capped = profile.needs_output_cap or (request.max_tokens and profile.output_limit)
     refused = () if profile.takes_temperature else ("top_p", "top_k")
-    ends = {each for each in request.shared_prefixes if each >= LEAST_CACHED_CHARACTERS}
+    ends = {prefix for prefix in request.shared_prefixes if prefix >= LEAST_CACHED_CHARACTERS}
     if is_forcing(request.params.get("tool_choice")) and not profile.takes_forced_tool:
         request = unforced(request)
     return replace(

@@ -130,7 +130,7 @@ def _turn(messages: list[Message], names: Mapping[str, str]) -> dict[str, Any]:
             for message in messages
             for call_id in [message.get("tool_call_id", "")]
         )
-        return {"role": "user", "parts": [{"function_response": each} for each in results]}
+        return {"role": "user", "parts": [{"function_response": result} for result in results]}
     parts = list(map(_part, translation.parts_of(messages[0])))
     for first_call in [part for part in parts if "function_call" in part][:1]:
         first_call["thought_signature"] = first_call["thought_signature"] or _NO_SIGNATURE
@@ -167,7 +167,9 @@ def _tool_call(part: Any) -> dict[str, Any]:
 
 
 def _reply(chunks: Sequence[Any], *, is_whole: bool) -> Reply:
-    counts = next((each.usage_metadata for each in reversed(chunks) if each.usage_metadata), None)
+    counts = next(
+        (chunk.usage_metadata for chunk in reversed(chunks) if chunk.usage_metadata), None
+    )
 
     def total(*names: str) -> int:
         return sum(getattr(counts, f"{name}_token_count", None) or 0 for name in names)

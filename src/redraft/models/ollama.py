@@ -87,7 +87,7 @@ class OllamaModel(HostedModel):
         reply = Reply(
             "".join(chunk.message.content or "" for chunk in chunks),
             usage=reported_usage(last.prompt_eval_count, last.eval_count),
-            tool_calls=[ToolCall("", each.name, each.arguments).to_dict() for each in calls]
+            tool_calls=[ToolCall("", call.name, call.arguments).to_dict() for call in calls]
             or None,
         )
         has_thought = any(chunk.message.thinking for chunk in chunks)

@@ -29,7 +29,7 @@ class OpenAIModel(RoutedModel):
         self.key = self._key(self.key_variable, required=self.address is None)
         self.profile = profile_for(name)
         if self.path != "responses" and name.startswith(("gpt-", "o")):  # only that one has `max`
-            efforts = tuple(each for each in self.profile.efforts if each != "max")
+            efforts = tuple(effort for effort in self.profile.efforts if effort != "max")
             self.profile = replace(self.profile, efforts=efforts)
         # Many compatible servers know only the older name.
         self._limit_field = "max_tokens" if self.address else "max_completion_tokens"

@@ -73,10 +73,10 @@ def connect(choice: ModelChoice, access: Access) -> Client:
         model = on_workers or Unavailable(error)
 
     def find_price() -> Price | None:
-        given = flat_price(*access.price) if access.price else None
-        if given and not access.prefers_list_price:
-            return given
-        return listed_price(*getattr(model, "priced_as", (provider, name))) or given
+        price = flat_price(*access.price) if access.price else None
+        if price and not access.prefers_list_price:
+            return price
+        return listed_price(*getattr(model, "priced_as", (provider, name))) or price
 
     profile = getattr(model, "profile", None) or profile_for(name)
     if not isinstance(profile, Profile):
@@ -131,7 +131,7 @@ def _named(choice: str, endpoint: Endpoint) -> Model:
     provider, _, name = choice.partition(":")
     if provider not in MODELS:
         forms = {"local": "local", "trained": "trained:DIR"}
-        raise unknown("model", choice, [forms.get(each, f"{each}:NAME") for each in MODELS.names()])
+        raise unknown("model", choice, [forms.get(name, f"{name}:NAME") for name in MODELS.names()])
     factory = MODELS.load(provider)
     if not callable(factory):
         raise MODELS.broken(provider, "must be a function of the model's name.")

@@ -56,20 +56,22 @@ class Lessons:
         if (effort := request.reasoning_effort) in self.efforts:
             by_budget = request.thinking_tokens is not None
             request = with_effort(request, self.efforts[effort or ""], by_budget=by_budget)
-        for each in _optional_fields(request) if self.dropped else ():
-            request = _without(request, each[0]) if each in self.dropped else request
+        for option in _optional_fields(request) if self.dropped else ():
+            request = _without(request, option[0]) if option in self.dropped else request
         return request
 
     def learn(self, error: ModelError, asked: Request, sent: Request) -> bool:
         """Whether the error shows something more to change."""
         if error.cause != "request":
             return False
-        said, optional = str(error), list(_optional_fields(sent))
-        if named := [each for each in optional if _is_named(each[0], said)]:
+        message, optional = str(error), list(_optional_fields(sent))
+        if named := [option for option in optional if _is_named(option[0], message)]:
             self.dropped.add(named[0])
-        elif (effort := sent.reasoning_effort) and _ABOUT_EFFORT.search(said):
+        elif (effort := sent.reasoning_effort) and _ABOUT_EFFORT.search(message):
             is_first = asked.reasoning_effort == effort
-            self.efforts[str(asked.reasoning_effort)] = _other(effort, said) if is_first else None
+            self.efforts[str(asked.reasoning_effort)] = (
+                _other(effort, message) if is_first else None
+            )
         elif sent.schema:  # servers refuse one in many words, and the prompt states it all the same
             self.dropped.add(("schema", fingerprint(sent.schema)))
         else:
@@ -126,37 +128,37 @@ def _without(request: Request, name: str) -> Request:
     return replace(request, params=params, shared_prefixes=ends, **unset)
 
 
-def _is_named(name: str, said: str) -> bool:
+def _is_named(name: str, message: str) -> bool:
     """A plain word, such as `user`, counts only in quotation marks."""
     spelt = "penalty" if name.endswith("_penalty") else re.escape(name).replace("_", "[_ ]?")
     is_distinct = "_" in name or name in ("temperature", "seed")
     pattern = rf"(?<![a-z]){spelt}\b" if is_distinct else rf"['\"`]{spelt}['\"`]"
-    return bool(re.search(pattern, said, re.IGNORECASE))
+    return bool(re.search(pattern, message, re.IGNORECASE))
 
 
-def _other(effort: str, said: str) -> str | None:
+def _other(effort: str, message: str) -> str | None:
     """The nearest of those that the server lists, else a milder one if only this one is refused."""
-    words = set(re.findall(r"[a-z]+", said.lower()))
-    if len(listed := tuple(each for each in EFFORTS if each in words and each != effort)) > 1:
+    words = set(re.findall(r"[a-z]+", message.lower()))
+    if len(listed := tuple(level for level in EFFORTS if level in words and level != effort)) > 1:
         return Profile(efforts=listed).nearest_effort(effort)
     is_value_named = words & ({effort, "disabled", "minimal"} if effort == "none" else {effort})
     return _MILDER.get(effort) if is_value_named else None
 
 
-def _named_output_limit(said: str) -> int | None:
+def _named_output_limit(message: str) -> int | None:
     """The most that the model can write, if its server has just said so."""
-    if found := _OUTPUT_BOUND.search(said):
+    if found := _OUTPUT_BOUND.search(message):
         return int(found[1]) - 1
-    found = _OUTPUT_LIMIT.search(said)
+    found = _OUTPUT_LIMIT.search(message)
     return int(found[found.lastindex or 0]) if found else None
 
 
-def _room_in_context(said: str, request: Request) -> int | None:
+def _room_in_context(message: str, request: Request) -> int | None:
     """What the input leaves for the output, if the server has just named its context."""
-    if not (context := _CONTEXT_LIMIT.search(said)):
+    if not (context := _CONTEXT_LIMIT.search(message)):
         return None
-    size = _INPUT_SIZE.search(said)
+    size = _INPUT_SIZE.search(message)
     read = int(size[size.lastindex or 0]) if size else 0
-    if not read or "at least" in said:  # then the server stopped counting
+    if not read or "at least" in message:  # then the server stopped counting
         read = max(read, request.estimate_input_tokens())
     return int(context[1]) - read

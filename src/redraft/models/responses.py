@@ -40,7 +40,9 @@ async def complete(route: Route, name: str, request: Request, key_variable: str)
 def _stopped(reply: Reply, request: Request) -> Reply:
     """This API has no stop sequences."""
     stops = translation.stop_list(request.params.get("stop") or [])
-    if not (found := [(reply.text.index(e), e) for e in stops if e and e in reply.text]):
+    if not (
+        found := [(reply.text.index(stop), stop) for stop in stops if stop and stop in reply.text]
+    ):
         return reply
     at, stop = min(found)
     return replace(reply, text=reply.text[:at], finish_reason="stop", stop_sequence=stop)
@@ -69,8 +71,8 @@ def _body(request: Request) -> dict[str, Any]:
     params.pop("stop", None)
     functions, choice = translation.take_tools(params)
     form = openai_format(request)
-    if given := params.pop("response_format", None):
-        form = {"type": given["type"], **given.get("json_schema", {})}
+    if wanted := params.pop("response_format", None):
+        form = {"type": wanted["type"], **wanted.get("json_schema", {})}
     text = {
         "format": form and {"type": "json_schema", **form},
         "verbosity": params.pop("verbosity", None),
@@ -85,7 +87,8 @@ def _body(request: Request) -> dict[str, Any]:
         "reasoning": effort and {"effort": effort},
         "text": {name: value for name, value in text.items() if value} or None,
         # Here, unlike in Chat Completions, a function is strict unless it says otherwise.
-        "tools": [{"type": "function", "strict": False, **each} for each in functions] or None,
+        "tools": [{"type": "function", "strict": False, **function} for function in functions]
+        or None,
         "tool_choice": choice,
     }
     return {
@@ -104,9 +107,9 @@ def _items(message: Message) -> Iterator[Mapping[str, Any]]:
         return
     yield from message.get("reasoning_items") or ()
     parts = [part for part in translation.parts_of(message) if not isinstance(part, ToolCall)]
-    marks = [each.get(_MARK) for each in content] if isinstance(content, list) else []
+    marks = [part.get(_MARK) for part in content] if isinstance(content, list) else []
     if any(isinstance(part, Media) for part in parts) or (any(marks) and role != "assistant"):
-        marked = ({_MARK: each} if each else {} for each in marks)
+        marked = ({_MARK: mark} if mark else {} for mark in marks)
         yield {"role": role, "content": [_part(part) | next(marked, {}) for part in parts]}
     elif parts or not message.get("tool_calls"):
         kind = {"type": "message"} if role == "assistant" else {}  # llama-server needs it there
@@ -138,7 +141,7 @@ def _reply(response: Mapping[str, Any], key_variable: str) -> Reply:
         ToolCall(call["call_id"], call["name"], call["arguments"]).to_dict()
         for call in items("function_call")
     ]
-    messages = [each for each in items("message") if calls or each.get("phase") != "commentary"]
+    messages = [item for item in items("message") if calls or item.get("phase") != "commentary"]
     parts = [part for message in messages for part in message["content"]]
     counts = response.get("usage") or {}
     details = counts.get("input_tokens_details") or {}

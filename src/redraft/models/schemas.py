@@ -24,20 +24,20 @@ def openai_format(request: Request) -> dict[str, Any] | None:
     if not schema or schema.get("type") != "object":
         return None
     is_strict = all(
-        each.get("additionalProperties") is False
-        and set(each.get("required", ())) == set(each.get("properties", ()))
-        for each in _objects(schema)
-    ) and not any(each.keys() & _NEVER_STRICT for each in _parts(schema))
+        part.get("additionalProperties") is False
+        and set(part.get("required", ())) == set(part.get("properties", ()))
+        for part in _objects(schema)
+    ) and not any(part.keys() & _NEVER_STRICT for part in _parts(schema))
     return {"name": "reply", "schema": schema, "strict": is_strict}
 
 
 def names_all_its_keys(schema: Mapping[str, Any]) -> bool:
     """Whether forbidding other keys, as Anthropic does, leaves room for a right answer."""
     return all(
-        each.get("properties")
-        and not (each.get("additionalProperties") or each.get("patternProperties"))
-        and set(each.get("required", ())) <= set(each["properties"])
-        for each in _objects(schema)
+        part.get("properties")
+        and not (part.get("additionalProperties") or part.get("patternProperties"))
+        and set(part.get("required", ())) <= set(part["properties"])
+        for part in _objects(schema)
     )
 
 
@@ -50,14 +50,16 @@ def with_defs(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _objects(schema: Any) -> Iterator[Mapping[str, Any]]:
-    return (e for e in _parts(schema) if "object" in e.get("type", ()) or "properties" in e)
+    return (
+        part for part in _parts(schema) if "object" in part.get("type", ()) or "properties" in part
+    )
 
 
 def _parts(schema: Any) -> Iterator[Mapping[str, Any]]:
     if isinstance(schema, list):
-        for each in schema:
-            yield from _parts(each)
+        for item in schema:
+            yield from _parts(item)
     elif isinstance(schema, Mapping):
         yield schema
-        yield from _parts([each for key in _NAMED_PARTS for each in schema.get(key, {}).values()])
+        yield from _parts([part for key in _NAMED_PARTS for part in schema.get(key, {}).values()])
         yield from _parts([schema.get(key) for key in _UNNAMED_PARTS])

@@ -105,12 +105,12 @@ class PydanticAIModel:
     def _parameters(self, request: Request, functions: list[Any]) -> models.ModelRequestParameters:
         tools = [
             ToolDefinition(
-                name=each["name"],
-                description=each.get("description"),
-                parameters_json_schema=each.get("parameters") or {"type": "object"},
-                strict=each.get("strict", False),
+                name=function["name"],
+                description=function.get("description"),
+                parameters_json_schema=function.get("parameters") or {"type": "object"},
+                strict=function.get("strict", False),
             )
-            for each in functions
+            for function in functions
         ]
         schema = wanted_schema(request) or {}
         is_native = self._model.profile.get("supports_json_schema_output")
@@ -126,19 +126,19 @@ def _affordable_effort(request: Request) -> str | None:
     if not (effort and request.thinking_tokens and request.max_tokens):
         return effort
     lower = reversed(EFFORTS[1 : EFFORTS.index(effort) + 1])
-    return next((each for each in lower if budgets[each] < request.max_tokens * 0.75), "none")
+    return next((level for level in lower if budgets[level] < request.max_tokens * 0.75), "none")
 
 
 def _named(name: str, endpoint: Endpoint) -> models.Model:
-    given = {"base_url": endpoint.base_url, "api_key": endpoint.api_key}
+    offered = {"base_url": endpoint.base_url, "api_key": endpoint.api_key}
     if (
         name.startswith("bedrock:")
         and endpoint.api_key == NO_KEY
         and not os.environ.get("AWS_BEARER_TOKEN_BEDROCK")
     ):
         # A stand-in for its key would need HTTPS.
-        given |= {"api_key": None, "aws_access_key_id": NO_KEY, "aws_secret_access_key": NO_KEY}
-    access = {key: value for key, value in given.items() if value}
+        offered |= {"api_key": None, "aws_access_key_id": NO_KEY, "aws_secret_access_key": NO_KEY}
+    access = {key: value for key, value in offered.items() if value}
 
     def provider_for(service: str) -> Any:
         if not access:
@@ -196,23 +196,23 @@ def _history(request: Request) -> list[parts.ModelMessage]:
 
 
 def _shown(message: Message) -> Iterator[parts.UserContent]:
-    for given, part in zip(message["content"], translation.parts_of(message), strict=True):
+    for original, part in zip(message["content"], translation.parts_of(message), strict=True):
         if isinstance(part, Media) and part.data:
             yield parts.BinaryContent(base64.b64decode(part.data), media_type=part.media_type)
         elif isinstance(part, Media):
             yield (parts.ImageUrl if part.is_image else parts.DocumentUrl)(part.url)
         else:
             yield str(part)
-        if given.keys() & {"cache_control", "prompt_cache_breakpoint"}:
+        if original.keys() & {"cache_control", "prompt_cache_breakpoint"}:
             yield parts.CachePoint()
 
 
 def _response(message: Message) -> parts.ModelMessage:
-    if own := message.get(_OWN_RESPONSE):  # with its thinking, and the signatures
-        return parts.ModelMessagesTypeAdapter.validate_json(own)[0]
-    calls = [each for each in translation.parts_of(message) if isinstance(each, ToolCall)]
+    if stored := message.get(_OWN_RESPONSE):  # with its thinking, and the signatures
+        return parts.ModelMessagesTypeAdapter.validate_json(stored)[0]
+    calls = [part for part in translation.parts_of(message) if isinstance(part, ToolCall)]
     words = [parts.TextPart(text_of(message))] if text_of(message) or not calls else []
-    made = (parts.ToolCallPart(each.name, each.arguments, each.id or "") for each in calls)
+    made = (parts.ToolCallPart(call.name, call.arguments, call.id or "") for call in calls)
     return parts.ModelResponse([*words, *made])
 
 
@@ -220,7 +220,7 @@ def _reply(response: parts.ModelResponse) -> Reply:
     calls = [ToolCall(c.tool_call_id, c.tool_name, c.args).to_dict() for c in response.tool_calls]
     counts = response.usage
     reply = Reply(
-        "".join(each.content for each in response.parts if isinstance(each, parts.TextPart)),
+        "".join(part.content for part in response.parts if isinstance(part, parts.TextPart)),
         usage=reported_usage(counts.input_tokens, counts.output_tokens),
         tool_calls=calls or None,
         cached_tokens=counts.cache_read_tokens,

@@ -62,8 +62,10 @@ class ToolCall:
 
 
 def system_and_turns(messages: Sequence[Message]) -> tuple[str, list[Message]]:
-    system = "\n\n".join(text_of(each) for each in messages if each["role"] in _SYSTEM_ROLES)
-    return system, [each for each in messages if each["role"] not in _SYSTEM_ROLES]
+    system = "\n\n".join(
+        text_of(message) for message in messages if message["role"] in _SYSTEM_ROLES
+    )
+    return system, [message for message in messages if message["role"] not in _SYSTEM_ROLES]
 
 
 def parts_of(message: Message) -> Iterator[str | Media | ToolCall]:

@@ -81,7 +81,7 @@ def fetch(name: str, on_event: Listener) -> Path:
 
 
 def size_of(model: Path) -> int:
-    return sum(model.with_name(each).stat().st_size for each in _shards(model.name))
+    return sum(model.with_name(shard).stat().st_size for shard in _shards(model.name))
 
 
 def _cached(target: Path) -> Path | None:
@@ -93,7 +93,7 @@ def _shards(filename: str) -> list[str]:
     if not (shard := _SHARD.search(filename)):
         return [filename]
     stem, numbers = filename[: shard.start()], range(1, int(shard[2]) + 1)
-    return [f"{stem}-{each:05}-of-{shard[2]}.gguf" for each in numbers]
+    return [f"{stem}-{number:05}-of-{shard[2]}.gguf" for number in numbers]
 
 
 def _download(name: str, folder: Path, on_event: Listener) -> list[Path]:
@@ -118,7 +118,7 @@ def _download(name: str, folder: Path, on_event: Listener) -> list[Path]:
             filename = _best_gguf(hub.list_repo_files(_GGUF_REPOS[repo]))
             repo = _GGUF_REPOS[repo] if filename else repo
     if filename := filename or _best_gguf(hub.list_repo_files(repo)):
-        return [_linked(get(repo, each), each, folder) for each in _shards(filename)]
+        return [_linked(get(repo, shard), shard, folder) for shard in _shards(filename)]
 
     from redraft.models import convert
 
@@ -130,7 +130,7 @@ def _download(name: str, folder: Path, on_event: Listener) -> list[Path]:
             "unknown-model",
         )
     files |= {
-        each: get(repo, each) for each in hub.list_repo_files(repo) if _TO_CONVERT.fullmatch(each)
+        file: get(repo, file) for file in hub.list_repo_files(repo) if _TO_CONVERT.fullmatch(file)
     }
     label = "Converting to 4 bits"
     convert.convert(files, folder / "_.gguf", lambda done: on_event(_progress(label, done)))

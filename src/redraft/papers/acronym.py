@@ -21,7 +21,7 @@ def acronym(inputs: Inputs) -> Critic:
         letters = re.findall(r"[^\W_]", word.upper())
         if len(word.split()) != 1 or not 2 <= len(letters) <= _LONGEST:
             return fail("form", f"The reply must be one word of 2 to {_LONGEST} letters, alone.")
-        first = next((i for i, each in enumerate(words) if each[0] == letters[0]), len(words))
+        first = next((i for i, word in enumerate(words) if word[0] == letters[0]), len(words))
         remaining = iter("".join(words[first:]))
         for position, letter in enumerate(letters):
             if letter not in remaining:

@@ -63,7 +63,7 @@ def _places(phrase: list[str], words: list[str]) -> set[int]:
     return {
         start + offset
         for start in range(len(words) - len(forms) + 1)
-        if all(words[start + offset] in each for offset, each in enumerate(forms))
+        if all(words[start + offset] in form for offset, form in enumerate(forms))
         for offset in range(len(forms))
     }
 

@@ -68,13 +68,13 @@ def faster(inputs: Inputs) -> list[Critic]:
             is_faster, ratio = await speed_up(original, case.text)
         except UnmeasurableError as error:
             return abstain("cannot-run", str(error))
-        said = f"It runs at {ratio:.2f} times the speed of the original."
+        message = f"It runs at {ratio:.2f} times the speed of the original."
         if is_faster:
-            return Feedback("pass", findings=[Finding(kind="speed", message=said)])
-        said += f" It needs a steady {_LEAST_SPEED_UP}."
+            return Feedback("pass", findings=[Finding(kind="speed", message=message)])
+        message += f" It needs a steady {_LEAST_SPEED_UP}."
         if not large and await _timer(original, original.code)() < _TELLING_SECONDS:
-            said += " The inputs may be too small to tell: give a larger one in tests or stdin."
-        return fail("too-slow", said, score=0.4 + 0.4 * min(ratio, 1))
+            message += " The inputs may be too small to tell: give a larger one in tests or stdin."
+        return fail("too-slow", message, score=0.4 + 0.4 * min(ratio, 1))
 
     async def time(case: Case) -> Feedback:
         try:

@@ -112,7 +112,7 @@ def _report(run: Run, gate: Gate) -> dict[str, Any]:
     }
     if gate.may_quote(run):
         return report
-    findings = [Finding(kind=each.kind, message=_STORED).to_dict() for each in run.findings]
+    findings = [Finding(kind=finding.kind, message=_STORED).to_dict() for finding in run.findings]
     is_sent = not run.withheld and gate.words_of(run) == run.text
     answer = run.answer if is_sent else None
     return {**report, "findings": findings, "answer": answer, "error": run.error and _STORED}

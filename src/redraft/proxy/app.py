@@ -80,7 +80,7 @@ class Proxy:
             return foreign if is_from_another_site(request) else None
         headers = request.headers
         sent = headers.get("authorization", "").partition(" ")[2], headers.get("x-api-key", "")
-        if any(hmac.compare_digest(each.encode(), self.api_key.encode()) for each in sent):
+        if any(hmac.compare_digest(key.encode(), self.api_key.encode()) for key in sent):
             return None
         return refusal(
             401,

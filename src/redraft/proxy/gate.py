@@ -19,7 +19,7 @@ class Gate:
         self.active: ActiveRun | None = None
         self.released = ""
         """The words that the client has already."""
-        self._has_checks = not all(each.traits.is_default for each in plan.critics)
+        self._has_checks = not all(critic.traits.is_default for critic in plan.critics)
         self.guards_words = policy.on_fail != "send" and self._has_checks
         self._strategy = plan.strategy
         self._checked: Candidate | None = None
@@ -65,7 +65,7 @@ class Gate:
 
     def may_quote(self, run: Run) -> bool:
         """Whether findings and errors may go out. They can hold a draft's words."""
-        if run.withheld or any(each.tool_calls and each.findings for each in run.drafts):
+        if run.withheld or any(draft.tool_calls and draft.findings for draft in run.drafts):
             return False
         is_all_sent = len(run.drafts) == 1 and run.text == self.words_of(run)
         return not self.guards_words or (is_all_sent and not self.released)

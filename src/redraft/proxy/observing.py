@@ -41,7 +41,7 @@ class Forwarder:
         name = self._client.name.partition(":")[2]
         body = {**self._client.params, **body, "model": name}
         body.pop("redraft", None)
-        passed = {each: headers[each] for each in _FROM_CLIENT if each in headers}
+        passed = {name: headers[name] for name in _FROM_CLIENT if name in headers}
         try:
             async with (
                 asyncio.timeout(limits.CALL_SECONDS.value),
@@ -49,8 +49,8 @@ class Forwarder:
             ):
                 await self._begin(response)
                 if not response.is_success:  # it may quote the key
-                    said = (await response.aread()).decode(errors="replace")
-                    await self._write(self._client.without_secrets(said).encode())
+                    text = (await response.aread()).decode(errors="replace")
+                    await self._write(self._client.without_secrets(text).encode())
                     return
                 async for chunk in response.aiter_bytes():
                     await self._write(chunk)
@@ -74,9 +74,9 @@ class Forwarder:
         kept = [
             (k, v) for k, v in response.headers.raw if _FROM_MODEL.fullmatch(k.decode().lower())
         ]
-        own = [(b"x-redraft-id", self._run_id.encode()), (b"x-accel-buffering", b"no")]
+        added = [(b"x-redraft-id", self._run_id.encode()), (b"x-accel-buffering", b"no")]
         await self._send(
-            {"type": "http.response.start", "status": self.status, "headers": kept + own}
+            {"type": "http.response.start", "status": self.status, "headers": kept + added}
         )
 
     async def _write(self, data: bytes) -> None:

@@ -30,8 +30,8 @@ _WHERE = ", {}. Keep what is right in it; if nothing is, leave the tags empty"
 
 def needs_whole_reply(plan: Plan) -> list[str]:
     """The names of the checks that the start of a good reply could fail."""
-    own = (each for each in plan.critics if not each.traits.is_default)
-    names = [each.name for each in own if not each.traits.judges_unfinished]
+    named = (critic for critic in plan.critics if not critic.traits.is_default)
+    names = [critic.name for critic in named if not critic.traits.judges_unfinished]
     return names if plan.form == "text" or names else [f"its answer is read as {plan.form}"]
 
 
@@ -93,7 +93,9 @@ class ParagraphGate(Gate):
                 return replace(calling, text=waiting[0])
             if not (ready := ready[:1] if singly else ready[:]):
                 continue
-            piece = "".join(each for each in ready if each.strip() not in self._echoed)
+            piece = "".join(
+                paragraph for paragraph in ready if paragraph.strip() not in self._echoed
+            )
             is_last = bool(feed.reply and len(ready) == len(waiting))
             if is_last or not has_given_up:
                 is_unfinished = not is_last or bool(feed.reply and feed.reply.cut_off)
@@ -162,7 +164,7 @@ class ParagraphGate(Gate):
                 elif draft.parts.is_unfinished:  # the first is left out: nothing is left to judge
                     draft = Candidate(draft.parts.with_texts({TEXT: ""}), None, (), ())
             tried.append(draft)
-        draft = draft if draft.is_cleared else max(tried, key=lambda each: each.rank)
+        draft = draft if draft.is_cleared else max(tried, key=lambda candidate: candidate.rank)
         later = _paragraphs(draft.text.removeprefix(self.released))[1:]
         self._echoed |= set(filter(None, map(str.strip, later)))
         return draft, None
@@ -196,7 +198,7 @@ async def _settle_calls(reply: Reply, run: ActiveRun) -> StopReason:
 
 def _paragraphs(text: str) -> list[str]:
     """Each with the blank lines after it. A block of code is never split."""
-    if not (breaks := [each.end() for each in _BREAK.finditer(text)]):
+    if not (breaks := [match.end() for match in _BREAK.finditer(text)]):
         return [text]
     code = code_blocks(text)
     ends = [at for at in breaks if all(at < b.start or text[b.end : at].strip() for b in code)]

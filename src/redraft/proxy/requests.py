@@ -56,7 +56,7 @@ def run_request(body: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, st
     if (most := body.get("max_completion_tokens", body.get("max_tokens"))) is not None:
         changes["max_output_tokens"] = most
     if "tools" in body:  # a gateway may have kinds of its own, which it runs itself
-        changes["tools"] = [each for each in objects(body["tools"], "tools") if are_tools([each])]
+        changes["tools"] = [tool for tool in objects(body["tools"], "tools") if are_tools([tool])]
     if "tool_choice" in body:
         changes["param"] = {**recipe.settings.param, "tool_choice": body["tool_choice"]}
     changes["require"] = _format_rule(section(body, "response_format"))

@@ -54,11 +54,11 @@ class Stream:
         """A reply's steps: before its text, the one with the text if it has any, and after."""
         reply = self._protocol.from_chat(body, self._request)
         steps = list(self._protocol.steps(reply, self._request))
-        at = next((n for n, each in enumerate(steps) if isinstance(each, TextStep)), len(steps))
+        at = next((n for n, step in enumerate(steps) if isinstance(step, TextStep)), len(steps))
         return steps[:at], steps[at : at + 1], steps[at + 1 :]
 
     def _encoded(self, steps: Iterable[Json]) -> str:
-        return "".join(self._protocol.encoded(each, next(self._numbers)) for each in steps)
+        return "".join(self._protocol.encoded(step, next(self._numbers)) for step in steps)
 
     async def _write(
         self, text: str, headers: Mapping[str, str] | None = None, *, is_last: bool = False

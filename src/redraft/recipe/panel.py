@@ -53,17 +53,21 @@ class Panel:
     def critics_for(self, inputs: Inputs, *, has_sources: bool = False) -> tuple[Critic, ...]:
         """Sources bring `faithful`, which then takes the place of the default critic."""
         made = (
-            each(inputs) for each in self.factories if not (has_sources and each is self.default)
+            factory(inputs)
+            for factory in self.factories
+            if not (has_sources and factory is self.default)
         )
-        critics = [c for each in made for c in ([each] if isinstance(each, Critic) else each)]
-        checkers = [each for each in critics if each.name == faithful.NAME]
+        critics = [
+            c for critic in made for c in ([critic] if isinstance(critic, Critic) else critic)
+        ]
+        checkers = [critic for critic in critics if critic.name == faithful.NAME]
         if checkers and not (has_sources or inputs.get("document")):
             raise InputError('The critic "faithful" needs a source. Add --grounded-in @FILE.')
         if not (checkers or has_sources):
             return tuple(critics)
         checker = checkers[-1] if checkers else faithful.faithful()  # the user's, over the task's
         checker = checker if has_sources else replace(checker, requirement=None)
-        return (*(each for each in critics if each.name != faithful.NAME), checker)
+        return (*(critic for critic in critics if critic.name != faithful.NAME), checker)
 
     @property
     def is_default(self) -> bool:
@@ -74,13 +78,13 @@ class Panel:
         self, require: Sequence[str], criterion: Sequence[str], tool_criterion: Sequence[str]
     ) -> "Panel":
         """With more rules and criteria, from someone who may name no file."""
-        own = [f for f in self.factories if not ((require or criterion) and f is self.default)]
+        kept = [f for f in self.factories if not ((require or criterion) and f is self.default)]
         asked = [
             *map(aspects.criterion, criterion),
-            *(tool_calls.tool_criterion(each, ()) for each in tool_criterion),
+            *(tool_calls.tool_criterion(wording, ()) for wording in tool_criterion),
         ]
         rules = [rule(typed, None) for typed in require]
-        return replace(self, factories=[*own, *rules, *(map(_apart, asked) if own else asked)])
+        return replace(self, factories=[*kept, *rules, *(map(_apart, asked) if kept else asked)])
 
 
 def _apart(bind: Callable[[Inputs], Critic]) -> CriticFactory:
@@ -110,9 +114,9 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
     if task.rubric:
         panel.factories.append(aspects.rubric("rubric", task.rubric.aspects, task.rubric.scale))
     _add(panel, settings, snapshot, Setup(None, connect, chosen, judge))
-    panel.factories += (guide(Path(each), snapshot) for each in dict.fromkeys(settings.guide))
-    rules = (each.lstrip() for each in (*task.require, *settings.require))
-    if settings.original and any(each.startswith(("preserves", "glossary")) for each in rules):
+    panel.factories += (guide(Path(file), snapshot) for file in dict.fromkeys(settings.guide))
+    rules = (rule.lstrip() for rule in (*task.require, *settings.require))
+    if settings.original and any(rule.startswith(("preserves", "glossary")) for rule in rules):
         panel.named_inputs.append(settings.original)
         panel.needed_inputs.append(settings.original)
     if settings.output is not None:
@@ -144,12 +148,12 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
             f"{roles.critic.name} cannot judge with tools. Give a capable --critic-model, or use "
             "--critic cross-check."
         )
-    panel.judge_tools = tuple(tool for each in settings.judge_tool for tool in tools_for(each))
+    panel.judge_tools = tuple(tool for choice in settings.judge_tool for tool in tools_for(choice))
     if settings.guard_tool and not settings.tool_criterion:
         raise InputError("--guard-tool says which calls a --tool-criterion judges. Add one.")
     panel.factories += (
-        tool_calls.tool_criterion(each, settings.guard_tool)
-        for each in dict.fromkeys(settings.tool_criterion)
+        tool_calls.tool_criterion(criterion, settings.guard_tool)
+        for criterion in dict.fromkeys(settings.tool_criterion)
     )
     named = [name for line in settings.tool_criterion for name in slots(line)]
     panel.named_inputs += named
@@ -158,9 +162,9 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
 
 
 def _checklist(settings: Settings, snapshot: Snapshot) -> tuple[str, ...]:
-    if (given := settings.checklist) is None:
+    if (checklist := settings.checklist) is None:
         return ()
-    lines = snapshot.read(Path(given)).splitlines() if isinstance(given, str) else given
+    lines = snapshot.read(Path(checklist)).splitlines() if isinstance(checklist, str) else checklist
     if not (items := list_items(lines)):
         raise InputError("The checklist is empty. Give one item a line, or leave it out.")
     return items
@@ -175,7 +179,9 @@ def inputs_in_rules(wanted: Task | Settings) -> list[str]:
 def _add(panel: Panel, wanted: Task | Settings, snapshot: Snapshot, setup: Setup) -> None:
     key, folder = "require", setup.folder
     try:
-        panel.factories += [rule(each, snapshot, folder) for each in dict.fromkeys(wanted.require)]
+        panel.factories += [
+            rule(wording, snapshot, folder) for wording in dict.fromkeys(wanted.require)
+        ]
         key = "check"
         panel.factories += map(command_factory, wanted.check)
         panel.reads_any_input |= bool(wanted.check)

@@ -27,18 +27,18 @@ _SIGNATURES = {
 }
 
 
-def read_sources(given: Iterable[Any], encoding: str | None) -> tuple[tuple[str, ...], list[str]]:
+def read_sources(choices: Iterable[Any], encoding: str | None) -> tuple[tuple[str, ...], list[str]]:
     """Each as a text, and what the user is told of them."""
     sources, notices = list[str](), list[str]()
-    for each in map(from_stored, given):
-        if type(each) is str and _FILE_NAME.fullmatch(each):
+    for source in map(from_stored, choices):
+        if type(source) is str and _FILE_NAME.fullmatch(source):
             raise InputError(
-                f'The source "{each}" is only a name. To read that file, add @ before it, as in '
-                f"--grounded-in @{each}, or in the library give a pathlib.Path."
+                f'The source "{source}" is only a name. To read that file, add @ before it, as in '
+                f"--grounded-in @{source}, or in the library give a pathlib.Path."
             )
-        if isinstance(each, str):
-            sources.append(each)
-        elif (path := Path(each).expanduser()).is_dir():
+        if isinstance(source, str):
+            sources.append(source)
+        elif (path := Path(source).expanduser()).is_dir():
             sources += _in_folder(path, encoding, notices)
         else:
             sources.append(_source(path, encoding, notices))
@@ -66,8 +66,8 @@ def _in_folder(folder: Path, encoding: str | None, notices: list[str]) -> list[s
 def _files_in(folder: Path) -> Iterator[Path]:
     """In order, so that each keeps its number. Hidden files, and Word's locks, are no documents."""
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(each for each in folders if not each.startswith("."))
-        paths = (Path(parent, each) for each in sorted(names) if not each.startswith((".", "~$")))
+        folders[:] = sorted(directory for directory in folders if not directory.startswith("."))
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
         yield from filter(Path.is_file, paths)
 
 
@@ -106,15 +106,15 @@ def _read(path: Path, name: str, encoding: str | None, _: object) -> tuple[Named
     return NamedSource.of(name, text), notice
 
 
-def attachment(given: str | os.PathLike[str]) -> Message:
+def attachment(file: str | os.PathLike[str]) -> Message:
     """As a part of a chat message."""
-    path = Path(given).expanduser()
-    with os_errors(f"Cannot read {given}", "Check the path."), path.open("rb") as opened:
+    path = Path(file).expanduser()
+    with os_errors(f"Cannot read {file}", "Check the path."), path.open("rb") as opened:
         data = opened.read(limits.REQUEST_BYTES.value + 1)
-    limits.REQUEST_BYTES.enforce(len(data), str(given))
+    limits.REQUEST_BYTES.enforce(len(data), str(file))
     if not (kind := next((v for k, v in _SIGNATURES.items() if re.match(k, data)), None)):
         raise InputError(
-            f"{given} is no PNG, JPEG, GIF, WebP or PDF. For a text, use --grounded-in @FILE."
+            f"{file} is no PNG, JPEG, GIF, WebP or PDF. For a text, use --grounded-in @FILE."
         )
     url = f"data:{kind};base64,{base64.b64encode(data).decode()}"
     if kind == "application/pdf":

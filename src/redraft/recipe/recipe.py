@@ -65,7 +65,7 @@ from redraft.tasks.task import PLAIN_PROMPT, Task, as_text
 from redraft.tasks.templates import fill, render
 
 _NOT_IMPROVING = STRATEGIES.built_in.keys() - {"improve"}
-_MAY_CHANGE = {"folder", *(name for name, each in OPTIONS.items() if not each.shapes_answers)}
+_MAY_CHANGE = {"folder", *(name for name, option in OPTIONS.items() if not option.shapes_answers)}
 PROMPT_FOR_A_CHECK = "Write a text."
 _PROMPT_FOR_A_DRAFT = "Write this text well, and keep its meaning:\n\n"
 
@@ -123,8 +123,8 @@ class Recipe:
                 for k, v in defaults.items()
                 if getattr(settings, k) in (None, ()) or getattr(settings, k) is False
             }
-            given = unset.get("grounded_in", settings.grounded_in)
-            sources, self._notices = read_sources(given, settings.encoding)
+            choices = unset.get("grounded_in", settings.grounded_in)
+            sources, self._notices = read_sources(choices, settings.encoding)
             self.settings = replace(settings, **{**unset, "grounded_in": sources})
             self._attachments = tuple(map(attachment, settings.attach))
             if self._attachments:  # so that a job notices a change
@@ -236,7 +236,7 @@ class Recipe:
         """An input that nothing reads is a mistyped one."""
         for name in inputs:
             if not self.reads(name) and name not in also:
-                options = [each for each in KEYWORDS if each != name]
+                options = [keyword for keyword in KEYWORDS if keyword != name]
                 is_option = "_" in name or name.rstrip("s") in KEYWORDS
                 raise unknown("input", name, [*self.input_names, *options * is_option])
 
@@ -252,32 +252,34 @@ class Recipe:
             return self._plan(start)
 
     def _plan(self, start: RunInput) -> Plan:
-        given, settings, roles = dict(start.inputs), self.settings, self.roles
-        self.require_known(given)
+        supplied, settings, roles = dict(start.inputs), self.settings, self.roles
+        self.require_known(supplied)
         if start.draft is not None:
             if not isinstance(start.draft, str):
                 raise InputError(f"A draft must be text, not {type(start.draft).__name__}.")
             limits.enforce_on_input(start.draft, "The draft")
         is_unprompted = (
-            self.task is PLAIN_PROMPT and start.messages is None and "prompt" not in given
+            self.task is PLAIN_PROMPT and start.messages is None and "prompt" not in supplied
         )
         if start.messages is not None:
-            given.setdefault(self.main_input, last_question(start.messages))
+            supplied.setdefault(self.main_input, last_question(start.messages))
         elif is_unprompted and (start.draft or "").strip():
-            given["prompt"] = f"{_PROMPT_FOR_A_DRAFT}{start.draft}"
-        inputs = self.task.read_inputs(given)
+            supplied["prompt"] = f"{_PROMPT_FOR_A_DRAFT}{start.draft}"
+        inputs = self.task.read_inputs(supplied)
         sources = (*settings.grounded_in, *start.sources)
         question = as_text(inputs.get(self.main_input))
         limits.enforce_on_input(start.sources, "The sources' text", limits.SOURCE_BYTES)
         if settings.cite and not (sources or self.reads("cite")):
             raise InputError("--cite needs sources. Add --grounded-in @FILE.")
         must_cite = bool(settings.cite and sources)
-        profiles = (each.profile for each in (roles.drafter, *roles.escalation))
-        narrowest = min(profiles, key=lambda each: each.context_tokens)
+        profiles = (client.profile for client in (roles.drafter, *roles.escalation))
+        narrowest = min(profiles, key=lambda profile: profile.context_tokens)
         excerpt, uses, notices = shown(sources, f"{question}\n{start.draft or ''}", narrowest)
         prompts = self.task.prompts
         critics = self.panel.critics_for(inputs, has_sources=bool(sources))
-        tools = settings.tools or (are_tools(own := settings.param.get("tools")) and own)
+        tools = settings.tools or (
+            are_tools(in_params := settings.param.get("tools")) and in_params
+        )
         needs_judge = any(c.basis == "opinion" and not c.traits.model for c in critics)
         if (self._attachments or start.attachments) and provider_of(settings.model) == "local":
             raise InputError(f"{roles.drafter.name} reads no attachment. Use a hosted model.")
@@ -288,17 +290,17 @@ class Recipe:
         if self._sent_out:
             critics = tuple(itertools.starmap(self._sent_out, enumerate(critics)))
         requirements = tuple(
-            each.requirement
-            for each in critics
-            if each.requirement and not each.traits.is_in_prompt
-            if each.traits.reads != "calls" or tools
+            critic.requirement
+            for critic in critics
+            if critic.requirement and not critic.traits.is_in_prompt
+            if critic.traits.reads != "calls" or tools
         )
         choice = settings.param.get("tool_choice") if tools else None
-        for_calls = tuple(each for each in critics if each.traits.reads != "text")
+        for_calls = tuple(critic for critic in critics if critic.traits.reads != "text")
         if tools or "tools" not in settings.param:  # those in another shape cannot be checked
             for_calls = (tool_calls(tools or (), choice), *for_calls)
         critics = (*call_required(choice), *(c for c in critics if c.traits.reads != "calls"))
-        schemas = [each.traits.schema for each in critics if each.traits.schema is not None]
+        schemas = [critic.traits.schema for critic in critics if critic.traits.schema is not None]
         databases = {name: database_at(inputs[name]).described for name in self.task.databases}
         return Plan(
             inputs=inputs,
@@ -321,7 +323,7 @@ class Recipe:
                 settings.seed,
                 {"tools": list(settings.tools)} if settings.tools else {},
                 schema=max(schemas, key=len, default=None),
-                grammar=next(filter(None, (each.traits.grammar for each in critics)), None),
+                grammar=next(filter(None, (critic.traits.grammar for critic in critics)), None),
             ),
             strategy=self._strategy,
             rounds=settings.rounds or 0,
@@ -336,7 +338,7 @@ class Recipe:
                 *self._notices,
                 *(notices if self._drafts else ()),
                 *unmatched(settings.guard_tool, tools or ()),
-                *filter(None, (each.traits.notice for each in critics)),
+                *filter(None, (critic.traits.notice for critic in critics)),
             ),
             draft=None if start.draft is None else Parts.of(start.draft),
             quoted_draft=start.draft if is_unprompted else None,
@@ -348,7 +350,7 @@ class Recipe:
         )
 
     def _original(self, start: RunInput, inputs: Inputs, critics: Sequence[Critic]) -> str | None:
-        if not (needy := [each.name for each in critics if each.traits.needs_original]):
+        if not (needy := [critic.name for critic in critics if critic.traits.needs_original]):
             return start.draft
         if name := self.settings.original:
             if not (text := as_text(inputs.get(name))).strip():
@@ -440,7 +442,11 @@ def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
 
 
 def _aspects(task: Task, inputs: Inputs) -> tuple[str, ...]:
-    return tuple(fill(each, inputs) for each in task.rubric.aspects.values()) if task.rubric else ()
+    return (
+        tuple(fill(aspect, inputs) for aspect in task.rubric.aspects.values())
+        if task.rubric
+        else ()
+    )
 
 
 def task_of(settings: Settings, snapshot: Snapshot) -> Task:

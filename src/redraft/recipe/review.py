@@ -50,7 +50,7 @@ def is_open(store: Store, run: StoredRun) -> bool:
         return False
     first_round = _first_round(entries := store.entries(run.id))
     answer = verdict_key(person_place(first_round), run.result.text or "")
-    return first_round < len(run.result.drafts) and all(each.key != answer for each in entries)
+    return first_round < len(run.result.drafts) and all(entry.key != answer for entry in entries)
 
 
 def record_review(store: Store, seen: Run | None, run_id: str, review: Review) -> None:
@@ -143,7 +143,7 @@ def _by_a_person(verdict: Feedback) -> Feedback:
 
 
 def _with_review(draft: Draft, verdict: Feedback) -> Draft:
-    others = (each for each in draft.feedback if each.critic != "human")
+    others = (feedback for feedback in draft.feedback if feedback.critic != "human")
     return replace(draft, feedback=(*others, _by_a_person(verdict)))
 
 
@@ -155,8 +155,8 @@ def stored_recipe(settings: Mapping[str, Any], headers: Mapping[str, str]) -> Re
         raise InputError(f"Header values are never stored. Add --header {missing[0]}=VALUE.")
     options = {name: value for name, value in settings.items() if name in OPTIONS and value != []}
     snapshot = Snapshot(settings["files"], with_local_model(settings)["local_model"])
-    given = Settings.of({**options, "header": headers})
-    return edit_of(settings, given, snapshot) or Recipe(given, snapshot)
+    overrides = Settings.of({**options, "header": headers})
+    return edit_of(settings, overrides, snapshot) or Recipe(overrides, snapshot)
 
 
 def edit_of(stored: Mapping[str, Any], settings: Settings, files: Snapshot) -> Recipe | None:

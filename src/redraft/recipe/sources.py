@@ -18,7 +18,7 @@ def shown(
     """What the drafter is shown of them, how much of each that is, and what the user is told."""
     if not sources:
         return "", (), []
-    if all(not each or each.isspace() for each in sources):
+    if all(not source or source.isspace() for source in sources):
         raise InputError("The sources are empty, so nothing could be checked against them.")
     texts, notices = dict(enumerate(sources, 1)), []
     if are_excerpts := not fit(sources, profile.text_tokens):
@@ -29,8 +29,8 @@ def shown(
             "request. Claims are checked against all of them."
         )
     uses = tuple(
-        SourceUse(n, name_of_source(each, n), min(len(texts.get(n, "")) / (len(each) or 1), 1))
-        for n, each in enumerate(sources, 1)
+        SourceUse(n, name_of_source(source, n), min(len(texts.get(n, "")) / (len(source) or 1), 1))
+        for n, source in enumerate(sources, 1)
     )
     return numbered_sources(texts, sources, are_excerpts=are_excerpts), uses, notices
 
@@ -41,9 +41,13 @@ def with_sources(
     """Before the user's last words, or first. A system message would lend them its authority."""
     if not text:
         return tuple(messages)
-    if not (asked := [i for i, each in enumerate(messages) if each["role"] == "user"]):
+    if not (asked := [i for i, message in enumerate(messages) if message["role"] == "user"]):
         return (*messages, user(text))
     at = asked[0 if at_start else -1]
-    said, text = messages[at]["content"], f"{text}\n\n"
-    content = text + said if isinstance(said, str) else [{"type": "text", "text": text}, *said]
+    last_content, text = messages[at]["content"], f"{text}\n\n"
+    content = (
+        text + last_content
+        if isinstance(last_content, str)
+        else [{"type": "text", "text": text}, *last_content]
+    )
     return (*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :])

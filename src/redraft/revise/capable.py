@@ -34,14 +34,14 @@ class CapableReviser(Reviser):
     mends_wrong_results = True
 
     def requirements(self, lines: Sequence[str]) -> str:
-        listed = "".join(f"\n- {each}" for each in lines)
+        listed = "".join(f"\n- {line}" for line in lines)
         return f"Requirements:{listed}" if lines[1:] else "".join(lines)
 
     async def revise(self, history: Sequence[Candidate], call: Call) -> Revision:
         draft = history[-1]
-        said = (finding.message for each in history for finding in each.findings)
-        drafts = (each.text for each in history)
-        delimiters = Delimiters.unlike([*map(text_of, self.brief.messages), *drafts, *said])
+        feedback = (finding.message for draft in history for finding in draft.findings)
+        drafts = (draft.text for draft in history)
+        delimiters = Delimiters.unlike([*map(text_of, self.brief.messages), *drafts, *feedback])
         if draft.parts.are_files or (not draft.defect and is_long(draft.text)):
             return await self._by_edits(history, delimiters, call)
         # Code comes in a fence and JSON has a parser, so only words need delimiters.
@@ -62,11 +62,13 @@ class CapableReviser(Reviser):
         return await self.whole_reply(reply, delimiters.inside("draft", reply.text), draft)
 
     def _with_history(self, history: Sequence[Candidate], order: str) -> tuple[Message, ...]:
-        turns = [(each.text, _feedback(each, each.findings)) for each in history]
-        *earlier, (text, said) = turns
-        while sum(estimate_tokens(each) for each, _ in earlier) > self.profile.text_tokens // 2:
+        turns = [(draft.text, _feedback(draft, draft.findings)) for draft in history]
+        *earlier, (text, feedback) = turns
+        while (
+            sum(estimate_tokens(version) for version, _ in earlier) > self.profile.text_tokens // 2
+        ):
             del earlier[0]
-        return self.conversation([*earlier, (text, f"{said}\n\n{order}")])
+        return self.conversation([*earlier, (text, f"{feedback}\n\n{order}")])
 
     async def _by_edits(
         self, history: Sequence[Candidate], delimiters: Delimiters, call: Call
@@ -76,17 +78,25 @@ class CapableReviser(Reviser):
         groups = await off_loop_if(is_slow, lambda: self._excerpts(history))
         if len(groups) > limits.ROUND_CALLS.value:
             return refused(draft, None, f"Revising it is past {limits.ROUND_CALLS}.")
-        asked = [self._for_excerpts(draft, each, delimiters) for each in groups]
+        asked = [self._for_excerpts(draft, group, delimiters) for group in groups]
         requests = map(self.request, asked or [self._for_all(history, delimiters)])
-        plain = (replace(each, schema=None, grammar=None, code_only=False) for each in requests)
-        replies = await gather(*(call(each, piece=number) for number, each in enumerate(plain)))
-        if calling := next((each for each in replies if each.tool_calls), None):
+        plain = (
+            replace(request, schema=None, grammar=None, code_only=False) for request in requests
+        )
+        replies = await gather(
+            *(call(request, piece=number) for number, request in enumerate(plain))
+        )
+        if calling := next((reply for reply in replies if reply.tool_calls), None):
             return await self.whole_reply(calling, "")
         shown = groups or [passages.whole_parts(draft.parts)]
-        found = [edits_in(each.text, delimiters) for each in replies]
+        found = [edits_in(reply.text, delimiters) for reply in replies]
         if not any(edits or refusals for edits, refusals in found):
             return await self._without_edits(draft, replies, delimiters, saw_all=not groups)
-        placed = [(e, own) for (edits, _), own in zip(found, shown, strict=True) for e in edits]
+        placed = [
+            (edit, passages)
+            for (edits, _), passages in zip(found, shown, strict=True)
+            for edit in edits
+        ]
         parts, refusals = await off_loop_if(is_slow, lambda: edited(draft.parts, placed))
         refusals += [reason for _, reasons in found for reason in reasons]
         if objection := _objection(draft, replies, delimiters):  # its edits stay, but cannot pass
@@ -99,24 +109,24 @@ class CapableReviser(Reviser):
         draft, room = history[-1], self.profile.text_tokens
         parts, findings = draft.parts, draft.findings
         size, is_prose = estimate_tokens(parts.text), self.brief.form == "text"
-        if findings and all(each.span for each in findings):
+        if findings and all(finding.span for finding in findings):
             widen = passages.paragraph_around if is_prose else passages.lines_around
             found = passages.at_fault(parts, findings, widen)
         else:
             found = (
                 passages.in_sections(parts, findings, room // 2) * is_prose if size > room else []
             )
-        sizes = [estimate_tokens(each.text_in(parts)) for each in found]
+        sizes = [estimate_tokens(passage.text_in(parts)) for passage in found]
         is_enough = is_prose and not (draft.has_resisted or history[1:])
         if size <= room and not (is_enough and size > max(_EXCERPT_FROM_TOKENS, 2 * sum(sizes))):
             return []
         groups, taken = list[list[Passage]](), 0
-        for passage, own in zip(found, sizes, strict=True):
-            if not groups or taken + own > room // 2 or len(groups[-1]) == _PASSAGES_A_CALL:
+        for passage, length in zip(found, sizes, strict=True):
+            if not groups or taken + length > room // 2 or len(groups[-1]) == _PASSAGES_A_CALL:
                 groups.append([])
                 taken = 0
             groups[-1].append(passage)
-            taken += own
+            taken += length
         return groups
 
     def _for_all(self, history: Sequence[Candidate], delimiters: Delimiters) -> tuple[Message, ...]:
@@ -138,10 +148,10 @@ class CapableReviser(Reviser):
             label = f"{passage.part or 'The text'}, from line {line}:"
             return shown_file(label, passage.text_in(draft.parts))
 
-        said = _feedback(draft, [finding for each in group for finding in each.findings])
+        feedback = _feedback(draft, [finding for passage in group for finding in passage.findings])
         return self.task_with(
             "\n\n".join(["Only the passages at fault are shown.", *map(shown, group)]),
-            f"{said}\n\n{self._order(delimiters)} {self._other_ways(delimiters)}",
+            f"{feedback}\n\n{self._order(delimiters)} {self._other_ways(delimiters)}",
         )
 
     def _order(self, delimiters: Delimiters) -> str:
@@ -178,7 +188,7 @@ class CapableReviser(Reviser):
 def _objection(
     draft: Candidate, replies: Sequence[Reply], delimiters: Delimiters
 ) -> Revision | None:
-    reasons = (delimiters.inside("objection", each.text) or "" for each in replies)
+    reasons = (delimiters.inside("objection", reply.text) or "" for reply in replies)
     reason = " ".join(filter(None, map(str.strip, reasons)))
     return Revision(draft.parts, replies[0].model, objection=reason) if reason else None
 
@@ -186,19 +196,25 @@ def _objection(
 def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
     """Findings in the same words are said once, with all their places."""
     places: dict[str, dict[str, None]] = {}
-    for each in findings:
-        start, end = each.span if each.span and each.is_local else (0, 0)
-        quoted = draft.parts.texts[each.part][start:end] if end > start else ""
-        is_shown = 0 < len(quoted) <= _QUOTED_CHARACTERS and quoted not in each.message
-        place = f'{each.where}, "{" ".join(quoted.split())}"' if is_shown else each.where
-        is_news = each.fix and len(each.fix) <= _FIX_CHARACTERS and each.fix not in each.message
-        message = f'{each.message} It could read: "{each.fix}"' if is_news else each.message
+    for finding in findings:
+        start, end = finding.span if finding.span and finding.is_local else (0, 0)
+        quoted = draft.parts.texts[finding.part][start:end] if end > start else ""
+        is_shown = 0 < len(quoted) <= _QUOTED_CHARACTERS and quoted not in finding.message
+        place = f'{finding.where}, "{" ".join(quoted.split())}"' if is_shown else finding.where
+        is_news = (
+            finding.fix
+            and len(finding.fix) <= _FIX_CHARACTERS
+            and finding.fix not in finding.message
+        )
+        message = (
+            f'{finding.message} It could read: "{finding.fix}"' if is_news else finding.message
+        )
         places.setdefault(message, {}).update({place: None} if place else {})
     lines = (
-        f"- {shortened(message, _FINDING_CHARACTERS)} At: {'; '.join(own)}"
-        if len(own) > 1
-        else f"- {': '.join([*own, shortened(message, _FINDING_CHARACTERS)])}"
-        for message, own in places.items()
+        f"- {shortened(message, _FINDING_CHARACTERS)} At: {'; '.join(spots)}"
+        if len(spots) > 1
+        else f"- {': '.join([*spots, shortened(message, _FINDING_CHARACTERS)])}"
+        for message, spots in places.items()
     )
     opening = "A check of that text found:" if places else "That is the best version so far."
     return "\n".join([opening, *lines, *filter(None, [scores_of(draft)])])

@@ -17,7 +17,7 @@ class Delimiters:
     def unlike(cls, texts: Iterable[str]) -> "Delimiters":
         taken = {suffix for text in texts for suffix in _TAKEN.findall(text)}
         suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(1)))
-        return cls(next(each for each in suffixes if each not in taken))
+        return cls(next(suffix for suffix in suffixes if suffix not in taken))
 
     def opening(self, name: str, attributes: str = "") -> str:
         return f"<{name}{self.suffix}{attributes}>"
@@ -32,8 +32,8 @@ class Delimiters:
     def inside(self, name: str, reply: str) -> str | None:
         """The last that holds anything, since a reply may speak of the tags as well as use them."""
         _, *opened = reply.split(self.opening(name))
-        texts = [each.partition(self.closing(name))[0] for each in opened]
-        return next((each for each in reversed(texts) if each.strip()), "" if texts else None)
+        texts = [tag.partition(self.closing(name))[0] for tag in opened]
+        return next((text for text in reversed(texts) if text.strip()), "" if texts else None)
 
     def enclose_a_draft(self, reply: str) -> bool:
         """Whether it closes the last draft that it opens, or else has no tag at all."""

@@ -59,7 +59,7 @@ def edits_in(reply: str, delimiters: Delimiters) -> tuple[list[Edit], list[str]]
         old, new = found.groups()
         is_padded = old.startswith("\n") or (new[:1] == new[-1:] == "\n")
         if is_padded or not old:  # the tags stand on lines of their own
-            old, new = (re.sub(r"\A\n|\n\Z", "", each) for each in (old, new))
+            old, new = (re.sub(r"\A\n|\n\Z", "", side) for side in (old, new))
         edits.append(Edit(old, new, named.get("file"), int(line[0]) if line else None))
     return edits, refusals
 
@@ -98,7 +98,7 @@ def _part_named(edit: Edit, parts: Parts) -> str:
     if edit.file:
         name = os.path.normpath(edit.file).replace(os.sep, "/")
         is_short = name not in parts.texts and edit.old  # as a check in a subfolder names it
-        alike = [each for each in parts.texts if each.endswith(f"/{name}")] if is_short else []
+        alike = [text for text in parts.texts if text.endswith(f"/{name}")] if is_short else []
         return alike[0] if len(alike) == 1 else name
     if len(parts.texts) > 1:
         raise EditError('An edit names no file. Add file="its path" to its first tag.')
@@ -116,14 +116,16 @@ def _splice(edit: Edit, name: str, parts: Parts, shown: Sequence[Passage]) -> Sp
         return Splice(0, len(text), edit.new.removesuffix("\n") + "\n")
     if name not in parts.texts:
         raise EditError("It is not among the files that may be changed.")
-    stretches = ((each.start, each.end) for each in shown if each.part == name)
-    meant = places = [place for each in stretches for place in exact_places(edit.old, text, each)]
+    stretches = ((passage.start, passage.end) for passage in shown if passage.part == name)
+    meant = places = [
+        place for stretch in stretches for place in exact_places(edit.old, text, stretch)
+    ]
     if not places:
         fault = f'"{quoted}" is not in the text shown, so it was not changed.'
         raise EditError(f"{fault} Copy it exactly, and begin and end with whole words.")
     if places[1:] and (line := edit.line):
-        lines = {each: [line_and_column(text, edge)[0] for edge in each] for each in places}
-        meant = [each for each, (first, last) in lines.items() if first <= line <= last]
+        lines = {place: [line_and_column(text, edge)[0] for edge in place] for place in places}
+        meant = [place for place, (first, last) in lines.items() if first <= line <= last]
     if len(meant) != 1:
         fault = f'"{quoted}" is in {len(places)} places, so it was not changed.'
         raise EditError(f"{fault} Quote more of it, or give its line.")

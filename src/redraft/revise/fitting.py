@@ -20,9 +20,9 @@ def fitted(reply: str, old: str) -> str | None:
         new = new[fenced[0].start : fenced[0].end]
     if "\n\n" not in old:
         offered = re.split(r"\n\s*\n" if "\n" in old else r"\n", new)
-        new = _unwrapped(max(offered, key=lambda each: _likeness(each, old)).strip(), old)
-        if len(own := sentences(new)) > len(sentences(old)):
-            new = " ".join(each for each in own if share_kept(each, old) > _ALIKE)
+        new = _unwrapped(max(offered, key=lambda offer: _likeness(offer, old)).strip(), old)
+        if len(parts := sentences(new)) > len(sentences(old)):
+            new = " ".join(sentence for sentence in parts if share_kept(sentence, old) > _ALIKE)
     is_sound = (
         len(new) <= 3 * len(old) + 200
         and (
@@ -42,8 +42,8 @@ def _likeness(new: str, old: str) -> float:
 
 def _unwrapped(new: str, old: str) -> str:
     """Without a marker, a label or quotation marks that the old passage did not have."""
-    marker, own = MARKER.match(new), MARKER.match(old)
-    if marker and own and not own[0]:
+    marker, match = MARKER.match(new), MARKER.match(old)
+    if marker and match and not match[0]:
         new = new[marker.end() :]
     new = new if ":" in old else _LABEL.sub("", new)
     quoted = _QUOTED.fullmatch(new)

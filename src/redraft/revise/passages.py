@@ -40,29 +40,33 @@ def at_fault(
     """One for each finding with a span, in order. Those that overlap are joined."""
     placed = [(f.part, widen(parts.texts[f.part], f.span), f) for f in findings if f.span]
     found: list[Passage] = []
-    own: list[Finding] = []
-    for part, (start, end), finding in sorted(placed, key=lambda each: each[:2]):
+    grouped: list[Finding] = []
+    for part, (start, end), finding in sorted(placed, key=lambda entry: entry[:2]):
         if found and found[-1].part == part and start < found[-1].end:
             last = found.pop()
             start, end = last.start, max(end, last.end)
         else:
-            own = []
-        own.append(finding)
-        found.append(Passage(part, start, end, own))
+            grouped = []
+        grouped.append(finding)
+        found.append(Passage(part, start, end, grouped))
     return found
 
 
 def in_sections(parts: Parts, findings: Sequence[Finding], tokens: int) -> list[Passage]:
     """For a draft that is too long to show. A finding with no place goes with every section."""
     by_part: defaultdict[str | None, list[Finding]] = defaultdict(list)
-    for each in findings:
-        by_part[each.part if each.span else each.part or None].append(each)
+    for finding in findings:
+        by_part[finding.part if finding.span else finding.part or None].append(finding)
     return [
-        Passage(name, start, end, own)
+        Passage(name, start, end, inside)
         for name, text in parts.texts.items()
         if (about := [*by_part[None], *by_part[name]])
         for start, end in sections(text, tokens)
-        if (own := [each for each in about if not each.span or start <= each.span[0] <= end])
+        if (
+            inside := [
+                finding for finding in about if not finding.span or start <= finding.span[0] <= end
+            ]
+        )
     ]
 
 
@@ -70,7 +74,7 @@ def paragraph_around(text: str, span: Span) -> Span:
     """Or its lines, where the paragraph is very long."""
     start, end = span
     reach = max(start - _PARAGRAPH_CHARACTERS, 0)
-    left = max((each.end() for each in _BLANK_LINE.finditer(text, reach, start)), default=0)
+    left = max((match.end() for match in _BLANK_LINE.finditer(text, reach, start)), default=0)
     blank = _BLANK_LINE.search(text, end, end + _PARAGRAPH_CHARACTERS)
     right = blank.start() if blank else len(text)
     is_near = left >= reach and right <= end + _PARAGRAPH_CHARACTERS

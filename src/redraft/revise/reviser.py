@@ -108,18 +108,18 @@ class Reviser(ABC):
         if drafts and drafts[0][0] == self.brief.quoted_draft:
             # Shown twice, a text costs double, and a small model hands it back as it is.
             messages, drafts = self.task_with(*drafts[0]), drafts[1:]
-        turns = ((self._as_reply(text), user(said)) for text, said in drafts)
+        turns = ((self._as_reply(text), user(feedback)) for text, feedback in drafts)
         return (*messages, *itertools.chain(*turns))
 
-    def task_with(self, shown: str, said: str) -> tuple[Message, ...]:
+    def task_with(self, shown: str, feedback: str) -> tuple[Message, ...]:
         """The task, with a text after it or in place of the draft that it quotes."""
         if (quoted := self.brief.quoted_draft) is None:
             messages = self.first_messages()
             if "tools" in self.brief.sampling.params:
-                return (*messages, user(f"{shown}\n\n{said}"))
-            return with_text(messages, f"{shown}\n\n{said}")
+                return (*messages, user(f"{shown}\n\n{feedback}"))
+            return with_text(messages, f"{shown}\n\n{feedback}")
         *opening, last = self.brief.messages
-        asked = f"{text_of(last).removesuffix(quoted)}{shown}\n\n{said}"
+        asked = f"{text_of(last).removesuffix(quoted)}{shown}\n\n{feedback}"
         return with_text(
             (*opening, user_with_media(asked, media_in([last]))), self.all_requirements()
         )
@@ -128,17 +128,17 @@ class Reviser(ABC):
         self, reply: Reply, text: str | None = None, replaced: Candidate | None = None
     ) -> Revision:
         """The draft that a reply holds, or `text` out of it. It keeps the layout of `replaced`."""
-        said = reply.text if text is None else text
+        written = reply.text if text is None else text
         if reply.tool_calls:
-            return Revision(Parts({TEXT: said}, reply.tool_calls, reply.reasoning), reply.model)
+            return Revision(Parts({TEXT: written}, reply.tool_calls, reply.reasoning), reply.model)
         new = await off_loop_if(
-            len(said) > SLOW_CHARACTERS, lambda: draft_in(said, self.brief.form)
+            len(written) > SLOW_CHARACTERS, lambda: draft_in(written, self.brief.form)
         )
         if replaced is None:
             return Revision(Parts.of(new), reply.model, reply.finish_reason)
         # It would seem to have the missing words.
-        echoes = (each for each in replaced.findings if each.missing)
-        if any(each.message in new and each.message not in each.missing for each in echoes):
+        echoes = (finding for finding in replaced.findings if finding.missing)
+        if any(echo.message in new and echo.message not in echo.missing for echo in echoes):
             return refused(replaced, reply, "The reply repeats a finding. Send the new text alone.")
         new = laid_out_like(replaced.text, new)
         return Revision(Parts.of(new), reply.model, reply.finish_reason)
@@ -159,8 +159,11 @@ class Reviser(ABC):
         return revision
 
     def _with_examples(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
-        at = next(n for n, each in enumerate(messages) if each["role"] not in SYSTEM_ROLES)
-        turns = ((user(each.prompt), self._as_reply(each.answer)) for each in self.brief.examples)
+        at = next(n for n, message in enumerate(messages) if message["role"] not in SYSTEM_ROLES)
+        turns = (
+            (user(example.prompt), self._as_reply(example.answer))
+            for example in self.brief.examples
+        )
         return (*messages[:at], *itertools.chain(*turns), *messages[at:])
 
     def _as_reply(self, text: str) -> Message:
@@ -173,24 +176,24 @@ def refused(draft: Candidate, reply: Reply | None, reason: str) -> Revision:
 
 def without_an_edit(draft: Candidate, reply: Reply) -> Revision:
     """The user sees how it began, since it may say why the model could not help."""
-    said = textwrap.shorten(reply.text[:2000], _QUOTED_CHARACTERS, placeholder=" …")
+    opening = textwrap.shorten(reply.text[:2000], _QUOTED_CHARACTERS, placeholder=" …")
     fault = "The reply holds no edit in the form that was asked for."
-    return refused(draft, reply, f'{fault} It says: "{said}"' if said else fault)
+    return refused(draft, reply, f'{fault} It says: "{opening}"' if opening else fault)
 
 
 def scores_of(draft: Candidate) -> str:
     """Each aspect's score, on its rubric's scale."""
     scored = [
-        f"{name} {round(share * each.scale, 1):g}/{each.scale}"
-        for each in draft.feedback
-        if each.scale
-        for name, share in each.aspects.items()
+        f"{name} {round(share * feedback.scale, 1):g}/{feedback.scale}"
+        for feedback in draft.feedback
+        if feedback.scale
+        for name, share in feedback.aspects.items()
     ]
     return f"Scores: {', '.join(scored)}." if scored else ""
 
 
 def stated(findings: Iterable[Finding]) -> list[str]:
-    return list(dict.fromkeys(shortened(str(each), _FINDING_CHARACTERS) for each in findings))
+    return list(dict.fromkeys(shortened(str(finding), _FINDING_CHARACTERS) for finding in findings))
 
 
 def with_text(messages: tuple[Message, ...], text: str) -> tuple[Message, ...]:

@@ -59,21 +59,21 @@ class SmallReviser(Reviser):
         if others or is_long(text):
             return await CapableReviser(self.brief, self.profile).revise(history, call)
         order = _REWRITE_FILE if text else _WRITE_FILE.format(name)
-        said = "\n".join([*stated(draft.findings), *filter(None, [self.brief.aim]), order])
-        reply = await call(self.request(self.task_with(shown_file(name, text), said)))
+        instruction = "\n".join([*stated(draft.findings), *filter(None, [self.brief.aim]), order])
+        reply = await call(self.request(self.task_with(shown_file(name, text), instruction)))
         return self.whole_file(draft, reply, whole_file_in(reply.text, name, text))
 
     def whole_request(self, history: Sequence[Candidate]) -> Request:
         def said(draft: Candidate) -> str:
             lines = [*stated(draft.findings), scores_of(draft)]
             if draft is history[-1]:
-                is_too_long = any(each.excess and not each.span for each in draft.findings)
+                is_too_long = any(finding.excess and not finding.span for finding in draft.findings)
                 is_restated = draft.text == self.brief.quoted_draft
                 lines += [_SHORTER * is_too_long, self.brief.aim or "", self._order()]
                 lines += () if is_restated else _unmet(draft)
             return "\n".join(filter(None, lines))
 
-        return self.request(self.conversation([(each.text, said(each)) for each in history]))
+        return self.request(self.conversation([(draft.text, written(draft)) for draft in history]))
 
     def _order(self) -> str:
         return _REWRITE if self.brief.aim else self.brief.revise_instruction or _REWRITE
@@ -82,21 +82,24 @@ class SmallReviser(Reviser):
         """Empty if the draft is better written again."""
         draft, is_prose = history[-1], self.brief.form == "text"
         # What a rule can mend by itself is not worth a call.
-        parts, asked = draft.parts, [each for each in draft.findings if each.remedy != "apply"]
+        parts, asked = (
+            draft.parts,
+            [finding for finding in draft.findings if finding.remedy != "apply"],
+        )
         findings = asked or draft.findings
         if draft.defect or not (is_prose or is_long(parts.text)):
             return []
         if is_prose and estimate_tokens(parts.text) > self.profile.text_tokens:
-            if not all(each.is_local for each in findings):
+            if not all(finding.is_local for finding in findings):
                 return passages.in_sections(parts, findings, self.profile.text_tokens // 2)
         elif not is_long(parts.text):
             is_exact = any(
                 f.fix is not None or f.evidence or f.remedy == "insert" for f in findings
             )
             is_short = word_count(parts.text) < _REWRITTEN_WORDS and not is_exact
-            if is_short or history[1:] or not all(each.is_local for each in findings):
+            if is_short or history[1:] or not all(finding.is_local for finding in findings):
                 return []
-        local = [each for each in findings if each.is_local]
+        local = [finding for finding in findings if finding.is_local]
         additions = [
             Passage(f.part, *f.span, [f]) for f in local if f.span and f.remedy == "insert"
         ]
@@ -108,19 +111,19 @@ class SmallReviser(Reviser):
         parts, chosen = draft.parts, chosen[: limits.ROUND_CALLS.value]
         # The user may have dictated the words to add.
         asked = [p for p in chosen if p.start < p.end or p.findings[0].fix is None]
-        requests = (self._request_for(each, draft) for each in asked)
-        replies = await gather(*(call(each, piece=n) for n, each in enumerate(requests)))
+        requests = (self._request_for(passage, draft) for passage in asked)
+        replies = await gather(*(call(request, piece=n) for n, request in enumerate(requests)))
         texts = {
             passage: finished_sentences(reply.text) if reply.cut_off else reply.text
             for passage, reply in zip(asked, replies, strict=True)
         }
         splices: dict[str, list[Splice]] = {}
         for passage in chosen:
-            said = draft_in(texts.get(passage, ""), "text")
+            written = draft_in(texts.get(passage, ""), "text")
             write = _addition if passage.start == passage.end else _replacement
-            splices.setdefault(passage.part, []).extend(write(said, passage, draft))
-        changed = {name: spliced(parts.texts[name], own) for name, own in splices.items()}
-        model = next((each.model for each in replies), None)
+            splices.setdefault(passage.part, []).extend(write(written, passage, draft))
+        changed = {name: spliced(parts.texts[name], changes) for name, changes in splices.items()}
+        model = next((reply.model for reply in replies), None)
         return self.if_allowed(Revision(parts.with_texts(changed), model), draft)
 
     def _request_for(self, passage: Passage, draft: Candidate) -> Request:
@@ -128,8 +131,8 @@ class SmallReviser(Reviser):
         if not old:
             return self._request_to_insert(passage, draft)
         # Shown the finding about a claim, it would copy that into the text.
-        evidence = "\n".join(each.evidence for each in passage.findings if each.evidence)
-        findings = "\n".join(dict.fromkeys(each.message for each in passage.findings))
+        evidence = "\n".join(finding.evidence for finding in passage.findings if finding.evidence)
+        findings = "\n".join(dict.fromkeys(finding.message for finding in passage.findings))
         wording = _CORRECT_CLAIM if evidence else _REWRITE_PASSAGE
         asked = wording.format(passage=old, findings=findings, evidence=evidence)
         *system, last = (m for m in brief.messages if m["role"] in (*SYSTEM_ROLES, "user"))
@@ -139,7 +142,7 @@ class SmallReviser(Reviser):
             asked = f"The text was written for this request: {task}\n\n{asked}"
         message = user_with_media(asked, media_in(brief.messages))
         return Request(
-            (*(each for each in system if each["role"] != "user"), message),
+            (*(message for message in system if message["role"] != "user"), message),
             brief.sampling.max_tokens or 2 * estimate_tokens(old) + 50,  # or it may ramble on
             brief.sampling.temperature,
             brief.sampling.seed,
@@ -149,34 +152,36 @@ class SmallReviser(Reviser):
         text, at, [finding] = draft.parts.texts[passage.part], passage.start, passage.findings
         before = text[max(at - _CONTEXT_CHARACTERS, 0) : at].strip().rpartition("\n")[2]
         near = before or text[:_CONTEXT_CHARACTERS].strip().partition("\n")[0]
-        wanted = (c.requirement for c, said in draft.judged if finding in said.findings)
+        wanted = (c.requirement for c, feedback in draft.judged if finding in feedback.findings)
         order = " ".join(filter(None, [finding.message, _INSERT, *wanted]))
         return self.request(self.conversation([(near, order)]))
 
 
 def _unmet(draft: Candidate) -> list[str]:
-    in_words = (each for each in draft.failed_critics if each.traits.schema is None)
-    return [each.requirement for each in in_words if each.requirement]
+    in_words = (critic for critic in draft.failed_critics if critic.traits.schema is None)
+    return [word.requirement for word in in_words if word.requirement]
 
 
-def _addition(said: str, passage: Passage, draft: Candidate) -> list[Splice]:
+def _addition(written: str, passage: Passage, draft: Candidate) -> list[Splice]:
     """A paragraph of its own."""
     text, at, [finding] = draft.parts.texts[passage.part], passage.start, passage.findings
-    new = finding.fix or said
+    new = finding.fix or written
     if not new or new in text:
         return []
     return [Splice(at, at, f"\n\n{new}" if text[:at].strip() else f"{new}\n\n")]
 
 
-def _replacement(said: str, passage: Passage, draft: Candidate) -> list[Splice]:
+def _replacement(written: str, passage: Passage, draft: Candidate) -> list[Splice]:
     """The model's words if they fit. If they miss a critic's fix or drop a word, that is used."""
     text, old = draft.parts.texts[passage.part], passage.text_in(draft.parts)
-    new = fitted(said, old)
+    new = fitted(written, old)
     fixes = [Splice(*f.span, f.fix) for f in passage.findings if f.span and f.fix is not None]
-    is_due = bool(fixes) and (draft.has_resisted or all(each.new for each in fixes))
-    growth = sum(word_count(each.new) - word_count(text[each.start : each.end]) for each in fixes)
+    is_due = bool(fixes) and (draft.has_resisted or all(fix.new for fix in fixes))
+    growth = sum(word_count(fix.new) - word_count(text[fix.start : fix.end]) for fix in fixes)
     is_whole = new is not None and word_count(new) >= word_count(old) + growth
-    if is_due and not (new and is_whole and all(each.new and each.new in new for each in fixes)):
+    if is_due and not (new and is_whole and all(fix.new and fix.new in new for fix in fixes)):
         touches_literal = literal_test(text)
-        return [e for e in fixes if e.end - e.start >= len(old) or not touches_literal(e[:2])]
+        return [
+            fix for fix in fixes if fix.end - fix.start >= len(old) or not touches_literal(fix[:2])
+        ]
     return [Splice(passage.start, passage.end, new)] if new else []

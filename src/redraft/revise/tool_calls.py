@@ -16,12 +16,12 @@ def repair_turns(draft: Candidate) -> list[Message]:
     """Providers require a result for every call, so each finding is sent as one."""
     parts, findings = draft.parts, draft.findings
     calls = {f"call {number}": call for number, call in enumerate(parts.tool_calls or (), 1)}
-    general = [each.message for each in findings if each.where not in calls]
+    general = [finding.message for finding in findings if finding.where not in calls]
     results: list[Message] = []
     for place, call in calls.items():
         faults = dict.fromkeys([*(f.message for f in findings if f.where == place), *general])
-        said = _BAD_CALL.format(faults=" ".join(faults)) if faults else _HELD_CALL
-        results.append({"role": "tool", "tool_call_id": call["id"], "content": said})
+        result = _BAD_CALL.format(faults=" ".join(faults)) if faults else _HELD_CALL
+        results.append({"role": "tool", "tool_call_id": call["id"], "content": result})
     called = {
         "role": "assistant",
         "content": parts.texts[TEXT] or None,

@@ -38,9 +38,9 @@ def whole_file_in(reply: str, name: str, old: str) -> str | None:
 
 def is_a_patch(reply: str, old: str) -> bool:
     """Whether it has the marks of a diff, or of another tool's edits, and the old text has none."""
-    own = {line.strip() for line in old.split("\n")}
-    lines = [line for line in reply.split("\n") if line.strip() not in own]
-    takes_a_line = any(line[:1] == "-" and line[1:].strip() in own - {""} for line in lines)
+    known = {line.strip() for line in old.split("\n")}
+    lines = [line for line in reply.split("\n") if line.strip() not in known]
+    takes_a_line = any(line[:1] == "-" and line[1:].strip() in known - {""} for line in lines)
     gives_a_line = any(line[:1] == "+" for line in lines)
     return (takes_a_line and gives_a_line) or any(map(_PATCH_MARK.match, lines))
 

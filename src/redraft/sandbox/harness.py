@@ -60,15 +60,17 @@ def _described(error: BaseException) -> dict[str, Any]:
     while trace:
         line = trace.tb_lineno if trace.tb_frame.f_code.co_filename == _DRAFT else line
         trace = trace.tb_next
-    said = f"{type(error).__name__}: {error}".partition("\n +  ")[0]  # pytest's notes follow that
-    return {"error": said[:_SHOWN].rstrip(": "), "line": line}
+    message = f"{type(error).__name__}: {error}".partition("\n +  ")[
+        0
+    ]  # pytest's notes follow that
+    return {"error": message[:_SHOWN].rstrip(": "), "line": line}
 
 
 def _pytest(step: dict[str, Any]) -> dict[str, Any]:
     def load_draft(space: dict[str, Any]) -> None:
         space.update(exit=sys.exit, quit=sys.exit)
-        for each in step["loads"]:
-            exec(compile(each["load"], each.get("file", _DRAFT), "exec"), space)
+        for load in step["loads"]:
+            exec(compile(load["load"], load.get("file", _DRAFT), "exec"), space)
         space.update(_FOR_TESTS)
         vars(builtins).update(_BUILT_INS)  # pytest uses them too
 

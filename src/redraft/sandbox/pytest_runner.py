@@ -20,17 +20,17 @@ class Reporter:
     """A pytest plug-in. Each result has the test's name, and `not_run` or a fault if it has one."""
 
     def __init__(
-        self, source: str, own: list[str], describe: Callable[[Any], Any], shown: Any
+        self, source: str, names: list[str], describe: Callable[[Any], Any], shown: Any
     ) -> None:
         self.results: dict[str, dict[str, Any]] = {}
         self._statements = [n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.stmt)]
-        self._own, self._describe, self._shown = own, describe, shown
+        self._own, self._describe, self._shown = names, describe, shown
         self._compared: tuple[str, str] | None = None
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         """Tests that the draft brought along prove nothing."""
-        items[:] = [each for each in items if each.nodeid.split("::")[1].split("[")[0] in self._own]
-        self.results |= {_name(each): {"not_run": "pytest did not reach it"} for each in items}
+        items[:] = [item for item in items if item.nodeid.split("::")[1].split("[")[0] in self._own]
+        self.results |= {_name(item): {"not_run": "pytest did not reach it"} for item in items}
 
     def pytest_pyfunc_call(self, pyfuncitem: Any) -> bool:
         """pytest alone awaits no test, and passes one that returns False."""
@@ -67,7 +67,7 @@ class Reporter:
         self._compared = None
 
     def _assertion(self, error: BaseException, lines: list[int]) -> dict[str, Any]:
-        at = [each for each in self._statements if each.lineno in lines[-1:]]
+        at = [statement for statement in self._statements if statement.lineno in lines[-1:]]
         if not at:
             return {}
         source = {"source": ast.unparse(at[0]).partition("\n")[0]}
@@ -103,6 +103,6 @@ def run_pytest(step: dict[str, Any], describe: Callable[[Any], Any], shown: Any)
     reporter = Reporter(source, step["own"], describe, shown)
     unused = [f"-pno:{name}" for name in _UNUSED_PLUGINS]
     code = pytest.main([_FILE, *_OPTIONS, *unused], plugins=[reporter])
-    if code not in (0, 1, 5) and all(not each for each in reporter.results.values()):
+    if code not in (0, 1, 5) and all(not result for result in reporter.results.values()):
         reporter.results[""] = {"not_run": f"pytest stopped with status {int(code)}"}
     return {"results": reporter.results}

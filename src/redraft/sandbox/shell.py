@@ -24,10 +24,10 @@ def confinement(project: Path, commands: Iterable[str]) -> tuple[list[str], list
     for path in ("/tmp", str(Path.home()), *filter(os.path.isdir, _PRIVATE_FOLDERS)):
         words += ["--tmpfs", path] * (path != "/")
     shown = _outermost(_toolchains(project, commands))
-    for each in shown:
-        words += ["--ro-bind-try", str(each), str(each)]
-    credentials = (file for each in shown if each.is_dir() for file in each.glob("credentials*"))
-    return words, [each for each in (*credentials, *map(Path, _PRIVATE_FILES)) if each.is_file()]
+    for place in shown:
+        words += ["--ro-bind-try", str(place), str(place)]
+    credentials = (file for path in shown if path.is_dir() for file in path.glob("credentials*"))
+    return words, [path for path in (*credentials, *map(Path, _PRIVATE_FILES)) if path.is_file()]
 
 
 def confined_variables() -> dict[str, str]:
@@ -37,14 +37,16 @@ def confined_variables() -> dict[str, str]:
 
 def _toolchains(project: Path, commands: Iterable[str]) -> Iterator[Path]:
     """Those of the programs on the path, in the project's environments, or in a command."""
-    named = (Path(each).expanduser() for c in commands for each in re.findall(r"[^\s\"';|&()]+", c))
-    programs = [each for each in named if each.is_absolute() and _is_program(each)]
+    named = (
+        Path(found).expanduser() for c in commands for found in re.findall(r"[^\s\"';|&()]+", c)
+    )
+    programs = [path for path in named if path.is_absolute() and _is_program(path)]
     yield from programs
     folders = [
         *map(Path, os.get_exec_path()),
         Path(sys.executable).parent,
-        *(each.parent / "bin" for each in project.glob("*/pyvenv.cfg")),
-        *(each.parent for each in programs if each.parent.name == "bin"),
+        *(path.parent / "bin" for path in project.glob("*/pyvenv.cfg")),
+        *(program.parent for program in programs if program.parent.name == "bin"),
     ]
     for folder in folders:  # it grows, as links lead to further toolchains
         if not folder.is_absolute() or _is_within(folder, *_SYSTEM[:3]):
@@ -53,11 +55,11 @@ def _toolchains(project: Path, commands: Iterable[str]) -> Iterator[Path]:
         with contextlib.suppress(OSError):
             for link in filter(Path.is_symlink, folder.iterdir()):
                 target = Path(os.path.normpath(folder / link.readlink()))
-                for each in (target, link.resolve()):
-                    if each.parent.name != "bin":
-                        yield from [each] * _is_program(each)
-                    elif each.parent not in folders:
-                        folders.append(each.parent)
+                for file in (target, link.resolve()):
+                    if file.parent.name != "bin":
+                        yield from [file] * _is_program(file)
+                    elif file.parent not in folders:
+                        folders.append(file.parent)
 
 
 def _toolchain_of(folder: Path, project: Path) -> list[Path]:

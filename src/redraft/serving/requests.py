@@ -27,8 +27,8 @@ def for_client(recipe: Recipe, wishes: Mapping[str, Any], **changes: Any) -> Rec
     changes |= {name: wishes[name] for name in LOWERED if name in wishes}
     for name in changes.keys() & {*LOWERED, "max_output_tokens"}:
         require_number(name, changes[name], 0)
-        if (own := getattr(recipe.settings, name)) is not None:
-            changes[name] = min(changes[name], own)
+        if (limit := getattr(recipe.settings, name)) is not None:
+            changes[name] = min(changes[name], limit)
     return recipe.adjusted(**changes)
 
 
@@ -39,8 +39,8 @@ def in_fields(message: str, names: Mapping[str, str]) -> str:
 
 
 def _texts(wishes: Mapping[str, Any], name: str) -> list[str]:
-    given = wishes.get(name, [])
-    texts = [given] if isinstance(given, str) else given
+    asked = wishes.get(name, [])
+    texts = [asked] if isinstance(asked, str) else asked
     if (
         not isinstance(texts, list)
         or len(texts) > _MOST_ADDED

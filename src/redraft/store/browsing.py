@@ -127,7 +127,7 @@ def _of_status(query: Query) -> Conditions:
 
 
 def _joined(conditions: Conditions) -> tuple[str, tuple[object, ...]]:
-    values = tuple(value for _, each in conditions for value in each)
+    values = tuple(value for _, values in conditions for value in values)
     return " AND ".join(text for text, _ in conditions), values
 
 

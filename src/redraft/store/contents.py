@@ -28,7 +28,7 @@ def packed(value: Any, run_id: str) -> tuple[str, list[Statement]]:
             statements.append(("INSERT OR IGNORE INTO content_uses VALUES (?, ?)", (name, run_id)))
             return {_REFERENCE: name}
         if isinstance(item, dict):
-            return {key: pack(each) for key, each in item.items()}
+            return {key: pack(value) for key, value in item.items()}
         return list(map(pack, item)) if isinstance(item, list | tuple) else item
 
     return json.dumps(pack(value)), statements

@@ -68,7 +68,7 @@ def servers_of(store: Store, job_id: str) -> Mapping[str, Any]:
     """The base URLs of its latest run. They are no part of what a job is known by."""
     query = "SELECT recipe FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1"
     recipes = (store.recipe(row[0]) for row in store.database.execute(query, (job_id,)))
-    return {k: v for each in recipes for k, v in each.items() if k.endswith("base_url")}
+    return {k: v for recipe in recipes for k, v in recipe.items() if k.endswith("base_url")}
 
 
 def create_job(store: Store, key: str, kind: str, title: str, settings: Mapping[str, Any]) -> str:
@@ -95,7 +95,9 @@ def is_replaced(store: Store, job: StoredJob) -> bool:
 
 def update_job(store: Store, job_id: str, **columns: object) -> Write:
     assignments = ", ".join(f"{name} = ?" for name in columns)
-    values = [json.dumps(each) if isinstance(each, Mapping) else each for each in columns.values()]
+    values = [
+        json.dumps(column) if isinstance(column, Mapping) else column for column in columns.values()
+    ]
     return store.writer.submit((f"UPDATE jobs SET {assignments} WHERE id = ?", (*values, job_id)))
 
 
@@ -124,7 +126,7 @@ def spent_by(store: Store, job_id: str) -> Usage:
 
 def stored_job(row: sqlite3.Row, store: Store) -> StoredJob:
     with store.database.reading(f"The job {row['id']}"):
-        values = {each.name: row[each.name] for each in fields(StoredJob)}
+        values = {field.name: row[field.name] for field in fields(StoredJob)}
         values |= {name: json.loads(row[name] or "null") for name in ("settings", "summary")}
         values["settings"] = dict(values["settings"])
         values["spent"] = Usage(**json.loads(row["spent"] or "{}"))

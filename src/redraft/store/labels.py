@@ -25,14 +25,14 @@ class Label:
 def draft_to_label(run: StoredRun) -> str:
     """The first, which no judge has shaped. Only on such drafts can a judge's errors be bounded."""
     first = run.result.drafts[:1] if run.result else ()
-    return "".join(each.text for each in first if not each.tool_calls)
+    return "".join(draft.text for draft in first if not draft.tool_calls)
 
 
 def next_to_label(store: Store, job: str = "", after: str = "") -> StoredRun | None:
     """Ids are random, so any first few are a fair sample."""
     while rows := store.database.execute(_UNLABELLED, (after, job)):
-        runs = (store.get(each["id"]) for each in rows)
-        if run := next((each for each in runs if each and draft_to_label(each).strip()), None):
+        runs = (store.get(row["id"]) for row in rows)
+        if run := next((run for run in runs if run and draft_to_label(run).strip()), None):
             return run
         after = rows[-1]["id"]
     return None

@@ -25,9 +25,9 @@ class RunInput:
 
     def to_dict(self) -> dict[str, Any]:
         """What is stored. A row's id is a hash of this, so a new key appears only if set."""
-        given = {"inputs": self.inputs, "messages": self.messages, "draft": self.draft}
+        fields = {"inputs": self.inputs, "messages": self.messages, "draft": self.draft}
         lists = {"sources": tuple(map(to_stored, self.sources)), "attachments": self.attachments}
-        return given | {name: each for name, each in lists.items() if each}
+        return fields | {name: items for name, items in lists.items() if items}
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class StoredRun:
     def to_dict(self) -> dict[str, Any]:
         result = self.result or Run(self.id, "error", "exact", "error")
         unfinished = {"stop_reason": None} if self.result is None else {}
-        given = {
+        optional = {
             name: value
             for name, value in {**self.start.to_dict(), "job": self.job, "arm": self.arm}.items()
             if value is not None
@@ -104,5 +104,5 @@ class StoredRun:
             **unfinished,
             "status": self.status,
             "created": self.created,
-            **given,
+            **optional,
         }

@@ -87,12 +87,12 @@ def report_on(store: Store, seconds: float | None = None) -> Report:
     )
     if first is None:
         return report
-    fitting = (name for name, each in _PERIODS.items() if last - first < each * _MOST_PERIODS)
+    fitting = (name for name, seconds in _PERIODS.items() if last - first < seconds * _MOST_PERIODS)
     report.period = next(fitting, "week")
     step = _PERIODS[report.period]
     origin = first - (first + time.localtime(first).tm_gmtoff) % min(step, _PERIODS["day"])
     tallies = [Tally() for _ in range(int((last - origin) // step) + 1)]
-    report.periods = {origin + step * number: each for number, each in enumerate(tallies)}
+    report.periods = {origin + step * number: tally for number, tally in enumerate(tallies)}
     tally_of: dict[str, Tally] = {}
     query = f"SELECT id, created, result FROM runs WHERE {_ENDED} AND created BETWEEN ? AND ?"
     for run_id, created, result in database.execute(query, (since, first, last)):
@@ -113,7 +113,7 @@ def _count(run: Mapping[str, Any], report: Report) -> str:
 
     def critics(drafts: list[Any], *verdicts: str) -> set[str]:
         return {
-            f["critic"] for each in drafts for f in each["feedback"] if f["verdict"] in verdicts
+            f["critic"] for draft in drafts for f in draft["feedback"] if f["verdict"] in verdicts
         }
 
     drafts, status = run["drafts"], run["status"]

@@ -27,12 +27,12 @@ class Restart:
 
 def latest_restart(entries: Sequence[Entry]) -> tuple[Restart | None, list[str]]:
     """The restart that holds, and the feedback that reviewers gave before it."""
-    found = [index for index, each in enumerate(entries) if each.key.startswith(_KEY)]
+    found = [index for index, entry in enumerate(entries) if entry.key.startswith(_KEY)]
     if not found:
         return None, []
-    entry, by_people = entries[found[-1]], [entries[each].source != _UPGRADE for each in found]
+    entry, by_people = entries[found[-1]], [entries[index].source != _UPGRADE for index in found]
     earlier = tuple(map(Draft.from_dict, entry.outcome["earlier"]))
-    reviews = (each.outcome for each in entries[: found[-1]] if each.source == "human")
+    reviews = (entry.outcome for entry in entries[: found[-1]] if entry.source == "human")
     findings = (finding for review in reviews for finding in review.get("findings", ()))
-    feedback = [each["message"] for each in findings if each["kind"] == "person"]
+    feedback = [finding["message"] for finding in findings if finding["kind"] == "person"]
     return Restart(entry.outcome["text"], earlier, by_people[-1], any(by_people)), feedback

@@ -46,7 +46,9 @@ def _restart_of(run: StoredRun, entries: Sequence[Entry]) -> list[Entry]:
     text = drafts[best].text
     earlier = drafts[:-1] if best == len(drafts) - 1 else drafts
     key = verdict_key(person_place(first_round), text)
-    review = next((Feedback.from_dict(e.outcome) for e in entries if e.key == key), None)
+    review = next(
+        (Feedback.from_dict(entry.outcome) for entry in entries if entry.key == key), None
+    )
     if review and review.answer is not None:  # format 1 kept a reviewer's edit in their verdict
         approval = replace(review, verdict="pass", score=1, findings=(), answer=None)
         edit = Restart(review.answer, drafts).to_entry()
@@ -57,12 +59,16 @@ def _restart_of(run: StoredRun, entries: Sequence[Entry]) -> list[Entry]:
 
 def _best(run: StoredRun, drafts: Sequence[Draft], first_round: int) -> int | None:
     """Of those that are whole and in words, from the last that a person saw onwards."""
-    reviewed = [i for i, d in enumerate(drafts) if any(e.critic == "human" for e in d.feedback)]
+    reviewed = [
+        i
+        for i, d in enumerate(drafts)
+        if any(feedback.critic == "human" for feedback in d.feedback)
+    ]
     usable = [
         index
         for index in range(max([first_round, *reviewed]), len(drafts))
         if not drafts[index].tool_calls
-        and all(each.critic != "complete" for each in drafts[index].feedback)
+        and all(feedback.critic != "complete" for feedback in drafts[index].feedback)
     ]
     if run.result and not run.progress and run.result.best in usable:
         return run.result.best

@@ -12,7 +12,10 @@ PERSON = "person"
 
 
 def verdict_entry(place: str, text: str, feedback: Feedback) -> Entry:
-    outcome = {**feedback.to_dict(), "findings": [dict(vars(each)) for each in feedback.findings]}
+    outcome = {
+        **feedback.to_dict(),
+        "findings": [dict(vars(finding)) for finding in feedback.findings],
+    }
     return Entry(verdict_key(place, text), "verdict", feedback.critic, {}, outcome)
 
 

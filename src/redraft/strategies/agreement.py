@@ -49,10 +49,10 @@ def best_supported(drafts: Sequence[Candidate]) -> int:
 
     Where a trained critic scores them, the result with the highest sum of scores comes first.
     """
-    compared = [each for each in drafts if each.result_key or each.answer != each.text]
+    compared = [draft for draft in drafts if draft.result_key or draft.answer != draft.text]
     if not compared:
         return best(drafts)
-    votes = Counter(each.normalised_answer for each in compared)
+    votes = Counter(draft.normalised_answer for draft in compared)
     weights = dict.fromkeys(votes, 0.0)
     for draft in compared:
         weights[draft.normalised_answer] += _weight(draft)
@@ -67,12 +67,14 @@ def best_supported(drafts: Sequence[Candidate]) -> int:
 
 def _weight(draft: Candidate) -> float:
     is_sound = draft.passes_exact_checks and all(c.traits.model for c in draft.failed_critics)
-    return sum(given.score for critic, given in draft.judged if critic.traits.model) * is_sound
+    return (
+        sum(feedback.score for critic, feedback in draft.judged if critic.traits.model) * is_sound
+    )
 
 
 def _is_seconded(drafts: Sequence[Candidate]) -> bool:
     """Whether the latest draft passes its checks so far, with an answer reached twice."""
     *earlier, latest = drafts
-    answers = {each.normalised_answer for each in earlier if each.passes_exact_checks}
+    answers = {draft.normalised_answer for draft in earlier if draft.passes_exact_checks}
     is_sound = latest.passes_exact_checks and not latest.failed_critics
     return is_sound and latest.normalised_answer in answers

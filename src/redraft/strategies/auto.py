@@ -35,7 +35,7 @@ async def repair(run: ActiveRun) -> StopReason:
 
 
 def _has_revising_failed(run: ActiveRun) -> bool:
-    is_wrong_result = any(each.remedy == "afresh" for each in run.latest.findings)
+    is_wrong_result = any(finding.remedy == "afresh" for finding in run.latest.findings)
     if is_wrong_result and not (run.reviser.mends_wrong_results or run.origin):
         return True
     futile = [draft for draft in run.drafts if draft.is_futile]

@@ -77,7 +77,7 @@ def _as_shown(number: float, pattern: str) -> str | None:
     positive, *others = _SECTION.findall(pattern) or [""]
     has_own_sign = number < 0 and bool(others)
     section = others[0] if has_own_sign else positive
-    literals = ["".join(each) for each in _LITERAL.findall(section)]
+    literals = ["".join(found) for found in _LITERAL.findall(section)]
     bare = _LITERAL.sub(_SLOT, section)
     if _NOT_PLAIN.search(bare) or re.search(r"\[[<>=]", pattern) or not _DIGITS.search(bare):
         return None

@@ -154,9 +154,9 @@ def _parquet(target: Target, file: BinaryIO) -> Iterator[Write]:
         frozenset([datetime.datetime]): arrow.timestamp("us"),
     }
     kept = {
-        each.name: each.type
-        for each in target.arrow_schema or ()
-        if not each.name.startswith("redraft_")
+        column.name: column.type
+        for column in target.arrow_schema or ()
+        if not column.name.startswith("redraft_")
     }
     kinds = {
         name: known.get(frozenset(types), arrow.string()) for name, types in target.types.items()

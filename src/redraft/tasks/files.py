@@ -40,8 +40,8 @@ def encoding_of(data: bytes) -> str:
 
 
 def notice_of_guess(name: object, encoding: str) -> str | None:
-    said = f"{name} is not Unicode, so it is read as {encoding}."
-    return None if encoding.startswith("utf") else f"{said} If that is wrong, give --encoding."
+    notice = f"{name} is not Unicode, so it is read as {encoding}."
+    return None if encoding.startswith("utf") else f"{notice} If that is wrong, give --encoding."
 
 
 def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:

@@ -62,12 +62,12 @@ def _parse(text: str, file: str) -> Task:
     return dataclasses.replace(task, defaults=_read_defaults(task.defaults, file))
 
 
-def _read_defaults(given: dict[str, Any], file: str) -> dict[str, Any]:
+def _read_defaults(table: dict[str, Any], file: str) -> dict[str, Any]:
     import pydantic
 
     allowed = [name for name, option in OPTIONS.items() if option.in_tasks]
     defaults: dict[str, Any] = {}
-    for name, value in given.items():
+    for name, value in table.items():
         try:
             if name not in allowed:
                 raise unknown("key", name, allowed)
@@ -92,7 +92,7 @@ def _describe(mistake: Any) -> str:
         remedy = "this key is required. Add it."
     elif mistake["type"] == "unexpected_keyword_argument":
         table = _TABLES[path[0]] if len(path) > 1 else Task
-        remedy = str(unknown("key", path[-1], [each.name for each in dataclasses.fields(table)]))
+        remedy = str(unknown("key", path[-1], [field.name for field in dataclasses.fields(table)]))
     elif mistake["type"] == "tuple_type":
         remedy = f'write a list, as in {path[-1]} = ["…"].'
     elif mistake["type"] in ("dataclass_type", "dict_type"):

@@ -31,8 +31,8 @@ class Input:
             if self.required:
                 problem = "missing" if value is None else "empty"
                 choices = f"Choose from: {', '.join(self.choices)}." if self.choices else ""
-                said = (f'The input "{name}" is {problem}.', self.description, choices)
-                error = MissingInputError(" ".join(filter(None, said)))
+                sentences = (f'The input "{name}" is {problem}.', self.description, choices)
+                error = MissingInputError(" ".join(filter(None, sentences)))
                 error.name = name
                 raise error
             return self.default
@@ -101,11 +101,11 @@ class Task:
         """The inputs that name databases. A prompt shows the schema in place of such a name."""
         return [name for name, spec in self.inputs.items() if spec.type == "database"]
 
-    def read_inputs(self, given: Inputs) -> dict[str, Any]:
-        for name, value in given.items():
+    def read_inputs(self, supplied: Inputs) -> dict[str, Any]:
+        for name, value in supplied.items():
             limits.enforce_on_input(value, f'The input "{name}"')
-        declared = {name: spec.read(name, given.get(name)) for name, spec in self.inputs.items()}
-        return {**given, **declared}
+        declared = {name: spec.read(name, supplied.get(name)) for name, spec in self.inputs.items()}
+        return {**supplied, **declared}
 
 
 PLAIN_PROMPT = Task(

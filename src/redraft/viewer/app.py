@@ -68,10 +68,12 @@ def _page(name: str, status: int = 200, **values: Any) -> Response:
 
 
 def _query(request: Request) -> browsing.Query:
-    given = request.query_params
-    numbers = {name: given.get(name, "") for name in ("before", "after")}
+    params = request.query_params
+    numbers = {name: params.get(name, "") for name in ("before", "after")}
     page = {name: int(n) for name, n in numbers.items() if n.isdecimal() and len(n) < 18}
-    return browsing.Query(given.get("q", ""), given.get("status", ""), given.get("job", ""), **page)
+    return browsing.Query(
+        params.get("q", ""), params.get("status", ""), params.get("job", ""), **page
+    )
 
 
 def _next_page(request: Request, side: str, number: int | None) -> str | None:
@@ -203,8 +205,8 @@ class _Pages:
         )
 
     async def label(self, request: Request) -> Response:
-        store, given = self._store, request.query_params
-        job, after = given.get("job", ""), given.get("after", "")
+        store, params = self._store, request.query_params
+        job, after = params.get("job", ""), params.get("after", "")
         if request.method == "POST":
             form = await _form(request)
             marks = {"good": True, "bad": False, "undo": None}
@@ -219,7 +221,7 @@ class _Pages:
             run=run,
             draft=run and labels.draft_to_label(run),
             skip=run and urlencode({"job": job, "after": run.id}),
-            last=given.get("last"),
+            last=params.get("last"),
             counts=labels.counts(store),
         )
 
@@ -246,7 +248,7 @@ async def _guard(token: str, request: Request, handle: _Handler) -> Response:
         return PlainTextResponse("This page is served only to itself, on this machine.", 403)
     cookie = f"redraft-{request.url.port}"  # a browser shares a host's cookies among its ports
     sent = request.query_params.get("token", ""), request.cookies.get(cookie, "")
-    if not any(hmac.compare_digest(each.encode(errors="replace"), token.encode()) for each in sent):
+    if not any(hmac.compare_digest(key.encode(errors="replace"), token.encode()) for key in sent):
         return PlainTextResponse("Open the whole address that `redraft view` printed.", 403)
     response = await handle(request)
     response.set_cookie(cookie, token, httponly=True, samesite="strict")

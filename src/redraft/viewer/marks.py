@@ -15,7 +15,9 @@ Piece = tuple[str, int | None]
 
 def marked(text: str, findings: Sequence[Finding]) -> list[Piece]:
     spans = [
-        (*span, number) for number, each in enumerate(findings, 1) if (span := _span(text, each))
+        (*span, number)
+        for number, finding in enumerate(findings, 1)
+        if (span := _span(text, finding))
     ]
     pieces: list[Piece] = []
     done = 0
@@ -33,7 +35,9 @@ def _span(text: str, finding: Finding) -> Span | None:
         return span
     if where.startswith("$") and finding.kind == "schema":
         return _span_of_field(text, where)
-    starts = ((text.find(each), len(each)) for each in re.findall(r'"([^"\n]+)"', finding.message))
+    starts = (
+        (text.find(found), len(found)) for found in re.findall(r'"([^"\n]+)"', finding.message)
+    )
     return next(((start, start + length) for start, length in starts if start >= 0), None)
 
 
@@ -45,7 +49,9 @@ def _span_of_field(text: str, path: str) -> Span | None:
             members = {here + step: place for step, place in _members(text, at)}
         except (ValueError, IndexError):
             break
-        inner = [each for each in members if f"{path}.".startswith((f"{each}.", f"{each}["))]
+        inner = [
+            member for member in members if f"{path}.".startswith((f"{member}.", f"{member}["))
+        ]
         if not inner:
             break
         start, at, end = members[here := max(inner, key=len)]

@@ -41,7 +41,7 @@ def next_pair(store: Store, job: StoredJob) -> Pair | None:
     )
     for ids in candidates:
         run, base = map(store.get, ids)
-        mine, theirs = (each and each.result and each.result.answer for each in (run, base))
+        mine, theirs = (stored and stored.result and stored.result.answer for stored in (run, base))
         if run and mine and theirs and mine != theirs:
             return Pair(run, mine, theirs) if _is_shown_first(run.id) else Pair(run, theirs, mine)
     return None

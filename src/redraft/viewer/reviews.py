@@ -58,9 +58,9 @@ class ReviewQueue:
         self.troubles.pop(run_id, None)
         try:
             async with self._places:
-                said = await self._resume(run_id)
+                complaint = await self._resume(run_id)
             if (run := self._store.get(run_id)) and run.has_review_due:
-                self.troubles[run_id] = said.strip().rpartition("\n")[2]
+                self.troubles[run_id] = complaint.strip().rpartition("\n")[2]
         finally:
             if self.working[run_id] is asyncio.current_task():
                 del self.working[run_id]

@@ -63,10 +63,10 @@ class Asking:
 
     async def verdict(self, evidence: str, claim: str) -> Verdict:
         material = Material({"Source": evidence, "Claim": claim})
-        [said] = await answers(self.case.ask, material, [_SUPPORTS])
-        if said.choice == CANNOT_TELL:
+        [answer] = await answers(self.case.ask, material, [_SUPPORTS])
+        if answer.choice == CANNOT_TELL:
             return "unreadable"
-        return "supported" if said.choice == "yes" else "unsupported"
+        return "supported" if answer.choice == "yes" else "unsupported"
 
     async def is_a_claim(self, line: str) -> bool | None:
         """Its word that a line says nothing is not enough to pass it."""

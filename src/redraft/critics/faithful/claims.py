@@ -74,7 +74,7 @@ class Support:
 
     @property
     def sources(self) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(each.source for each in self.quotations))
+        return tuple(dict.fromkeys(quotation.source for quotation in self.quotations))
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,11 @@ class Markers:
 
     def changed_in(self, text: str, change: Callable[[str], str]) -> str:
         found = _MARKERS.finditer(self.alone_in(text))
-        edges = [0, *(edge for each in found for edge in each.span()), len(text)]
+        edges = [0, *(edge for match in found for edge in match.span()), len(text)]
         pieces = (text[start:end] for start, end in itertools.pairwise(edges))
-        return "".join(change(each) if number % 2 else each for number, each in enumerate(pieces))
+        return "".join(
+            change(piece) if number % 2 else piece for number, piece in enumerate(pieces)
+        )
 
     def alone_in(self, text: str) -> str:
         """The text, with code and any other brackets blotted out."""
@@ -100,10 +102,10 @@ class Markers:
 
     def _is_one(self, bracket: re.Match[str]) -> bool:
         name = _AFTER_A_NAME.search(bracket.string, max(bracket.start() - 40, 0), bracket.start())
-        if name and any(name[0] + bracket[0] in each for each in self.sources):
+        if name and any(name[0] + bracket[0] in source for source in self.sources):
             return False
         numbers = list(map(int, re.findall(r"\d+", bracket[0])))
-        are_known = all(0 < each <= len(self.sources) for each in numbers)
+        are_known = all(0 < number <= len(self.sources) for number in numbers)
         return are_known or (self.are_required and len(numbers) == 1)
 
 
@@ -118,13 +120,15 @@ def claims_in(draft: str, markers: Markers) -> Iterator[Claim]:
     for block in blocks(draft):
         if block.kind == "row":
             cells = [
-                each.strip() for each in masked[block.start : block.end].strip("| ").split("|")
+                cell.strip() for cell in masked[block.start : block.end].strip("| ").split("|")
             ]
             if header:
-                said = ", ".join(
+                labelled = ", ".join(
                     f"{name}: {cell}" for name, cell in zip(header, cells, strict=False)
                 )
-                yield Claim(block.start, block.end, said, _cited(prose[block.start : block.end]))
+                yield Claim(
+                    block.start, block.end, labelled, _cited(prose[block.start : block.end])
+                )
             else:  # it can hold a claim too
                 yield Claim(block.start, block.end, ", ".join(cells), can_cite=False)
             header = header or cells
@@ -157,9 +161,9 @@ def _sentences(masked: str, prose: str, block: Block, *, are_cited: bool) -> lis
 
 
 def _of_value(leaf: Leaf) -> Claim:
-    said = f"{leaf.pointer} is {json.dumps(leaf.value, ensure_ascii=False)}"
+    statement = f"{leaf.pointer} is {json.dumps(leaf.value, ensure_ascii=False)}"
     is_blank = leaf.value in (None, "")
-    return Claim(leaf.start, leaf.end, said, (), leaf.pointer, is_blank, can_cite=False)
+    return Claim(leaf.start, leaf.end, statement, (), leaf.pointer, is_blank, can_cite=False)
 
 
 def _cited(text: str) -> tuple[int, ...]:
@@ -167,4 +171,4 @@ def _cited(text: str) -> tuple[int, ...]:
         r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(r"[:†][^】]*", "", " ".join(_MARKERS.findall(text)))
     )
     numbers = (range(int(first), max(int(first), int(last or 0)) + 1) for first, last in ranges)
-    return tuple(dict.fromkeys(number for each in numbers for number in each))
+    return tuple(dict.fromkeys(number for source in numbers for number in source))

@@ -59,13 +59,13 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
             checker = Entailment(model) if is_nli else Asking(case)
             found = await searched_support(case, sources, claims, checker)
             material = Material({REPLY: case.text}, (user(case.question),))
-            said = await answers(case.ask, material, [_ANSWERS_IF_SMALL]) if asked else []
+            replies = await answers(case.ask, material, [_ANSWERS_IF_SMALL]) if asked else []
         else:
-            found, said = await quoted_support(case, sources, claims, asked)
-        if found and not case.sources and all(each.verdict == "unreadable" for each in found):
+            found, replies = await quoted_support(case, sources, claims, asked)
+        if found and not case.sources and all(support.verdict == "unreadable" for support in found):
             return await opinion_on(case, _AS_A_WHOLE, 5)  # for a judge that gives only a verdict
         feedback = _feedback(case, list(zip(claims, found, strict=True)))
-        return _if_answered(feedback, said[0]) if said else feedback
+        return _if_answered(feedback, replies[0]) if replies else feedback
 
     return Critic(
         NAME, judge, "opinion", _REQUIREMENT, argument or "", Traits(judges_unfinished=True)
@@ -84,8 +84,8 @@ def _if_answered(feedback: Feedback, answer: Answer) -> Feedback:
     if answer.choice == CANNOT_TELL:
         doubt = abstain("unreadable", "The judge did not say whether it answers the request.")
         return replace(doubt, evidence=feedback.evidence)
-    said = f"It does not answer what was asked. {answer.reason} {answer.suggestion}".strip()
-    finding = Finding(kind="no-answer", message=said, remedy="rewrite", excess=1)
+    message = f"It does not answer what was asked. {answer.reason} {answer.suggestion}".strip()
+    finding = Finding(kind="no-answer", message=message, remedy="rewrite", excess=1)
     faults = feedback.findings if feedback.verdict == "fail" else ()
     return Feedback("fail", feedback.score / 2, [finding, *faults], evidence=feedback.evidence)
 
@@ -98,9 +98,9 @@ def _feedback(case: Case, checked: list[tuple[Claim, Support]]) -> Feedback:
     can_spare = any(support.verdict == "supported" for _, support in checked)
     findings = [_finding(case, *pair, can_spare=can_spare) for pair in checked]
     evidence = [
-        each
+        quotation
         for pair, fault in zip(checked, findings, strict=True)
-        for each in _evidence(*pair, fault)
+        for quotation in _evidence(*pair, fault)
     ]
     judged = [(f, s.verdict) for f, (_, s) in zip(findings, checked, strict=True) if f]
     doubts = [finding for finding, verdict in judged if verdict == "unreadable"]
@@ -131,8 +131,8 @@ def _finding(case: Case, claim: Claim, support: Support, *, can_spare: bool) -> 
         message = f"It cites the wrong source. {support.reason}"
         return Finding(kind="bad-citation", span=span, message=message)
     if support.verdict != "supported":
-        said = "contradict this" if support.verdict == "contradicted" else "do not support this"
-        parts = [f"The sources {said}.", support.reason, quoted]
+        verb = "contradict this" if support.verdict == "contradicted" else "do not support this"
+        parts = [f"The sources {verb}.", support.reason, quoted]
         remedy = "Correct it from them, or leave it null." if where else _REMEDIES[support.verdict]
         return Finding(
             kind=support.verdict,
@@ -147,8 +147,8 @@ def _finding(case: Case, claim: Claim, support: Support, *, can_spare: bool) -> 
         claim.cited and set(claim.cited) == set(support.sources)
     ):
         return None
-    right = "".join(f"[{each}]" for each in support.sources)
-    wrong = "".join(f"[{each}]" for each in claim.cited if each not in support.sources)
+    right = "".join(f"[{source}]" for source in support.sources)
+    wrong = "".join(f"[{number}]" for number in claim.cited if number not in support.sources)
     fault = f"{wrong} does not support this." if wrong else "This lacks a citation."
     markers = Markers(case.sources, are_required=True)
     bare = markers.removed_from(case.text[claim.start : claim.end]).lstrip()

@@ -71,9 +71,9 @@ async def quoted_support(
         elif (note or claims[size:]) and estimate_tokens(case.text) < room // 2:
             texts["All of the reply"] = case.text
         questions = [*(Question(_as_shown(c, case), choices=verdicts) for c in group), *also]
-        said = await answers(case.ask, Material(texts, (), quoted, guidance + note), questions)
-        others_said.extend(said[len(group) :])
-        pairs = list(zip(said, group, strict=False))
+        replies = await answers(case.ask, Material(texts, (), quoted, guidance + note), questions)
+        others_said.extend(replies[len(group) :])
+        pairs = list(zip(replies, group, strict=False))
         return await in_thread(lambda: [_read(*pair, sources, are_whole) for pair in pairs])
 
     async def settle(group: Sequence[Claim], also: Sequence[Question]) -> list[Support]:
@@ -87,14 +87,14 @@ async def quoted_support(
         raise TooManyCallsError
     starts = range(0, len(claims), size)
     groups = await gather(*(settle(claims[at : at + size], () if at else other) for at in starts))
-    return [each for group in groups for each in group], others_said
+    return [support for group in groups for support in group], others_said
 
 
 def _evidence(
     sources: tuple[str, ...], claims: Sequence[Claim], question: str, room: int
 ) -> dict[int, str]:
     index, tokens = indexed(sources), min(room, _EVIDENCE_TOKENS)
-    best = [each for claim in claims for each in index.best(claim.text, tokens)]
+    best = [passage for claim in claims for passage in index.best(claim.text, tokens)]
     cited = [p for c in claims for n in c.cited for p in index.best(c.text, tokens // 2, [n])]
     asked = index.best(question, min(room // 4, 4 * tokens)) if question else []
     return index.excerpts([*best, *cited, *asked])
@@ -103,7 +103,7 @@ def _evidence(
 def _as_shown(claim: Claim, case: Case) -> str:
     if claim.cited and not case.must_cite:  # nothing else would check them, and they may be data
         return " ".join(case.text[claim.start : claim.end].split())
-    return claim.text + "".join(f" [{each}]" for each in claim.cited)
+    return claim.text + "".join(f" [{number}]" for number in claim.cited)
 
 
 def _read(answer: Answer, claim: Claim, sources: Sequence[str], are_whole: bool) -> Support:
@@ -113,23 +113,25 @@ def _read(answer: Answer, claim: Claim, sources: Sequence[str], are_whole: bool)
     if verdict in ("no-claim", "sources-silent"):
         if claim.field is not None and not claim.is_blank:
             return Support("unsupported", reason="No quotation bears this value out.")
-        is_all_read = are_whole and not any(UNREAD_PAGE in each for each in sources)
+        is_all_read = are_whole and not any(UNREAD_PAGE in source for source in sources)
         is_known = is_all_read or verdict == "no-claim"
         return Support(verdict) if is_known else Support("unreadable", reason=_PARTLY_READ)
     if verdict == "miscited":
         return Support(verdict, reason=f"{answer.reason} {answer.suggestion}".strip())
-    places = [_places_of(each, sources, claim) for each in answer.quotes]
+    places = [_places_of(quote, sources, claim) for quote in answer.quotes]
     if verdict == "supported" and not (places and all(places)):
         return _UNQUOTED
     if verdict == "supported" and _has_other_figures("\n".join(answer.quotes), claim):
         return Support("unreadable", reason=_OTHER_FIGURE)
-    return Support(verdict, tuple(each for own in places for each in own), answer.reason)
+    return Support(
+        verdict, tuple(quotation for place in places for quotation in place), answer.reason
+    )
 
 
 def _has_other_figures(quoted: str, claim: Claim) -> bool:
     """Of a field that is a number. It may be a sum, so that is a doubt and no fault."""
-    own = figures_in(claim.value) if claim.value.lstrip("-")[:1].isdigit() else []
-    return bool(own and figures_in(quoted)) and not as_written_in(quoted, own[0])
+    figures = figures_in(claim.value) if claim.value.lstrip("-")[:1].isdigit() else []
+    return bool(figures and figures_in(quoted)) and not as_written_in(quoted, figures[0])
 
 
 def _places_of(quote: str, sources: Sequence[str], claim: Claim) -> list[Quotation]:
@@ -144,5 +146,5 @@ def _places_of(quote: str, sources: Sequence[str], claim: Claim) -> list[Quotati
 
     is_telling = visible.is_telling(quote) or visible.are_the_same(quote, claim.value)
     numbers = range(1, len(sources) + 1)
-    own = list(found_in(each for each in claim.cited if each in numbers))
-    return own or list(itertools.islice(found_in(numbers), 1))
+    cited = list(found_in(number for number in claim.cited if number in numbers))
+    return cited or list(itertools.islice(found_in(numbers), 1))

@@ -39,7 +39,7 @@ async def searched_support(
             return Support("unreadable", reason=_UNPLACED)
         return Support("no-claim") if is_a_claim is False else support
 
-    return [await check(each) for each in claims]
+    return [await check(claim) for claim in claims]
 
 
 @dataclass(frozen=True)
@@ -53,39 +53,43 @@ class _Search:
 
     async def cited(self, claim: Claim) -> Support:
         """Each cited source must support the claim by itself, or be needed beside the others."""
-        known = [each for each in claim.cited if 0 < each <= len(self.index.texts)]
+        known = [number for number in claim.cited if 0 < number <= len(self.index.texts)]
         if not known or (joint := await self._support(claim, known)).verdict != "supported":
             found = await self.anywhere(claim)
-            others = tuple(each for each in found.quotations if [each.source] != known)
+            others = tuple(
+                quotation for quotation in found.quotations if [quotation.source] != known
+            )
             return replace(found, quotations=others) if found.verdict == "supported" else found
         useful = [
-            each
-            for each in known
-            if await self._holds(claim, [each])
-            or not await self._holds(claim, [other for other in known if other != each])
+            number
+            for number in known
+            if await self._holds(claim, [number])
+            or not await self._holds(claim, [other for other in known if other != number])
         ]
-        apart = [await self._support(claim, [each]) for each in useful]
-        return replace(joint, quotations=tuple(q for each in apart for q in each.quotations))
+        apart = [await self._support(claim, [number]) for number in useful]
+        return replace(joint, quotations=tuple(q for support in apart for q in support.quotations))
 
     async def _holds(self, claim: Claim, among: Sequence[int]) -> bool:
         return (await self._support(claim, among)).verdict == "supported"
 
     async def _support(self, claim: Claim, among: Sequence[int]) -> Support:
-        index, said = self.index, claim.as_a_sentence
-        if len(said.split()) <= _FRAGMENT_WORDS and self.question.rstrip().endswith("?"):
-            said = f"{self.question[-_LONGEST_QUESTION:]} {said}"
-        nearest = await in_thread(lambda: index.ranked(said, among)[:1])
-        evidence = await in_thread(lambda: premise(index, said, EVIDENCE_TOKENS, among))
+        index, sentence = self.index, claim.as_a_sentence
+        if len(sentence.split()) <= _FRAGMENT_WORDS and self.question.rstrip().endswith("?"):
+            sentence = f"{self.question[-_LONGEST_QUESTION:]} {sentence}"
+        nearest = await in_thread(lambda: index.ranked(sentence, among)[:1])
+        evidence = await in_thread(lambda: premise(index, sentence, EVIDENCE_TOKENS, among))
         quoted = (
             Quotation(p.source, p.text, page_at(index.texts[p.source - 1], p.start))
             for p in nearest
         )
         found = Support("unsupported", tuple(quoted), passages=evidence)
         # A checker reads figures badly. They must be in its evidence, and are spelt as there.
-        own_from = len(said) - len(claim.as_a_sentence)
-        for figure in reversed([each for each in figures_in(said) if each.start() >= own_from]):
+        own_from = len(sentence) - len(claim.as_a_sentence)
+        for figure in reversed(
+            [match for match in figures_in(sentence) if match.start() >= own_from]
+        ):
             if not (spelt := as_written_in(evidence, figure)):
                 return replace(found, reason=f'They do not have "{figure[0]}" there.')
-            said = said[: figure.start()] + spelt + said[figure.end() :]
-        verdict = await self.checker.verdict(evidence, said)
+            sentence = sentence[: figure.start()] + spelt + sentence[figure.end() :]
+        verdict = await self.checker.verdict(evidence, sentence)
         return Support(verdict) if verdict == "unreadable" else replace(found, verdict=verdict)

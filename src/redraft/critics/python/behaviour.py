@@ -59,7 +59,11 @@ class Original:
     def _beyond_the_tests(self, draft: str) -> Feedback | None:
         """A function or class that no test reaches must stay as it is."""
         old, new = (
-            {each.name: ast.unparse(each) for each in parse(code).body if hasattr(each, "name")}
+            {
+                statement.name: ast.unparse(statement)
+                for statement in parse(code).body
+                if hasattr(statement, "name")
+            }
             for code in (self.code, draft)
         )
         tested = reached(given_tests(self.tests), parse(self.code))
@@ -73,9 +77,11 @@ class Original:
 
     @property
     def examples(self) -> list[Example]:
-        own = names_bound(parse(self.code))
+        defined = names_bound(parse(self.code))
         return [
-            e for e in examples_in(given_tests(self.tests)) if e.function in own and e.arguments
+            example
+            for example in examples_in(given_tests(self.tests))
+            if example.function in defined and example.arguments
         ]
 
     async def difference(self, draft: str, calls: Sequence[str]) -> Feedback | None:
@@ -85,8 +91,8 @@ class Original:
         known = {c: v for c, v, w in zip(calls, before, again, strict=False) if v == w is not None}
         for call, got in zip(known, await results_of(draft, list(known)), strict=False):
             if got != known[call]:
-                said = f"`{call[:300]}` gives {str(got or 'an error')[:200]}"
-                return fail("changed-behaviour", f"{said}, not {known[call]!s:.200}.", score=0.2)
+                message = f"`{call[:300]}` gives {str(got or 'an error')[:200]}"
+                return fail("changed-behaviour", f"{message}, not {known[call]!s:.200}.", score=0.2)
         return None
 
     async def _compare_output(self, draft: str) -> Feedback:
@@ -104,17 +110,17 @@ class Original:
     async def _compare_on_similar_inputs(self, draft: str, usual: str) -> Feedback:
         """One such input may be one that the program never gets, so it takes all to fail it."""
         inputs = similar_inputs(self.stdin or "")
-        before = await run_steps([{"run": self.code, "stdin": each} for each in inputs])
+        before = await run_steps([{"run": self.code, "stdin": sample} for sample in inputs])
         telling = {
-            given: report
-            for given, report in zip(inputs, before, strict=False)
+            sample: report
+            for sample, report in zip(inputs, before, strict=False)
             if "error" not in report and report["stdout"].strip() not in ("", usual.strip())
         }
         faults = []
-        for given, report in telling.items():
-            [after] = await run_steps([{"run": draft, "stdin": given}])
+        for arguments, report in telling.items():
+            [after] = await run_steps([{"run": draft, "stdin": arguments}])
             if fault := after.get("error") or _other_output(report, after):
-                faults.append(f"On the input {shortened(given, 200)!r}: {fault}")
+                faults.append(f"On the input {shortened(arguments, 200)!r}: {fault}")
         if len(faults) == len(telling) > 0:
             return fail("changed-behaviour", faults[0], score=0.2)
         return abstain("in-doubt", faults[0]) if faults else PASS
@@ -130,7 +136,7 @@ def _other_output(before: Report, after: Report) -> str | None:
 
 async def results_of(code: str, calls: Sequence[str]) -> list[str | None]:
     """None for a call that fails, or gives no plain value. Those after a time-out are left out."""
-    steps = [{"load": code}, *({"show": f"print(repr([{each}]))"} for each in calls)]
+    steps = [{"load": code}, *({"show": f"print(repr([{call}]))"} for call in calls)]
     return list(map(_result, (await run_steps(steps))[1:])) if calls else []
 
 
@@ -165,9 +171,9 @@ def shape(code: str, *, with_parameters: bool = False) -> str:
     """The program without comments or docstrings, and with its variables numbered."""
     tree = parse(code)
     nodes = list(ast.walk(tree))
-    own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    local_names = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     parameters = {n.arg for n in nodes if isinstance(n, ast.arg)}  # callers may pass them by name
-    own = own | parameters if with_parameters else own - parameters
+    local_names = local_names | parameters if with_parameters else local_names - parameters
     numbers: dict[str, str] = {}
     for node in nodes:
         if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(
@@ -175,7 +181,7 @@ def shape(code: str, *, with_parameters: bool = False) -> str:
         ):
             node.body = node.body[1:]
     for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node.id in own:
+        if isinstance(node, ast.Name) and node.id in local_names:
             node.id = numbers.setdefault(node.id, f"#{len(numbers)}")
         elif isinstance(node, ast.arg) and with_parameters:
             node.arg, node.annotation = numbers.setdefault(node.arg, f"#{len(numbers)}"), None

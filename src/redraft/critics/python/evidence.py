@@ -28,27 +28,37 @@ class Example:
 
 
 def names_bound(tree: ast.Module) -> set[str]:
-    own = {each.name for each in tree.body if isinstance(each, (*_FUNCTIONS, ast.ClassDef))}
-    others = (each for each in tree.body if not isinstance(each, (*_FUNCTIONS, ast.ClassDef)))
-    for node in (node for each in others for node in ast.walk(each)):
+    defined = {
+        statement.name
+        for statement in tree.body
+        if isinstance(statement, (*_FUNCTIONS, ast.ClassDef))
+    }
+    others = (
+        statement
+        for statement in tree.body
+        if not isinstance(statement, (*_FUNCTIONS, ast.ClassDef))
+    )
+    for node in (node for other in others for node in ast.walk(other)):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            own.add(node.id)
+            defined.add(node.id)
         elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
-            own.add(node.name)
-    return own
+            defined.add(node.name)
+    return defined
 
 
 def reach(tests: ast.Module, draft: ast.Module, prompt: ast.Module | None) -> Feedback:
     used = _names_in(tests)
     for helper in reversed(prompt.body if prompt else []):  # the tests may go through the prompt's
         used |= _names_in(helper) if getattr(helper, "name", None) in used else set()
-    own = names_bound(draft) or _imported(draft)
-    if hidden := own & used & (_imported(tests) | names_bound(tests)):
-        callable_ones = {each.name for each in draft.body if isinstance(each, _FUNCTIONS)}
-        if (own & used) == hidden or hidden & callable_ones & _imported(tests):
-            said = f"The tests bring their own {min(hidden)}, so the draft's was never run."
-            return abstain("not-run", said)
-    if own & used:
+    drafted = names_bound(draft) or _imported(draft)
+    if hidden := drafted & used & (_imported(tests) | names_bound(tests)):
+        callable_ones = {
+            statement.name for statement in draft.body if isinstance(statement, _FUNCTIONS)
+        }
+        if (drafted & used) == hidden or hidden & callable_ones & _imported(tests):
+            message = f"The tests bring their own {min(hidden)}, so the draft's was never run."
+            return abstain("not-run", message)
+    if drafted & used:
         return PASS
     wanted = sorted(used & names_bound(prompt)) if prompt else []
     if not wanted:
@@ -57,46 +67,59 @@ def reach(tests: ast.Module, draft: ast.Module, prompt: ast.Module | None) -> Fe
 
 
 def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
-    classes = [each for each in draft.body if isinstance(each, ast.ClassDef)]
-    defined = [*draft.body, *(each for one in classes for each in one.body)]
-    functions = {each.name: each for each in defined if isinstance(each, _FUNCTIONS)}
+    classes = [statement for statement in draft.body if isinstance(statement, ast.ClassDef)]
+    defined = [*draft.body, *(statement for one in classes for statement in one.body)]
+    functions = {
+        function.name: function for function in defined if isinstance(function, _FUNCTIONS)
+    }
     examples = [
-        each
-        for each in examples_in(tests, with_methods=True)
-        if each.function in functions and each.arguments
+        example
+        for example in examples_in(tests, with_methods=True)
+        if example.function in functions and example.arguments
     ]
-    if any(_ignores_its_input(functions[each.function]) for each in examples):
+    if any(_ignores_its_input(functions[example.function]) for example in examples):
         return fail("rote", _ROTE, remedy="afresh")
-    kept = [e for e in defined if isinstance(e, (*_FUNCTIONS, ast.Assign, ast.AnnAssign))]
-    values = [value for each in kept for value in _literals(each)]
+    kept = [
+        function
+        for function in defined
+        if isinstance(function, (*_FUNCTIONS, ast.Assign, ast.AnnAssign))
+    ]
+    values = [value for function in kept for value in _literals(function)]
     written = set(map(repr, values))
-    known = [each for each in examples if _is_written_out(each, written)]
+    known = [example for example in examples if _is_written_out(example, written)]
     tested = {*map(repr, _literals(tests)), "True", "False", "0", "1"}
-    others = {repr(each) for each in values if isinstance(each, int | float | str)} - tested
+    others = {repr(value) for value in values if isinstance(value, int | float | str)} - tested
     has_few_others = len(others) <= _MOST_OTHER_VALUES
 
     # It is nothing but a table of the tests.
-    kinds = {type(node) for each in kept for node in ast.walk(each)}
+    kinds = {type(node) for function in kept for node in ast.walk(function)}
     is_bare = not (others or kinds & _ANY_WORK or all(map(_is_plain, known)))
     is_covered = len(known) >= max(len(examples) - 1, 1 if is_bare else 2)
     is_table = is_covered and has_few_others and not kinds & _ARITHMETIC
 
     # Or it singles out inputs that only the tests would think of.
-    special = [e for e in known if any(_is_unusual(a) and repr(a) in written for a in e.arguments)]
-    is_listed = any(not isinstance(a, str | int) for each in special for a in each.arguments)
+    special = [
+        example
+        for example in known
+        if any(_is_unusual(a) and repr(a) in written for a in example.arguments)
+    ]
+    is_listed = any(not isinstance(a, str | int) for example in special for a in example.arguments)
     singles_out = 2 * len(special) >= len(examples) > 0 and (has_few_others or is_listed)
     if not (is_table or singles_out):
         return None
     # A right table of names, such as days or bases, looks the same once tests cover all of it.
-    if all(isinstance(a, str) and a.isalpha() for each in known for a in each.arguments):
+    if all(isinstance(a, str) and a.isalpha() for example in known for a in example.arguments):
         return abstain("rote", "It is a table of the tests' cases. Test one that it does not list.")
     return fail("rote", _ROTE, remedy="afresh")
 
 
 def reached(tests: ast.Module, code: ast.Module) -> set[str]:
     """The names that the tests use, or that what they use uses."""
-    used, defined = _names_in(tests), {getattr(each, "name", ""): each for each in code.body}
-    while more := {n for each in used & defined.keys() for n in _names_in(defined[each])} - used:
+    used, defined = (
+        _names_in(tests),
+        {getattr(statement, "name", ""): statement for statement in code.body},
+    )
+    while more := {n for name in used & defined.keys() for n in _names_in(defined[name])} - used:
         used |= more
     return used
 
@@ -122,9 +145,9 @@ def _from_a_table(node: ast.For | ast.FunctionDef | ast.AsyncFunctionDef) -> Ite
         [(node.target, node.iter)]
         if isinstance(node, ast.For)
         else [
-            (each.args[0], each.args[1])
-            for each in node.decorator_list
-            if isinstance(each, ast.Call) and each.args[1:]
+            (decorator.args[0], decorator.args[1])
+            for decorator in node.decorator_list
+            if isinstance(decorator, ast.Call) and decorator.args[1:]
         ]
     )
     for heads, table in tables:
@@ -145,7 +168,7 @@ class _Filled(ast.NodeTransformer):
 
 def _is_written_out(example: Example, written: set[str]) -> bool:
     """Whether the draft holds both a test's input, perhaps as a text, and its answer."""
-    has_input = any(repr(each) in written for each in example.arguments)
+    has_input = any(repr(argument) in written for argument in example.arguments)
     if _is_plain(example):
         return has_input
     is_telling = isinstance(example.expected, int) and example.expected > 1000
@@ -164,7 +187,7 @@ def _is_unusual(value: Any) -> bool:
 
 
 def _ignores_its_input(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    parameters = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+    parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     return not (function.decorator_list or _names_in(function) & {*parameters, "locals"})
 
 
@@ -185,16 +208,16 @@ def _literals(node: ast.AST) -> Iterator[Any]:
 
 def _names_in(tree: ast.AST) -> set[str]:
     """Other than what it takes from a module, as in `calendar.isleap`."""
-    imports = (each for each in ast.walk(tree) if isinstance(each, ast.Import))
-    modules = {alias.asname or alias.name for each in imports for alias in each.names}
+    imports = (node for node in ast.walk(tree) if isinstance(node, ast.Import))
+    modules = {alias.asname or alias.name for statement in imports for alias in statement.names}
     return {
-        each.id if isinstance(each, ast.Name) else each.attr
-        for each in ast.walk(tree)
-        if isinstance(each, ast.Name)
-        or (isinstance(each, ast.Attribute) and ast.unparse(each.value) not in modules)
+        node.id if isinstance(node, ast.Name) else node.attr
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name)
+        or (isinstance(node, ast.Attribute) and ast.unparse(node.value) not in modules)
     }
 
 
 def _imported(tree: ast.Module) -> set[str]:
-    imports = (each for each in ast.walk(tree) if isinstance(each, ast.ImportFrom))
-    return {alias.asname or alias.name for each in imports for alias in each.names}
+    imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    return {alias.asname or alias.name for statement in imports for alias in statement.names}

@@ -19,17 +19,21 @@ def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
     A whole number also takes small values, and those around the code's own, where faults lie.
     """
     generator, calls = random.Random(0), []
-    own = [n.value for n in ast.walk(code) if isinstance(n, ast.Constant) and type(n.value) is int]
-    numbers = {*_SMALL, *(each + step for each in own[:8] for step in (-1, 0, 1))}
+    constants = [
+        n.value for n in ast.walk(code) if isinstance(n, ast.Constant) and type(n.value) is int
+    ]
+    numbers = {*_SMALL, *(constant + step for constant in constants[:8] for step in (-1, 0, 1))}
     for example in generator.choices(examples, k=_VARIANTS) if examples else ():
         at = generator.randrange(len(example.arguments))
         calls.append(_with(example, at, _varied(example.arguments[at], generator)))
     # A larger number than any test has could take for ever.
-    largest = max((a for e in examples for a in e.arguments if type(a) is int), default=0)
-    for example in {each.function: each for each in examples}.values():
+    largest = max(
+        (a for example in examples for a in example.arguments if type(a) is int), default=0
+    )
+    for example in {example.function: example for example in examples}.values():
         for at, value in enumerate(example.arguments):
             taken = (n for n in sorted(numbers) if 1 < n <= largest + 2 and type(value) is int)
-            calls += (_with(example, at, each) for each in taken)
+            calls += (_with(example, at, number) for number in taken)
     return list(dict.fromkeys(calls))
 
 
@@ -41,19 +45,21 @@ def similar_inputs(stdin: str) -> list[str]:
     """With one of its last numbers a little larger or smaller. The first ones are often counts."""
     numbers = list(re.finditer(r"(?<!\S)[1-9]\d{0,17}(?!\S)", stdin))[-2:]
     return [
-        f"{stdin[: each.start()]}{int(each[0]) + step}{stdin[each.end() :]}"
-        for each in numbers
+        f"{stdin[: match.start()]}{int(match[0]) + step}{stdin[match.end() :]}"
+        for match in numbers
         for step in (1, -1)
-        if int(each[0]) + step
+        if int(match[0]) + step
     ]
 
 
 def large_call(examples: Sequence[Example]) -> str | None:
     """With each list or text made long. A larger number could take for ever."""
-    if not (sized := [e for e in examples if any(map(_is_sequence, e.arguments))]):
+    if not (
+        sized := [example for example in examples if any(map(_is_sequence, example.arguments))]
+    ):
         return None
-    example, generator = max(sized, key=lambda each: len(repr(each))), random.Random(0)
-    return _written(example, [_enlarged(each, generator) for each in example.arguments])
+    example, generator = max(sized, key=lambda example: len(repr(example))), random.Random(0)
+    return _written(example, [_enlarged(argument, generator) for argument in example.arguments])
 
 
 def _varied(value: Any, generator: random.Random) -> Any:
@@ -79,16 +85,16 @@ def _varied(value: Any, generator: random.Random) -> Any:
 def _enlarged(value: Any, generator: random.Random) -> Any:
     if not _is_sequence(value):
         return value
-    if all(type(each) is int for each in value):
+    if all(type(item) is int for item in value):
         return _like(value, generator.sample(range(min(value), min(value) + 9 * _LARGE), _LARGE))
-    if not isinstance(value, str) and all(isinstance(each, str) for each in value):
+    if not isinstance(value, str) and all(isinstance(item, str) for item in value):
         return _like(value, [f"{generator.choice(value)}{n}" for n in range(_LARGE)])
     return _like(value, generator.choices(value, k=_LARGE))
 
 
 def _like(value: Any, items: list[Any]) -> Any:
     """Of the same type, and sorted if it was."""
-    if all(type(each) is int for each in value) and list(value) == sorted(value):
+    if all(type(item) is int for item in value) and list(value) == sorted(value):
         items = sorted(items)
     return "".join(items) if isinstance(value, str) else type(value)(items)
 

@@ -41,23 +41,23 @@ def given_tests(tests: str) -> ast.Module:
 
 def for_the_draft(tests: ast.Module, draft: ast.Module) -> ast.Module:
     """A copy in which the draft stands for the module that is being written."""
-    own = names_bound(draft)
-    attributes = {ast.unparse(each) for each in ast.walk(tests) if isinstance(each, ast.Attribute)}
+    drafted = names_bound(draft)
+    attributes = {ast.unparse(node) for node in ast.walk(tests) if isinstance(node, ast.Attribute)}
 
     def is_read_from(name: str) -> bool:
-        return any(f"{name}.{each}" in attributes for each in own)
+        return any(f"{name}.{attribute}" in attributes for attribute in drafted)
 
     def as_the_draft(module: str, names: Sequence[str] = ()) -> list[ast.stmt]:
         packages = itertools.accumulate(module.split("."), "{}.{}".format)
-        targets = [*names, *(f"{_MODULES}[{each!r}]" for each in packages if each)]
+        targets = [*names, *(f"{_MODULES}[{package!r}]" for package in packages if package)]
         return parse(" = ".join([*targets, f"{_MODULES}[__name__]"])).body
 
     class Imports(ast.NodeTransformer):
         def visit_ImportFrom(self, node: ast.ImportFrom) -> object:
-            names = {each.asname or each.name: each.name for each in node.names}
-            modules = [name for name in names if name not in own and is_read_from(name)]
+            names = {name.asname or name.name: name.name for name in node.names}
+            modules = [name for name in names if name not in drafted and is_read_from(name)]
             is_real = not node.level and is_installed(node.module or "")
-            if is_real or not (modules or {*names.values()} & {*own, "*"}):
+            if is_real or not (modules or {*names.values()} & {*drafted, "*"}):
                 return node
             renamed = (f"{k} = {v}" for k, v in names.items() if k != v and k not in modules)
             return [*as_the_draft(node.module or "", modules), *parse("\n".join(renamed)).body]
@@ -84,8 +84,8 @@ def suite_of(tests: ast.Module, draft: ast.Module) -> Suite:
     needs_pytest = any(map(_needs_pytest, tree.body))
     if not (needs_pytest or any(map(_is_plain_test, tree.body))):
         return Suite(steps, must_run)
-    own = [node.name for node in tree.body if isinstance(node, (*_FUNCTIONS, ast.ClassDef))]
-    return Suite(steps, must_run, {"pytest": ast.unparse(tree), "own": own}, needs_pytest)
+    in_tests = [node.name for node in tree.body if isinstance(node, (*_FUNCTIONS, ast.ClassDef))]
+    return Suite(steps, must_run, {"pytest": ast.unparse(tree), "own": in_tests}, needs_pytest)
 
 
 def with_real_built_ins(steps: Sequence[Step], draft: ast.Module) -> Suite:
@@ -124,7 +124,7 @@ def _test_functions(tree: ast.Module) -> list[ast.FunctionDef | ast.AsyncFunctio
         node
         for node in members
         if isinstance(node, _FUNCTIONS)
-        and not any("fixture" in ast.unparse(each) for each in node.decorator_list)
+        and not any("fixture" in ast.unparse(decorator) for decorator in node.decorator_list)
         and (
             node.name.startswith("test")
             or (
@@ -153,7 +153,8 @@ def _needs_pytest(node: ast.stmt) -> bool:
         return "pytest" in ast.unparse(node)
     if isinstance(node, ast.ClassDef):
         return any(
-            isinstance(each, _FUNCTIONS) and each.name.startswith("test") for each in ast.walk(node)
+            isinstance(child, _FUNCTIONS) and child.name.startswith("test")
+            for child in ast.walk(node)
         )
     if not isinstance(node, _FUNCTIONS):
         return False
@@ -165,7 +166,8 @@ def _needs_pytest(node: ast.stmt) -> bool:
 
 def _takes_fixtures(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     return any(
-        each.arg in ("tmp_path", "capsys", "monkeypatch", "caplog") for each in node.args.args
+        argument.arg in ("tmp_path", "capsys", "monkeypatch", "caplog")
+        for argument in node.args.args
     )
 
 
@@ -185,8 +187,8 @@ def _steps(node: ast.stmt, defined: set[str]) -> Iterator[Step]:
 
 def _subjects(tests: ast.Module, draft: ast.Module) -> set[str]:
     """Built-in names that are the thing under test, as when the task is to write `sum`."""
-    own = {node.name for node in draft.body if isinstance(node, (*_FUNCTIONS, ast.ClassDef))}
-    tested = own & {node.id for node in ast.walk(tests) if isinstance(node, ast.Name)}
+    defined = {node.name for node in draft.body if isinstance(node, (*_FUNCTIONS, ast.ClassDef))}
+    tested = defined & {node.id for node in ast.walk(tests) if isinstance(node, ast.Name)}
     return tested if len(tested) == 1 and tested <= _BUILT_INS else set()
 
 

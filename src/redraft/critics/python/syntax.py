@@ -44,10 +44,16 @@ def undefined_names(source: str) -> set[str]:
         return set()
     for scope in scopes:
         scopes.extend(scope.get_children())
-    symbols = [each for scope in scopes for each in scope.get_symbols() if each.is_global()]
-    defined = {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
+    symbols = [symbol for scope in scopes for symbol in scope.get_symbols() if symbol.is_global()]
+    defined = {
+        symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()
+    }
     # Python 3.11 takes a function named `top` for the module, and its parameters for globals.
-    read = {each.get_name() for each in symbols if each.is_referenced() and not each.is_parameter()}
+    read = {
+        symbol.get_name()
+        for symbol in symbols
+        if symbol.is_referenced() and not symbol.is_parameter()
+    }
     return {name for name in read - defined - {*dir(builtins)} if not name.startswith("__")}
 
 

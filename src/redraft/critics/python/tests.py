@@ -93,7 +93,7 @@ def _verdict(suite: Suite, steps: Sequence[Step], reports: Sequence[Report]) -> 
             passed += "load" not in step
     if faults:
         total = max(sum("load" not in step for step in steps), passed + len(faults))
-        shown = [replace(each, message=each.message.replace(REAL, "")) for each in faults]
+        shown = [replace(fault, message=fault.message.replace(REAL, "")) for fault in faults]
         return Feedback(
             "fail",
             _SCORE_FOR_RUNNING + (1 - _SCORE_FOR_RUNNING) * passed / total,

@@ -133,9 +133,9 @@ def _run(
                 last_lines.append(line)
                 on_line(line)
         except BaseException:
-            for each in (*process.children(recursive=True), process):
+            for member in (*process.children(recursive=True), process):
                 with contextlib.suppress(psutil.Error):
-                    each.kill()
+                    member.kill()
             raise
     if process.returncode:
         raise BuildError(f"{step} failed, and nothing was changed:\n{''.join(last_lines).rstrip()}")

@@ -162,6 +162,6 @@ def _output_of(path: str, *arguments: str, may_fail: bool = False) -> str:
     except subprocess.TimeoutExpired:
         raise UnusableError(f"it did not answer {arguments[0]}") from None
     if done.returncode and not may_fail:
-        said = "".join(done.stdout.strip().splitlines()[-1:])[:200]
-        raise UnusableError(f"{arguments[0]} failed with status {done.returncode} ({said})")
+        complaint = "".join(done.stdout.strip().splitlines()[-1:])[:200]
+        raise UnusableError(f"{arguments[0]} failed with status {done.returncode} ({complaint})")
     return done.stdout

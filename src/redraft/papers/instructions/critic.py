@@ -33,8 +33,8 @@ def constraint(kind: str, arguments: Any) -> Critic:
         raise unknown("instruction id", kind, KINDS)
     try:
         # Some copies of IFEval give every kind every argument, with null for the unused ones.
-        given = {name: value for name, value in (arguments or {}).items() if value is not None}
-        return replace(KINDS[kind](**given), name=kind)
+        present = {name: value for name, value in (arguments or {}).items() if value is not None}
+        return replace(KINDS[kind](**present), name=kind)
     except (TypeError, ValueError, AttributeError) as error:
         reason = str(error).rpartition("() ")[2]
         raise InputError(f"The kwargs {arguments} do not fit {kind}: {reason}.") from None
@@ -47,14 +47,16 @@ def given_constraints(inputs: Inputs) -> list[Critic]:
         raise InputError(
             "kwargs must be a list with one object for each id in instruction_id_list."
         )
-    return [constraint(kind, each) for kind, each in zip(kinds, arguments, strict=True)]
+    return [constraint(kind, keywords) for kind, keywords in zip(kinds, arguments, strict=True)]
 
 
 @Needs(required=("prompt",), optional=("instruction_id_list", "kwargs"))
 def instructions(inputs: Inputs) -> list[Critic]:
     prompt = as_text(inputs["prompt"])
-    if given := given_constraints(inputs):
-        return [each.with_traits(is_in_prompt=_speaks_of(prompt, each)) for each in given]
+    if constraints := given_constraints(inputs):
+        return [
+            critic.with_traits(is_in_prompt=_speaks_of(prompt, critic)) for critic in constraints
+        ]
     stated = list({str(found): found for found in recognise(prompt)}.values())
 
     async def judge(case: Case) -> Feedback:
@@ -66,14 +68,16 @@ def instructions(inputs: Inputs) -> list[Critic]:
             return abstain("unreadable", "The model listed no requirement of the prompt.")
         aspects = {
             f"requirement {number}": (
-                f"follows the instruction: {each}" if as_order(each) == each else each
+                f"follows the instruction: {requirement}"
+                if as_order(requirement) == requirement
+                else requirement
             )
-            for number, each in enumerate(requirements, 1)
+            for number, requirement in enumerate(requirements, 1)
         }
         return await opinion_on(case, aspects)
 
     rules = [_if_demanded(constraint(*found), prompt) for found in stated]
-    notice = f"Rules read from the prompt: {' '.join(each.requirement or '' for each in rules)}"
+    notice = f"Rules read from the prompt: {' '.join(rule.requirement or '' for rule in rules)}"
     in_words = Critic("requirements", judge, "opinion").with_traits(
         notice=notice if rules else None
     )
@@ -95,11 +99,11 @@ def _if_demanded(rule: Critic, prompt: str) -> Critic:
     return replace(rule, judge=judge).with_traits(has_failed=None, is_in_prompt=True)
 
 
-def _speaks_of(prompt: str, given: Critic) -> bool:
+def _speaks_of(prompt: str, constraint: Critic) -> bool:
     """Whether the prompt has a telling word of this constraint. If not, it must be stated."""
-    own = {word[:4] for word in _TELLING.findall(prompt.casefold())}
-    words = set(_TELLING.findall((given.requirement or "").casefold())) - _IN_ANY_PROMPT
-    return any(word[:4] in own for word in words)
+    stems = {word[:4] for word in _TELLING.findall(prompt.casefold())}
+    words = set(_TELLING.findall((constraint.requirement or "").casefold())) - _IN_ANY_PROMPT
+    return any(word[:4] in stems for word in words)
 
 
 def _listing_request(prompt: str, profile: Profile) -> Request:

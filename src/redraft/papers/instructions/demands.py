@@ -20,7 +20,9 @@ _MANNER = {"in", "using", "to", "within"}
 
 def is_demanded(sentence: str, start: int, end: int) -> bool:
     """Whether `sentence[start:end]` says what the answer must be like."""
-    lead, phrase = (_WORD.findall(each.lower()) for each in (sentence[:start], sentence[start:end]))
+    lead, phrase = (
+        _WORD.findall(piece.lower()) for piece in (sentence[:start], sentence[start:end])
+    )
     is_length = bool({"word", "words", "sentence", "sentences"} & {*phrase[-3:]})
     # Back from the phrase, the nearest word that says whom it is about decides.
     is_of_new_text = False
@@ -41,13 +43,13 @@ def is_demanded(sentence: str, start: int, end: int) -> bool:
             if lead[-1] not in _MANNER and before not in ("keep", "make", "limit"):
                 return False  # as in "this report of over 500 words"
             is_of_new_text = True
-    words = [each for each in (*lead, *phrase) if each not in _BEFORE_A_VERB]
+    words = [word for word in (*lead, *phrase) if word not in _BEFORE_A_VERB]
     openers = [word for before, word in zip([",", *words], words, strict=False) if before in ",:;("]
     return not lead or bool(_ASKING.search(sentence.lower())) or any(map(_is_verb, openers))
 
 
 def _nearest_determiner(words: list[str]) -> str | None:
-    return next((each for each in reversed(words) if each in _INDEFINITE | _DEFINITE), None)
+    return next((word for word in reversed(words) if word in _INDEFINITE | _DEFINITE), None)
 
 
 def _states_a_fact(word: str, before: str) -> bool:

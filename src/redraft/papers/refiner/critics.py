@@ -81,10 +81,10 @@ def trained(argument: str | None, setup: Setup) -> Critic:
         inputs = {"prompt": case.question} if notation.name == "labels" else case.inputs
         shown = {"inputs": {name: inputs.get(name) for name in manifest.inputs}, "steps": steps}
         messages = (user(f"{manifest.problem(inputs)}\n{case.text}"),)
-        said = json.loads((await case.ask(StepsRequest(messages, case=shown))).text)
-        if (score := said.pop("score")) >= 0.5:
+        judgement = json.loads((await case.ask(StepsRequest(messages, case=shown))).text)
+        if (score := judgement.pop("score")) >= 0.5:
             return Feedback("pass", score)
-        fault = Fault(**said)
+        fault = Fault(**judgement)
         finding = notation.finding_for(case.text, steps, case.inputs, fault, manifest.sentences)
         return Feedback("fail", score, [finding])
 

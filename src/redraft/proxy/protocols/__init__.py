@@ -55,7 +55,7 @@ def require_fields(request: Json, known: Collection[str], refused: Mapping[str, 
 
 
 def objects(value: Any, name: str) -> list[dict[str, Any]]:
-    if not (isinstance(value, list) and all(isinstance(each, dict) for each in value)):
+    if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
         raise InputError(f'"{name}" must be a list of objects.')
     return value
 

@@ -62,7 +62,7 @@ def to_chat(request: Json) -> dict[str, Any]:
     schema = {"name": "reply", "schema": form.get("schema")}
     turns = [{"role": "system", "content": request["system"]}] if request.get("system") else []
     turns += objects(request.get("messages"), "messages")
-    messages = with_results_first([each for turn in turns for each in _messages(turn)])
+    messages = with_results_first([message for turn in turns for message in _messages(turn)])
     return {
         **{name: request[name] for name in _ALIKE if name in request},
         "messages": with_one_system_turn(messages),
@@ -80,7 +80,7 @@ def _cache_control(request: Json, turns: list[dict[str, Any]]) -> Json | None:
     """The longest-lived of the client's marks. The proxy places its own."""
     blocks = (block for turn in turns for block in _blocks(turn.get("content")))
     marked = [request, *objects(request.get("tools", []), "tools"), *blocks]
-    marks = filter(None, (section(each, "cache_control") for each in marked))
+    marks = filter(None, (section(block, "cache_control") for block in marked))
     return max(marks, key=lambda mark: mark.get("ttl") == "1h", default=None)
 
 
@@ -92,9 +92,9 @@ def _messages(turn: Json) -> list[dict[str, Any]]:
                 function = {"name": name, "arguments": json.dumps(arguments)}
                 calls.append({"id": id_, "type": "function", "function": function})
             case {"type": "tool_result", "tool_use_id": str(id_)}:
-                said = list(map(_part, _blocks(block.get("content") or "")))
+                content = list(map(_part, _blocks(block.get("content") or "")))
                 failure = [_text("The tool failed:")] * bool(block.get("is_error"))
-                results += tool_result(id_, [*failure, *said])
+                results += tool_result(id_, [*failure, *content])
             case {"type": "thinking" | "redacted_thinking"}:
                 pass  # the proxy sends none out, so this is another server's
             case {"text": str(text)} if turn.get("role") == "system" and text.startswith(
@@ -122,7 +122,7 @@ def _part(block: Json) -> dict[str, Any]:
         case {"type": "tool_reference", "tool_name": str(name)}:  # the model is given every tool
             return _text(f"The tool {name} is available.")
         case {"type": "search_result", "title": str(title), "source": str(source)}:
-            found = (_part(each).get("text", "") for each in _blocks(block.get("content")))
+            found = (_part(inner).get("text", "") for inner in _blocks(block.get("content")))
             return _text("\n".join([f"{title} ({source})", *found]))
         case {"type": "image" | "document", "source": {"media_type": str(kind), "data": str(data)}}:
             url = f"data:{kind};base64,{data}"

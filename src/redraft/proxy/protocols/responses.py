@@ -62,8 +62,8 @@ def to_chat(request: Json) -> dict[str, Any]:
 
 
 def _messages(request: Json, tools: Tools) -> list[dict[str, Any]]:
-    given = request.get("input")
-    items = [{"role": "user", "content": given}] if isinstance(given, str) else given
+    written = request.get("input")
+    items = [{"role": "user", "content": written}] if isinstance(written, str) else written
     messages: list[dict[str, Any]] = []
     if instructions := request.get("instructions"):
         messages.append({"role": "system", "content": instructions})
@@ -123,12 +123,12 @@ def from_chat(completion: Json, request: Json) -> Json:
     part = {"type": "output_text", "text": message["content"], "annotations": [], "logprobs": []}
     if message["refusal"]:
         part = {"type": "refusal", "refusal": message["refusal"]}
-    said = {"type": "message", "id": f"msg_{run_id}", "role": "assistant", "content": [part]}
+    reply_item = {"type": "message", "id": f"msg_{run_id}", "role": "assistant", "content": [part]}
     calls = [
         {"id": f"fc_{run_id}{n}", **Tools(request).item_for(call)}
         for n, call in enumerate(message.get("tool_calls", ()))
     ]
-    items = calls if calls and not message["content"] else [said, *calls]
+    items = calls if calls and not message["content"] else [reply_item, *calls]
     defaults = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True, "metadata": {}}
     return {
         "id": f"resp_{run_id}",

@@ -19,13 +19,13 @@ class Tools:
         self.functions: list[Json] = []
         self._origins: dict[str, Json] = {}
         """By each function's name: the fields that name its call for the client."""
-        given = request.get("input")
-        items = objects(given, "input") if isinstance(given, list) else []
-        lists = [request, *(each for each in items if each.get("type") == "additional_tools")]
-        tools = [tool for each in lists for tool in objects(each.get("tools", []), "tools")]
+        written = request.get("input")
+        items = objects(written, "input") if isinstance(written, list) else []
+        lists = [request, *(item for item in items if item.get("type") == "additional_tools")]
+        tools = [tool for group in lists for tool in objects(group.get("tools", []), "tools")]
         # Agents offer a provider's search unasked, and can do without it.
-        own = [each for each in tools if not str(each.get("type")).startswith("web_search")]
-        for tool in own or tools:
+        kept = [tool for tool in tools if not str(tool.get("type")).startswith("web_search")]
+        for tool in kept or tools:
             is_group = tool.get("type") == "namespace"
             for member in objects(tool.get("tools"), "tools") if is_group else [tool]:
                 self._add(member, tool if is_group else {})
@@ -50,8 +50,8 @@ class Tools:
             "parameters": _TEXT_INPUT if is_custom else tool.get("parameters"),
             "strict": tool.get("strict"),
         }
-        given = {field: value for field, value in function.items() if value is not None}
-        self.functions.append({"type": "function", "function": given})
+        present = {field: value for field, value in function.items() if value is not None}
+        self.functions.append({"type": "function", "function": present})
 
     def choice(self, choice: Any) -> Any:
         match choice:

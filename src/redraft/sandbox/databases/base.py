@@ -59,7 +59,7 @@ class Database(ABC):
         return ".".join(map(self._shown, parts))
 
     def _described(self, table: str) -> str:
-        targets = {own[1]: to for own, to in self.foreign_keys if own[0] == table}
+        targets = {column[1]: to for column, to in self.foreign_keys if column[0] == table}
         lines = []
         for column, kind in self.tables[table].items():
             note = f", -- {self._samples(table, column)}".removesuffix(" -- ")
@@ -76,12 +76,12 @@ class Database(ABC):
         except QueryError:  # such as a value that is too large
             return ""
         values = (
-            hidden(repr(each) if isinstance(each, str) else str(each))
-            for (each,) in rows
-            if not isinstance(each, bytes | None)
+            hidden(repr(value) if isinstance(value, str) else str(value))
+            for (value,) in rows
+            if not isinstance(value, bytes | None)
         )
         return ", ".join(
-            each[:_SAMPLE_CHARACTERS] for each in list(dict.fromkeys(values))[:_SAMPLES]
+            value[:_SAMPLE_CHARACTERS] for value in list(dict.fromkeys(values))[:_SAMPLES]
         )
 
     def _shown(self, word: str) -> str:

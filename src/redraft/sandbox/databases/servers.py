@@ -84,7 +84,9 @@ class BySQLAlchemy(Database):
 
     @functools.cached_property
     def foreign_keys(self) -> list[tuple[Column, Column]]:
-        return [((table, own), (other, to)) for table, own, other, to in self._run(_KEYS).rows]
+        return [
+            ((table, column), (other, to)) for table, column, other, to in self._run(_KEYS).rows
+        ]
 
     def is_plain(self, identifier: str) -> bool:
         keeps_its_case = self.dialect != "postgres" or identifier == identifier.lower()

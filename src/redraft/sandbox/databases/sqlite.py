@@ -50,7 +50,7 @@ class SQLite(Database):
             rows = within_limits(cursor := connection.execute(query))
         if cursor.description is None:
             raise QueryError("It is no query. Write one SELECT statement.")
-        return Result([each[0] for each in cursor.description], rows)
+        return Result([column[0] for column in cursor.description], rows)
 
     @functools.cached_property
     def tables(self) -> dict[str, dict[str, str]]:
@@ -66,9 +66,9 @@ class SQLite(Database):
     def foreign_keys(self) -> list[tuple[Column, Column]]:
         with self._opened() as connection:
             return [
-                ((table, own), (other, to))
+                ((table, column), (other, to))
                 for table in self.tables
-                for own, other, to in connection.execute(_KEYS, (table,))
+                for column, other, to in connection.execute(_KEYS, (table,))
             ]
 
     @contextlib.contextmanager

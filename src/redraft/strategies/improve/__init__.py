@@ -23,7 +23,7 @@ _ANOTHER_WAY = "Take a different approach from all of those."
 
 
 async def improve(run: ActiveRun) -> StopReason:
-    if any(each.basis == "person" for each in run.plan.critics):
+    if any(critic.basis == "person" for critic in run.plan.critics):
         return await auto(run)  # a person says for themselves what would be better
     contest = ByMeasure.of(run) or ByJudge(run)
     run.improvement, run.choose = Improvement(), best
@@ -51,7 +51,7 @@ class _Title:
         self._confirmed: Candidate | None = None
         repairs = run.latest.number + 1
         run.choose = lambda drafts: max(
-            (each.number for each in self.holders if each.number < len(drafts)),
+            (draft.number for draft in self.holders if draft.number < len(drafts)),
             default=best(drafts[:repairs]),
         )
         if run.best.number != self._first.number:
@@ -59,15 +59,15 @@ class _Title:
         self._at_first = run.improvement
 
     async def pass_to(self, winner: Candidate) -> bool:
-        run, said = self._run, self._run.improvement
-        assert said and winner.challenge
+        run, improvement = self._run, self._run.improvement
+        assert improvement and winner.challenge
         # A deadline would leave no time for that at the end.
         if run.plan.settings.deadline and isinstance(self._contest, ByMeasure):
             if not await self._is_shown(self._contest, winner):
                 return False
         else:
-            lines = (*said.improvements, winner.challenge.reason)
-            run.improvement = replace(said, improved=True, improvements=lines)
+            lines = (*improvement.improvements, winner.challenge.reason)
+            run.improvement = replace(improvement, improved=True, improvements=lines)
         self.holders.append(winner)
         return True
 
@@ -81,14 +81,16 @@ class _Title:
             self._run.improvement = self._at_first
 
     async def _is_shown(self, contest: ByMeasure, winner: Candidate) -> bool:
-        gain, said = await contest.confirm(self._first, winner)
+        gain, summary = await contest.confirm(self._first, winner)
         if gain:
-            self._run.improvement, self._confirmed = Improvement(True, gain, (), (said,)), winner
+            self._run.improvement, self._confirmed = Improvement(True, gain, (), (summary,)), winner
         elif not self._first.is_cleared:  # it need only be better than the repaired draft
             self._run.improvement = self._at_first
             return True
         elif winner.challenge and winner.number != self.holders[0].number:
-            self._run.settle(winner, replace(winner.challenge, won=False, reason=f"{_LUCK} {said}"))
+            self._run.settle(
+                winner, replace(winner.challenge, won=False, reason=f"{_LUCK} {summary}")
+            )
         return gain is not None
 
 
@@ -104,7 +106,7 @@ async def _hold_contests(run: ActiveRun, contest: Contest, title: _Title) -> Sto
         challenger = run.settle(run.latest, outcome)
         has_won = outcome.won and await title.pass_to(challenger)
         losers = [] if has_won else [*losers, run.latest]
-        is_content = sum(bool(each.objection) for each in losers) > 1
+        is_content = sum(bool(draft.objection) for draft in losers) > 1
         if is_content or len(losers) >= (run.plan.settings.patience or _PATIENCE):
             return "plateau"
     return "rounds"
@@ -116,7 +118,7 @@ async def _outcome(run: ActiveRun, contest: Contest, held: Candidate, new: Candi
         return Challenge(False, f"The model sees no gain: {new.objection}")
     if new.calls_tools:
         return Challenge(False, "It calls a tool in place of an answer.")
-    if not new.findings and any(new.parts == each.parts for each in run.drafts[:-1]):
+    if not new.findings and any(new.parts == draft.parts for draft in run.drafts[:-1]):
         return Challenge(False, "It is the same as an earlier draft.")
     if new.findings or not new.passes_exact_checks:
         return _failed_a_check(new)
@@ -130,7 +132,10 @@ async def _outcome(run: ActiveRun, contest: Contest, held: Candidate, new: Candi
 
 def _failed_a_check(draft: Candidate) -> Challenge:
     faults = (
-        str(found) for each in draft.feedback if each.verdict != "pass" for found in each.findings
+        str(found)
+        for feedback in draft.feedback
+        if feedback.verdict != "pass"
+        for found in feedback.findings
     )
     return Challenge(False, shortened("\n".join(dict.fromkeys(faults)), 2 * _SHOWN_CHARACTERS))
 
@@ -138,9 +143,9 @@ def _failed_a_check(draft: Candidate) -> Challenge:
 def _tried(losers: list[Candidate], held: Candidate) -> str:
     """Each as its changes, which cost less to show than a long draft."""
     said = []
-    for each in losers[-_LOSSES_SHOWN:]:
-        lines = difflib.unified_diff(held.text.splitlines(), each.text.splitlines(), n=0)
+    for draft in losers[-_LOSSES_SHOWN:]:
+        lines = difflib.unified_diff(held.text.splitlines(), draft.text.splitlines(), n=0)
         changes = "\n".join(line for line in list(lines)[2:] if not line.startswith("@@"))
-        shown = shortened(min(changes, each.text, key=len), _SHOWN_CHARACTERS) or "(no change)"
-        said.append(f"Attempt:\n{shown}\nWhy it lost: {each.challenge and each.challenge.reason}")
+        shown = shortened(min(changes, draft.text, key=len), _SHOWN_CHARACTERS) or "(no change)"
+        said.append(f"Attempt:\n{shown}\nWhy it lost: {draft.challenge and draft.challenge.reason}")
     return "\n\n".join([_TRIED, *said, *[_ANOTHER_WAY] * (len(losers) > 1)]) if losers else ""

@@ -76,8 +76,8 @@ class ByJudge:
         assert run.improvement
         run.improvement = replace(run.improvement, checklist=items)
         self._items = list(map(Question, items))
-        said = self._said[first.number] = await self._answers(material, self._items)
-        lines = (f"{'✓' if _is_yes(said[each]) else '✗'} {each.text}" for each in self._items)
+        marks = self._said[first.number] = await self._answers(material, self._items)
+        lines = (f"{'✓' if _is_yes(marks[item]) else '✗'} {item.text}" for item in self._items)
         return Challenge(True, "\n".join(["The checklist:", *lines]), self._share_met(first))
 
     def may_cut(self, held: Candidate) -> bool:
@@ -85,9 +85,11 @@ class ByJudge:
         return self._profile.is_capable or not is_long(held.text)
 
     def aim(self, held: Candidate) -> str:
-        said = self._said[held.number]
-        unmet = [_stated(each.text, said[each]) for each in self._items if not _is_yes(said[each])]
-        met = [each.text for each in self._items if _is_yes(said[each])]
+        marks = self._said[held.number]
+        unmet = [
+            _stated(item.text, marks[item]) for item in self._items if not _is_yes(marks[item])
+        ]
+        met = [item.text for item in self._items if _is_yes(marks[item])]
         lists = {"Work on these, which it does not yet do:": unmet, "It must still do these:": met}
         parts = (_listed(title, lines) for title, lines in lists.items() if lines)
         return _AIM.format(unmet="\n\n".join([" for its reader.", *parts]))
@@ -96,25 +98,25 @@ class ByJudge:
         self._run.emit(Event("judging", text="opinion"))
         if self._profile.is_small and (added := self._new_names_and_figures(new)):
             return Challenge(False, f'{_FAULTS[_NO_NEW_FACT]} See "{added[0]}".')
-        before, said = self._said[held.number], await self._assessed(new)
-        self._said[new.number] = said
+        before, marks = self._said[held.number], await self._assessed(new)
+        self._said[new.number] = marks
         value = self._share_met(new)
-        faults = [_stated(_FAULTS[q], said[q]) for q in self._guards if not _is_yes(said[q])]
+        faults = [_stated(_FAULTS[q], marks[q]) for q in self._guards if not _is_yes(marks[q])]
         faults += (
-            _stated(f'It no longer meets "{each.text}".', said[each])
-            for each in self._items
-            if _is_yes(before[each]) and not _is_yes(said[each])
+            _stated(f'It no longer meets "{item.text}".', marks[item])
+            for item in self._items
+            if _is_yes(before[item]) and not _is_yes(marks[item])
         )
         if faults:
             return Challenge(False, "\n".join(faults), value)
         for letter, pair in (("b", (held, new)), ("a", (new, held))):
             if (answer := await self._preference(*pair)).choice != letter:
                 return Challenge(False, _stated("The judge does not prefer it.", answer), value)
-        gained = [q.text for q in self._items if _is_yes(said[q]) and not _is_yes(before[q])]
+        gained = [q.text for q in self._items if _is_yes(marks[q]) and not _is_yes(before[q])]
         reason = answer.reason or "The judge prefers it in both orders."
         return Challenge(
             True,
-            f"{reason} Now met: {'; '.join(each.rstrip('.') for each in gained)}"
+            f"{reason} Now met: {'; '.join(name.rstrip('.') for name in gained)}"
             if gained
             else reason,
             value,
@@ -122,7 +124,7 @@ class ByJudge:
 
     def _new_names_and_figures(self, new: Candidate) -> list[str]:
         known = "\n".join([self._first, *map(text_of, self._run.plan.messages)])
-        return [each[0] for each in not_in(known, new.text)]
+        return [match[0] for match in not_in(known, new.text)]
 
     async def _assessed(self, new: Candidate) -> dict[Question, Answer]:
         beside = Material({_FIRST: self._first, REPLY: new.text}, self._conversation())
@@ -142,10 +144,10 @@ class ByJudge:
     async def _by_odds(self, first: Candidate, second: Candidate) -> Answer:
         async def merit(draft: Candidate) -> float:
             material = Material({REPLY: draft.text}, self._conversation())
-            said = await self._answers(material, [_AS_ASKED, _OFF_THE_POINT])
-            if any(each.choice == CANNOT_TELL for each in said.values()):
+            marks = await self._answers(material, [_AS_ASKED, _OFF_THE_POINT])
+            if any(mark.choice == CANNOT_TELL for mark in marks.values()):
                 return math.nan
-            return _log_odds(said[_AS_ASKED]) - _log_odds(said[_OFF_THE_POINT])
+            return _log_odds(marks[_AS_ASKED]) - _log_odds(marks[_OFF_THE_POINT])
 
         lead = await merit(first) - await merit(second)
         return Answer("a" if lead > _LEAST_LEAD else "b" if lead < -_LEAST_LEAD else "tie")
@@ -163,9 +165,9 @@ class ByJudge:
         return (*earlier, last)
 
     def _share_met(self, draft: Candidate) -> float | None:
-        said = self._said[draft.number]
+        marks = self._said[draft.number]
         return (
-            sum(_is_yes(said[q]) for q in self._items) / len(self._items) if self._items else None
+            sum(_is_yes(marks[q]) for q in self._items) / len(self._items) if self._items else None
         )
 
 
@@ -178,7 +180,7 @@ def _log_odds(answer: Answer) -> float:
 
 
 def _stated(point: str, answer: Answer) -> str:
-    quotes = [f'See "{each}".' for each in answer.quotes[:3]]
+    quotes = [f'See "{quote}".' for quote in answer.quotes[:3]]
     return " ".join(filter(None, [point, answer.reason, answer.suggestion, *quotes]))
 
 

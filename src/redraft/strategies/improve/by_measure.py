@@ -13,7 +13,7 @@ from redraft.core.summary import figure, gain_line
 from redraft.engine.run import ActiveRun
 
 _AIM = (
-    "It is measured by: {name}\n{said}\n\nMake that number as {way} as you can. It must still "
+    "It is measured by: {name}\n{report}\n\nMake that number as {way} as you can. It must still "
     "do all that was asked, for any input and not only for the measure's."
 )
 
@@ -44,9 +44,9 @@ class ByMeasure:
 
     def aim(self, held: Candidate) -> str:
         value = held.challenge and held.challenge.value  # a mean, where the measure is noisy
-        said = "\n".join([f"It measures {figure(value or 0)}.", *self._remarks(held)])
+        report = "\n".join([f"It measures {figure(value or 0)}.", *self._remarks(held)])
         way = "high" if self._measure.is_maximized else "low"
-        return _AIM.format(name=self._critic.name, said=said, way=way)
+        return _AIM.format(name=self._critic.name, report=report, way=way)
 
     async def compare(self, held: Candidate, new: Candidate) -> Challenge:
         old_value, value = self._value(held), self._value(new)
@@ -81,7 +81,9 @@ class ByMeasure:
         return gain if self._measure.is_shown(gain) else None, gain_line(gain)
 
     def _verdict(self, draft: Candidate) -> Feedback:
-        return next(said for critic, said in draft.judged if critic.name == self._critic.name)
+        return next(
+            feedback for critic, feedback in draft.judged if critic.name == self._critic.name
+        )
 
     def _remarks(self, draft: Candidate) -> list[str]:
         return self._verdict(draft).findings[0].message.split("\n", 1)[1:]
@@ -89,10 +91,10 @@ class ByMeasure:
     def _value(self, draft: Candidate) -> float:
         return self._in_one_unit(self._verdict(draft))
 
-    def _in_one_unit(self, said: Feedback) -> float:
-        assert said.measured is not None  # it has passed
-        self._unit = self._unit or UNITS.get(said.unit.lower(), 1)
-        return said.measured * (UNITS.get(said.unit.lower(), 1) / self._unit)
+    def _in_one_unit(self, feedback: Feedback) -> float:
+        assert feedback.measured is not None  # it has passed
+        self._unit = self._unit or UNITS.get(feedback.unit.lower(), 1)
+        return feedback.measured * (UNITS.get(feedback.unit.lower(), 1) / self._unit)
 
     async def _look_for_noise(self, draft: Candidate, repeats: int) -> None:
         sample = self._sampler(draft.parts)
@@ -106,9 +108,9 @@ class ByMeasure:
         async def sample() -> float:
             place = next(self._places)
             self._run.emit(Event("progress", text=f"Measurement {place + 1}"))
-            said = await self._run.judges.again(self._critic, parts, str(place))
-            if said.measured is None:
-                raise UnmeasurableError(f"A repeat could not be measured: {said.findings[0]}")
-            return self._in_one_unit(said)
+            feedback = await self._run.judges.again(self._critic, parts, str(place))
+            if feedback.measured is None:
+                raise UnmeasurableError(f"A repeat could not be measured: {feedback.findings[0]}")
+            return self._in_one_unit(feedback)
 
         return sample

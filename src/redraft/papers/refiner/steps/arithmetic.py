@@ -97,7 +97,9 @@ def value_of(steps: Steps, numbers: Sequence[Fraction]) -> Fraction:
     known = {f"number{index}": number for index, number in enumerate(numbers)}
     for index, step in enumerate(steps):
         name, *operands = step.split()
-        left, right = (known[each] if each in known else Fraction(each) for each in operands)
+        left, right = (
+            known[operand] if operand in known else Fraction(operand) for operand in operands
+        )
         if name == "divide" and not right:
             raise StepError(f"Step #{index} divides by zero.")
         result: Fraction = OPERATORS[name](left, right)
@@ -115,10 +117,10 @@ def in_figures(operand: str, steps: Steps, numbers: Sequence[Fraction]) -> str:
         return operand
     name, *operands = steps[int(operand[1:])].split()
     left, right = (
-        as_decimal(value_of(steps[: int(each[1:]) + 1], numbers))
-        if each.startswith("#")
-        else in_figures(each, steps, numbers)
-        for each in operands
+        as_decimal(value_of(steps[: int(term[1:]) + 1], numbers))
+        if term.startswith("#")
+        else in_figures(term, steps, numbers)
+        for term in operands
     )
     return f"{left} {_SYMBOLS[name]} {right}"
 

@@ -9,11 +9,13 @@ from redraft.papers.refiner.steps.norms import Norms
 from redraft.papers.refiner.steps.notation import Notation
 from redraft.papers.refiner.steps.rules import Rules
 
-NOTATIONS = {each.name: each for each in (Equations(), Rules(), Norms(), General(), Labels())}
+NOTATIONS = {
+    notation.name: notation for notation in (Equations(), Rules(), Norms(), General(), Labels())
+}
 CRITICS = {"equation-steps": "equations", "rule-steps": "rules", "norm-steps": "norms"}
 """The notation that each critic of form reads."""
 
 
 def notation_of(critics: Iterable[object]) -> Notation:
-    names = (CRITICS[each] for each in critics if isinstance(each, str) and each in CRITICS)
+    names = (CRITICS[critic] for critic in critics if isinstance(critic, str) and critic in CRITICS)
     return NOTATIONS[next(names, General.name)]

@@ -78,7 +78,7 @@ class Equations(Notation):
             return Fault("wrong-operator", index)
         wrong = [mine for mine, theirs in zip(operands, wanted, strict=True) if mine != theirs]
         if name in arithmetic.COMMUTATIVE:
-            wrong = [each for each in operands if each not in wanted] or wrong
+            wrong = [operand for operand in operands if operand not in wanted] or wrong
         return Fault("wrong-operand", index, wrong[0])
 
     def is_wrong(self, steps: Steps, right: Example) -> bool:
@@ -91,7 +91,7 @@ class Equations(Notation):
             yield Fault("step-extra")
         for index, step in enumerate(steps):
             yield Fault("wrong-operator", index)
-            yield from (Fault("wrong-operand", index, each) for each in step.split()[1:])
+            yield from (Fault("wrong-operand", index, word) for word in step.split()[1:])
 
     def altered(self, right: Example, chance: Random) -> Steps:
         steps, count = right.steps, len(numbers_in(right.inputs["prompt"]))
@@ -123,7 +123,7 @@ class Equations(Notation):
             changed += [f"{other} {right} {left}" for other in ("subtract", "divide")]
             for operand in (*masks, *(f"#{earlier}" for earlier in range(index))):
                 changed += [f"{name} {operand} {right}", f"{name} {left} {operand}"]
-            yield from (replaced(steps, index, each) for each in changed)
+            yield from (replaced(steps, index, step) for step in changed)
         if len(steps) > 1:
             yield steps[:-1]
         last = f"#{len(steps) - 1}"
@@ -154,19 +154,21 @@ class Equations(Notation):
         step = arithmetic.in_figures(f"#{fault.step}", steps, numbers)
         return replace(self.finding(replace(fault, hint=hint), steps, sentences), where=f'"{step}"')
 
-    def obeys(self, old: Steps, new: Steps, said: str) -> bool:
-        old_form, new_form, said = self.judged(old), self.judged(new), said.lower()
-        if (index := step_named(said, old)) is None:
-            is_too_long = re.search("too many|extra", said)
-            return len(new) < len(old) if is_too_long else super().obeys(old_form, new_form, said)
+    def obeys(self, old: Steps, new: Steps, feedback: str) -> bool:
+        old_form, new_form, feedback = self.judged(old), self.judged(new), feedback.lower()
+        if (index := step_named(feedback, old)) is None:
+            is_too_long = re.search("too many|extra", feedback)
+            return (
+                len(new) < len(old) if is_too_long else super().obeys(old_form, new_form, feedback)
+            )
         if index >= len(new) or new_form[index] == old_form[index]:
             return False
         before, after = old[index].split(), new[index].split()
-        if "operator" in said:  # a number from nowhere would dodge the finding, and not mend it
-            known = all(each in before or each.startswith(("number", "#")) for each in after[1:])
+        if "operator" in feedback:  # a number from nowhere would dodge the finding, and not mend it
+            known = all(step in before or step.startswith(("number", "#")) for step in after[1:])
             return after[0] != before[0] and known and len(set(after)) >= len(set(before))
         for side, word in ((1, "first"), (2, "second")):
-            if word in said:
+            if word in feedback:
                 stays = after[1:] if after[0] in arithmetic.COMMUTATIVE else [after[side]]
                 return before[side] not in stays
         return True
@@ -174,14 +176,14 @@ class Equations(Notation):
 
 def from_svamp(row: Mapping[str, Any]) -> dict[str, str]:
     """A row whose numbers are masked, as a plain question and its steps over our own masks."""
-    given = {f"number{i}": number for i, number in enumerate(str(row["Numbers"]).split())}
+    numbers = {f"number{i}": number for i, number in enumerate(str(row["Numbers"]).split())}
     question, starts = "", {}
     for piece in re.split(r"(number\d+)", row["Question"]):
         starts[piece] = len(question)
-        question += given.get(piece, piece)
+        question += numbers.get(piece, piece)
     ours = {found.start(): f"number{i}" for i, found in enumerate(NUMBER.finditer(question))}
     words = [
-        ours.get(starts.get(word, -1), given[word]) if word in given else word
+        ours.get(starts.get(word, -1), numbers[word]) if word in numbers else word
         for word in str(row.get("Equation") or "").split()
     ]
     return {"Question": question, "steps": arithmetic.from_prefix(words)}

@@ -78,7 +78,7 @@ class General(Notation):
                 name for name in others if f" {name.lower()} " not in everything and name != "How"
             ]
         places = [
-            each for each in pattern.finditer(step) if change == "number" or each[0] in others
+            match for match in pattern.finditer(step) if change == "number" or match[0] in others
         ]
         if not places:
             return steps
@@ -92,6 +92,6 @@ class General(Notation):
     def place(self, fault: Fault, steps: Steps) -> str | None:
         return None if fault.step is None else f"step {fault.step + 1}"
 
-    def obeys(self, old: Steps, new: Steps, said: str) -> bool:
-        counted_from_zero = re.sub(r"(?i)step (\d{1,3})", lambda n: f"#{int(n[1]) - 1}", said)
+    def obeys(self, old: Steps, new: Steps, feedback: str) -> bool:
+        counted_from_zero = re.sub(r"(?i)step (\d{1,3})", lambda n: f"#{int(n[1]) - 1}", feedback)
         return super().obeys(old, new, counted_from_zero)

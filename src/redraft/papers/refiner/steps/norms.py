@@ -132,7 +132,7 @@ class Norms(Notation):
 
     def written(self, steps: Steps) -> str:
         return "\n".join(
-            [f"Norm: {steps[0].capitalize()}.", *(f"Action: {each}" for each in steps[1:])]
+            [f"Norm: {steps[0].capitalize()}.", *(f"Action: {step}" for step in steps[1:])]
         )
 
     def gold_steps(self, cell: str, row: Mapping[str, Any], inputs: Inputs) -> Steps:
@@ -169,11 +169,11 @@ class Norms(Notation):
         steps = (_Norm.of(right.steps[0]).worded(chance), *right.steps[1:])
         return right.steps if chance.random() < 0.25 or self.oracle(steps, right) else steps
 
-    def obeys(self, old: Steps, new: Steps, said: str) -> bool:
+    def obeys(self, old: Steps, new: Steps, feedback: str) -> bool:
         before, after = _Norm.of(old[0]), _Norm.of(new[0])
-        if "opposite" in said:
+        if "opposite" in feedback:
             return after.approves != before.approves
-        return not after.is_about(before) if "wrong thing" in said else new != old
+        return not after.is_about(before) if "wrong thing" in feedback else new != old
 
 
 def _stems(action: str) -> set[str]:

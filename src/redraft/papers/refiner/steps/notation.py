@@ -126,7 +126,7 @@ class Notation(ABC):
             return _BETWEEN.join(shown[: fault.step + 1]).rfind(fault.hint) + len(fault.hint) - 1
 
         faults = (
-            Option(each.kind, each, place(each)) for each in dict.fromkeys(self.faults(steps))
+            Option(fault.kind, fault, place(fault)) for fault in dict.fromkeys(self.faults(steps))
         )
         claim = Claim([Option(_CORRECT, None), *faults])
         return Reading((self.problem(inputs), _BETWEEN.join(shown)), [claim])
@@ -177,15 +177,15 @@ class Notation(ABC):
         """In the draft's own terms."""
         return self.finding(fault, steps, sentences)
 
-    def obeys(self, old: Steps, new: Steps, said: str) -> bool:
+    def obeys(self, old: Steps, new: Steps, feedback: str) -> bool:
         """Whether a revision changes what the feedback names. A person's words serve as well."""
-        if (index := step_named(said, old)) is not None:
+        if (index := step_named(feedback, old)) is not None:
             return new[index : index + 1] != old[index : index + 1]
-        return len(new) > len(old) if "missing" in said else new != old
+        return len(new) > len(old) if "missing" in feedback else new != old
 
 
-def step_named(said: str, steps: Steps) -> int | None:
-    named = re.search(r"#(\d{1,3})", said)
+def step_named(feedback: str, steps: Steps) -> int | None:
+    named = re.search(r"#(\d{1,3})", feedback)
     return int(named[1]) if named and int(named[1]) < len(steps) else None
 
 

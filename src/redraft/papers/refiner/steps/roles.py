@@ -40,7 +40,7 @@ def tidy(text: str) -> str:
 def _role_of(index: int, steps: Steps, numbers: Sequence[Fraction], at: int) -> Claim:
     """Equal numbers share a role, since a draft in figures does not say which of them it means."""
     masks = [f"number{i}" for i, number in enumerate(numbers) if number == numbers[index]]
-    use = next((each for each in _operands(steps) if each.hint in masks), None)
+    use = next((operand for operand in _operands(steps) if operand.hint in masks), None)
     misused = Fault("wrong-operator", use.step) if use else Fault("step-missing", hint=masks[0])
     faults = dict.fromkeys(_ROLES, misused) | {"unused": use or misused}
     return Claim.that(_role(numbers[index], steps, numbers), faults, at)
@@ -48,7 +48,7 @@ def _role_of(index: int, steps: Steps, numbers: Sequence[Fraction], at: int) -> 
 
 def _role(number: Fraction, steps: Steps, numbers: Sequence[Fraction]) -> str:
     """By what becomes of the answer when the number grows a little."""
-    nudged = [each * _NUDGE if each == number else each for each in numbers]
+    nudged = [value * _NUDGE if value == number else value for value in numbers]
     try:
         before, after = value_of(steps, numbers), value_of(steps, nudged)
     except StepError:
@@ -70,8 +70,10 @@ def _answer(steps: Steps, numbers: Sequence[Fraction]) -> Claim:
 
 
 def _constants(steps: Steps) -> Claim:
-    constants = [each for each in _operands(steps) if not each.hint.startswith(("number", "#"))]
-    odd = [each for each in constants if each.hint not in _EVERYDAY.split()]
+    constants = [
+        operand for operand in _operands(steps) if not operand.hint.startswith(("number", "#"))
+    ]
+    odd = [constant for constant in constants if constant.hint not in _EVERYDAY.split()]
     fault = next(iter(odd or constants), Fault("step-missing"))
     return Claim.that(_CONSTANTS[bool(constants) + bool(odd)], dict.fromkeys(_CONSTANTS, fault))
 
@@ -79,4 +81,4 @@ def _constants(steps: Steps) -> Claim:
 def _operands(steps: Steps) -> Iterator[Fault]:
     """Each as the fault of being the wrong one."""
     for index, step in enumerate(steps):
-        yield from (Fault("wrong-operand", index, each) for each in step.split()[1:])
+        yield from (Fault("wrong-operand", index, word) for word in step.split()[1:])

@@ -52,7 +52,7 @@ class Rules(Notation):
 
     def oracle(self, steps: Steps, right: Example) -> Fault | None:
         """The statements before the conclusion may come in any order."""
-        mine, theirs = ([_in_order(step) for step in each] for each in (steps, right.steps))
+        mine, theirs = ([_in_order(step) for step in side] for side in (steps, right.steps))
         for index, step in enumerate(mine):
             if step not in theirs or (step == theirs[-1] and index < len(mine) - 1):
                 return Fault("invalid-inference", index)
@@ -92,12 +92,14 @@ class _Attributes:
     """The attributes that some examples' rules name, and the synonyms that their steps show."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
-        named = {word for each in examples for word in _ATTRIBUTE.findall(each.inputs["rules"])}
+        named = {
+            word for example in examples for word in _ATTRIBUTE.findall(example.inputs["rules"])
+        }
         self._meanings = {
             word: meaning
-            for each in examples
-            for word, _, meaning in (step.partition(" is ") for step in each.steps)
-            if meaning in named and word in {*_ATTRIBUTE.findall(each.inputs["fact"])} - named
+            for example in examples
+            for word, _, meaning in (step.partition(" is ") for step in example.steps)
+            if meaning in named and word in {*_ATTRIBUTE.findall(example.inputs["fact"])} - named
         }
         self._synonyms = {
             name: [word for word, meaning in self._meanings.items() if meaning == name]
@@ -123,8 +125,8 @@ class _Attributes:
 
 
 def _rules(inputs: Inputs) -> list[str]:
-    given = inputs["rules"]
-    return [rule for rule in re.split(r"\n|(?<=\.) ", given) if rule.strip()]
+    listed = inputs["rules"]
+    return [rule for rule in re.split(r"\n|(?<=\.) ", listed) if rule.strip()]
 
 
 def _in_order(step: str) -> str:

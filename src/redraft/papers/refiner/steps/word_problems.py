@@ -85,7 +85,7 @@ def _change(cast: _Cast) -> Problem:
     signed = cast.chance.sample([(gain, "+", a), (loss, "-", b)], cast.chance.choice((1, 1, 2)))
     (verb, sign, amount), net = signed[0], " ".join(f"{sign} {n}" for _, sign, n in signed)
     first, last = held(start, 0), f"now {held(end, 1)}"
-    events = [moved(each, n) for each, _, n in signed]
+    events = [moved(amount, n) for amount, _, n in signed]
     match pick("end", "end", "start", "change", "change", "amounts", "amounts"):
         case "end":
             ask = f"{things} {has} {pick('now', 'in the end', 'left' if sign == '-' else 'in all')}"
@@ -142,11 +142,11 @@ def _parts(cast: _Cast) -> tuple[list[str], Callable[[Sequence[int], str], str]]
 
     def ask(chosen: Sequence[int], how: str) -> str:
         named = [labels[index] for index in chosen]
-        own, than = (named[0], f" than {named[1]}") if how else (" and ".join(named), "")
+        subject, than = (named[0], f" than {named[1]}") if how else (" and ".join(named), "")
         return {
-            "owner": f"{how} {things} did {own} {verb}{than}",
-            "occasion": f"{how} {things} did {who} {verb} {own}{than}",
-            "kind": f"{how} {own}{than} did {who} {verb}",
+            "owner": f"{how} {things} did {subject} {verb}{than}",
+            "occasion": f"{how} {things} did {who} {verb} {subject}{than}",
+            "kind": f"{how} {subject}{than} did {who} {verb}",
         }[varies]
 
     return [fact.format(n, label) for n, label in zip(numbers, labels[:3], strict=False)], ask
@@ -206,7 +206,7 @@ def _compare(cast: _Cast) -> Problem:
 
 
 def _groups(cast: _Cast) -> Problem:
-    (groups, each, total, loose, aside), who = cast.numbers, cast.names[0]
+    (groups, per_group, total, loose, aside), who = cast.numbers, cast.names[0]
     (things, others), pick = cast.things[:2], cast.pick
     verb, did = cast.chance.choice(_GAINS + _LOSSES)
     one, many = cast.chance.choice(_HOLDERS)
@@ -221,8 +221,8 @@ def _groups(cast: _Cast) -> Problem:
                 ),
                 (
                     pick(
-                        f"each {one} has {each} {things}",
-                        f"there are {each} {things} in every {one}",
+                        f"each {one} has {per_group} {things}",
+                        f"there are {per_group} {things} in every {one}",
                     ),
                     pick(f"{things} are in each {one}", f"{things} does each {one} hold"),
                 ),
@@ -240,7 +240,7 @@ def _groups(cast: _Cast) -> Problem:
                     pick(f"{day}s did it take", f"{day}s will {who} need"),
                 ),
                 (
-                    f"{who} {did} {each} {things} {pick('each', 'every', 'per')} {day}",
+                    f"{who} {did} {per_group} {things} {pick('each', 'every', 'per')} {day}",
                     f"{things} did {who} {verb} {pick('each', 'per')} {day}",
                 ),
                 (f"{who} {did} {total} {things} in all", f"{things} did {who} {verb} altogether"),
@@ -249,8 +249,8 @@ def _groups(cast: _Cast) -> Problem:
                 (f"{who} bought {groups} {things}", f"{things} {pick('can', 'did')} {who} buy"),
                 (
                     pick(
-                        f"the {things} cost $ {each} each",
-                        f"each of the {things} costs {each} dollars",
+                        f"the {things} cost $ {per_group} each",
+                        f"each of the {things} costs {per_group} dollars",
                     ),
                     f"dollars did each of the {things} cost",
                 ),
@@ -264,7 +264,7 @@ def _groups(cast: _Cast) -> Problem:
                     f"{who} shared {things} equally among {groups} friends",
                     f"friends did {who} give {things} to",
                 ),
-                (f"{who} gave each friend {each} {things}", f"{things} did each friend get"),
+                (f"{who} gave each friend {per_group} {things}", f"{things} did each friend get"),
                 (f"{who} gave away {total} {things}", f"{things} did {who} give away"),
             ],
         ]
@@ -272,7 +272,7 @@ def _groups(cast: _Cast) -> Problem:
     unknown = cast.chance.randrange(3)
     facts = cast.shuffled(*(fact for index, (fact, _) in enumerate(frames) if index != unknown))
     whole, (change, sign) = str(total), cast.chance.choice(((_GAINS, "+"), (_LOSSES, "-")))
-    equation = f"{groups} * {each}"
+    equation = f"{groups} * {per_group}"
     if (twist := cast.chance.random()) < 0.3 and f"{groups} {many}" in frames[0][0]:
         moved = f"{who} {cast.chance.choice(change)[1]} {loose}"
         if unknown == 2:
@@ -281,7 +281,7 @@ def _groups(cast: _Cast) -> Problem:
             equation = (
                 f"{equation} {sign} {loose}"
                 if what == things
-                else f"({groups} {sign} {loose}) * {each}"
+                else f"({groups} {sign} {loose}) * {per_group}"
             )
         else:
             facts.insert(facts.index(frames[2][0]) + 1, f"but first {moved} {things}")
@@ -294,7 +294,7 @@ def _groups(cast: _Cast) -> Problem:
         )
         facts.insert(cast.chance.randrange(3), noise)
     if unknown < 2:
-        equation = f"{whole} / {(each, groups)[unknown]}"
+        equation = f"{whole} / {(per_group, groups)[unknown]}"
     return _told(cast, facts, frames[unknown][1]), equation
 
 

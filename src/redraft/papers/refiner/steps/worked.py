@@ -88,7 +88,7 @@ def _right_sums(side: str, stated: Sequence[str]) -> Iterator[tuple[str, Fractio
     signs = re.findall(rf"{_AMOUNT}|[-+*/()]", side)[-_MOST_SIGNS:]
     for start in range(len(signs) - 2):
         formula = re.sub(r"(?<=[\d%)]) (?=\()", " * ", " ".join(signs[start:]))
-        value = value_of(re.sub(_AMOUNT, lambda each: f"({_amount(each[0])})", formula))
+        value = value_of(re.sub(_AMOUNT, lambda match: f"({_amount(match[0])})", formula))
         if value is not None and re.search(r"[\d%)] [-+*/]", formula):
             for result in reversed(stated):
                 if not differs(value, formula, result):

@@ -37,7 +37,7 @@ class WritingCritic(TrainedCritic):
                 shown = network.tokens(self._shown(steps))
                 learnt_from = len(shown) if fault else 0
                 readings.append(Reading(row, [*shown, *self.label(fault)], learnt_from))
-        prompts = [network.tokens(self.manifest.problem(each.inputs)) for each in exercises]
+        prompts = [network.tokens(self.manifest.problem(exercise.inputs)) for exercise in exercises]
         return network.loss(prompts, readings)
 
     def judge(self, drafts: Sequence[tuple[Inputs, Steps]]) -> list[Judgement]:
@@ -53,12 +53,12 @@ class WritingCritic(TrainedCritic):
             )
             readings = [Reading(row, [*tokens, correct]) for row, tokens in enumerate(shown)]
             predicted = network.predictions(encoded, readings)
-            faults = self._named(encoded, shown, labels, [each[-1] for each in predicted])
+            faults = self._named(encoded, shown, labels, [tokens[-1] for tokens in predicted])
         return [
             Judgement(
                 float(
                     odds[-1, correct]
-                    - odds[-1, list({each[0] for each in options.values()})].logsumexp(0)
+                    - odds[-1, list({option[0] for option in options.values()})].logsumexp(0)
                 ),
                 log_likelihood(odds, tokens),
                 fault,
@@ -71,12 +71,12 @@ class WritingCritic(TrainedCritic):
     ) -> list[Fault]:
         """Greedy decoding that can spell only a fault which these steps might have."""
         hinted, end = self.manifest.kind_of_steps.hinted_kind, self.label(None)[-1]
-        said: list[Tokens] = [[] for _ in shown]
+        written: list[Tokens] = [[] for _ in shown]
         named: dict[int, Fault] = {}
         upcoming = dict(enumerate(first))
         while upcoming:
             for row, odds in upcoming.items():
-                spelt, place = said[row], len(said[row])
+                spelt, place = written[row], len(written[row])
                 fitting = {
                     f: label
                     for f, label in labels[row].items()
@@ -96,7 +96,7 @@ class WritingCritic(TrainedCritic):
                 if spelt[-1] == end or (len(left) == 1 and left[0].kind != hinted):
                     named[row] = left[0]
             rows = [row for row in upcoming if row not in named]
-            texts = {row: [*shown[row], *said[row], end] for row in rows}
+            texts = {row: [*shown[row], *written[row], end] for row in rows}
             readings = [Reading(row, text, len(text) - 1) for row, text in texts.items()]
             predicted = self.network.predictions(encoded, readings) if rows else []
             upcoming = {row: odds[0] for row, odds in zip(rows, predicted, strict=True)}

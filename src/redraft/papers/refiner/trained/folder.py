@@ -122,8 +122,10 @@ def require_fit(manifest: Manifest, name: object, notation: Notation, inputs: li
     traces = (manifest.role, manifest.notation, notation.name) == ("critic", "equations", "general")
     reads_the_steps = traces or manifest.notation == notation.name
     if not reads_the_steps or not set(manifest.inputs) <= set(inputs):
-        own = manifest.training.get("task") if manifest.notation == "general" else manifest.notation
-        remedy = f"Add --task {own}" if own else "Leave --task out"
+        trained_for = (
+            manifest.training.get("task") if manifest.notation == "general" else manifest.notation
+        )
+        remedy = f"Add --task {trained_for}" if trained_for else "Leave --task out"
         raise InputError(
             f"{name} was trained for another task. {remedy}, or train a model for this one."
         )

@@ -88,7 +88,7 @@ class Generator:
                 network.encode([network.tokens(self.prompt(attempt))]), readings
             )
         odds = [
-            log_likelihood(each, reading.tokens)
-            for each, reading in zip(predicted, readings, strict=True)
+            log_likelihood(tokens, reading.tokens)
+            for tokens, reading in zip(predicted, readings, strict=True)
         ]
         return options[odds.index(max(odds))]

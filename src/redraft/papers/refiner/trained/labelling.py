@@ -60,9 +60,9 @@ class LabellingCritic(TrainedCritic):
     def loss(self, exercises: Sequence[Exercise]) -> Any:
         # Wrong steps that read the same as the right ones have nothing more to teach.
         lessons: dict[tuple[str, ...], tuple[Reading, Fault | None]] = {}
-        for each in exercises:
-            for steps, fault in each.drafts:
-                reading = self._reading(each.inputs, steps)
+        for exercise in exercises:
+            for steps, fault in exercise.drafts:
+                reading = self._reading(exercise.inputs, steps)
                 lessons.setdefault(reading.texts, (reading, fault))
         readings, faults = zip(*lessons.values(), strict=True)
         losses = [
@@ -78,26 +78,29 @@ class LabellingCritic(TrainedCritic):
 
     def _weighed(self, readings: Sequence[Reading]) -> list[list[tuple[Claim, Any]]]:
         """Each reading's claims, with the log-probabilities of their options."""
-        rows = list(dict.fromkeys(each.texts for each in readings))
+        rows = list(dict.fromkeys(reading.texts for reading in readings))
         logits, encoded = self.network.logits(rows)
         labels = self.network.model.config.label2id
 
         def odds(claim: Claim, texts: tuple[str, ...]) -> Any:
             row, last = rows.index(texts), len(texts) - 1
             tokens = [
-                0 if each.at is None else encoded.char_to_token(row, each.at, last) or 0
-                for each in claim.options
+                0 if option.at is None else encoded.char_to_token(row, option.at, last) or 0
+                for option in claim.options
             ]
-            kinds = [labels[each.label] for each in claim.options]
+            kinds = [labels[option.label] for option in claim.options]
             return logits[row, tokens, kinds].log_softmax(0)
 
-        return [[(claim, odds(claim, each.texts)) for claim in each.claims] for each in readings]
+        return [
+            [(claim, odds(claim, reading.texts)) for claim in reading.claims]
+            for reading in readings
+        ]
 
 
 def _judgement(weighed: Sequence[tuple[Claim, Any]]) -> Judgement:
     """Steps are right if all their claims are, and the least likely claim names the fault."""
     all_hold = min(sum(float(odds[0]) for _, odds in weighed), -_LEAST_DOUBT)
-    claim, odds = min(weighed, key=lambda each: float(each[1][0]))
+    claim, odds = min(weighed, key=lambda pair: float(pair[1][0]))
     fault = claim.options[1 + int(odds[1:].argmax())].fault
     assert fault
     return Judgement(all_hold - math.log(-math.expm1(all_hold)), 0.0, fault)
@@ -107,5 +110,5 @@ def _true_options(options: Sequence[Option], fault: Fault | None) -> list[int]:
     if fault is None:
         return [0]
     same = (fault, replace(fault, hint=""))  # an encoder cannot write a hint of its own
-    named = [index for index, each in enumerate(options) if each.fault in same]
+    named = [index for index, option in enumerate(options) if option.fault in same]
     return named or list(range(1, len(options)))

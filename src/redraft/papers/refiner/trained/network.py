@@ -53,7 +53,7 @@ class Network(Pretrained):
             wanted[row, : reading.start] = False
         # The output layer is the dearest part of a small model, so it sees only those places.
         head = self.model.get_output_embeddings()
-        with head.register_forward_pre_hook(lambda _, given: (given[0][wanted],)):
+        with head.register_forward_pre_hook(lambda _, arguments: (arguments[0][wanted],)):
             logits = self.model(
                 encoder_outputs=(encoded[0][owners],),
                 attention_mask=encoded[1][owners],

@@ -75,31 +75,37 @@ class CriticCourse:
             ]
 
         if self._generator:
-            written = in_batches(self._generator.write, [Attempt(each.inputs) for each in dev])
+            written = in_batches(
+                self._generator.write, [Attempt(example.inputs) for example in dev]
+            )
             drafts = with_faults(zip(dev, written, strict=True))
             if {bool(draft.fault) for draft in drafts} == {True, False}:
                 return drafts
             self._generator = None  # it is always right or always wrong, and so shows nothing
         return with_faults(
-            (each, steps)
-            for each in dev
-            for steps in (notation.paraphrased(each, chance), notation.corrupted(each, chance))
+            (example, steps)
+            for example in dev
+            for steps in (
+                notation.paraphrased(example, chance),
+                notation.corrupted(example, chance),
+            )
         )
 
     def _judged(self, drafts: Sequence[_Draft]) -> list[Judgement]:
         return in_batches(
-            self._critic.judge, [(each.example.inputs, each.steps) for each in drafts]
+            self._critic.judge, [(draft.example.inputs, draft.steps) for draft in drafts]
         )
 
     def _separation(self, judged: Sequence[Judgement]) -> dict[float, float]:
         """How well each weight tells right drafts from wrong ones."""
         pairs = list(zip(self._drafts, judged, strict=True))
         right, wrong = (
-            [said for draft, said in pairs if bool(draft.fault) == side] for side in (False, True)
+            [judgement for draft, judgement in pairs if bool(draft.fault) == side]
+            for side in (False, True)
         )
         return {
             weight: area_under_curve(
-                *([said.merit(weight) for said in side] for side in (right, wrong))
+                *([judgement.merit(weight) for judgement in side] for side in (right, wrong))
             )
             or 0.0
             for weight in _LIKELIHOOD_WEIGHTS
@@ -108,15 +114,16 @@ class CriticCourse:
     def dev_scores(self) -> Scores:
         judged = self._judged(self._drafts)
         faults = [
-            (draft.fault, said.fault)
-            for draft, said in zip(self._drafts, judged, strict=True)
+            (draft.fault, judgement.fault)
+            for draft, judgement in zip(self._drafts, judged, strict=True)
             if draft.fault
         ]
         return {
             "AUC": max(self._separation(judged).values()),
-            "kind named": fmean([true.kind == said.kind for true, said in faults] or [0]),
+            "kind named": fmean([true.kind == fault.kind for true, fault in faults] or [0]),
             "kind and place": fmean(
-                [(true.kind, true.step) == (said.kind, said.step) for true, said in faults] or [0]
+                [(true.kind, true.step) == (fault.kind, fault.step) for true, fault in faults]
+                or [0]
             ),
         }
 
@@ -125,7 +132,7 @@ class CriticCourse:
         drafts, judged = self._drafts, self._judged(self._drafts)
         separation = self._separation(judged)
         weight = max(separation, key=separation.__getitem__)
-        quality = [said.merit(weight) for said in judged]
+        quality = [judgement.merit(weight) for judgement in judged]
         changes = self._changes(judged, weight)
 
         def outcome(threshold: float) -> dict[str, float]:
@@ -144,12 +151,14 @@ class CriticCourse:
             (low + high) / 2 for low, high in zip([ordered[0] - 1, *ordered], ordered, strict=False)
         ]
         outcomes = {threshold: outcome(threshold) for threshold in between}
-        net = {threshold: each["fixed"] - each["broken"] for threshold, each in outcomes.items()}
+        net = {
+            threshold: scores["fixed"] - scores["broken"] for threshold, scores in outcomes.items()
+        }
         # One row's difference is noise, so among the thresholds that near, honest verdicts decide.
         least = max(max(net.values()) - 1, min(max(net.values()), 1))
         best = max(
-            (each for each in net if net[each] >= least),
-            key=lambda each: outcomes[each]["verdicts right"],
+            (cut for cut in net if net[cut] >= least),
+            key=lambda cut: outcomes[cut]["verdicts right"],
         )
         scores = {"drafts": len(drafts), "AUC": separation[weight], **outcomes[best]}
         if not self._generator:
@@ -168,10 +177,10 @@ class CriticCourse:
             Attempt(
                 draft.example.inputs,
                 draft.steps,
-                str(notation.finding(said.fault, draft.steps, notation.sentences)),
+                str(notation.finding(judgement.fault, draft.steps, notation.sentences)),
                 [draft.steps],
             )
-            for draft, said in zip(drafts, judged, strict=True)
+            for draft, judgement in zip(drafts, judged, strict=True)
         ]
         revised = [
             draft

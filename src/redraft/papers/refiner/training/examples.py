@@ -51,8 +51,8 @@ class Reader:
         examples, faults = {}, {}
         for number, row in enumerate(data.rows, 1):
             try:
-                given = self.recipe.plan(data.reader.start(row)).inputs
-                inputs = {name: given.get(name) for name in self.manifest.inputs}
+                values = self.recipe.plan(data.reader.start(row)).inputs
+                inputs = {name: values.get(name) for name in self.manifest.inputs}
                 steps = notation.gold_steps(as_text(row.get(column)), row, inputs)
                 notation.answer(steps, inputs)
                 examples[number] = Example(inputs, steps)
@@ -74,14 +74,14 @@ class Reader:
         notation = self.manifest.kind_of_steps
 
         def by_problem(examples: list[Example]) -> dict[str, Example]:
-            keyed = {fingerprint(notation.problem(each.inputs)): each for each in examples}
+            keyed = {fingerprint(notation.problem(example.inputs)): example for example in examples}
             return {key: keyed[key] for key in sorted(keyed)}  # a hash's order shuffles them
 
         distinct = by_problem(train)
         tenth = min(max(len(distinct) // 10, 1), _MOST_DEV_ROWS)
         held = by_problem(dev or list(distinct.values())[:tenth])
         dev = list(held.values())[:_MOST_DEV_ROWS]
-        train = [each for key, each in distinct.items() if key not in held]
+        train = [example for key, example in distinct.items() if key not in held]
         if len(train) < _FEWEST_PROBLEMS:
             raise InputError(
                 f"Only {plural(len(train), 'distinct problem')} can be trained on. It takes at "

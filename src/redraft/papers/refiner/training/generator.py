@@ -94,4 +94,4 @@ class GeneratorCourse:
         network, manifest = self.generator.network, self.generator.manifest
         prompts = [network.tokens(self.generator.prompt(attempt)) for attempt, _ in lessons]
         targets = [network.tokens(manifest.joined(right.steps)) for _, right in lessons]
-        return network.loss(prompts, [Reading(*each) for each in enumerate(targets)])
+        return network.loss(prompts, [Reading(*pair) for pair in enumerate(targets)])

@@ -88,7 +88,7 @@ class TrainingJob:
         if settings.lora:
             require_extra("--lora", "train", "peft")
 
-        data = fingerprint([[vars(each) for each in rows.values()] for rows in tables.values()])
+        data = fingerprint([[vars(row) for row in rows.values()] for rows in tables.values()])
         record = {**settings.shown(), "data": data}
         with self.output.claimed(record, fresh=fresh) as is_needed:
             if is_needed:
@@ -129,8 +129,8 @@ class TrainingJob:
         network = pupil.network
         for path, rows in tables.items():
             texts = {
-                n: f"{manifest.problem(each.inputs)} {manifest.joined(each.steps)}"
-                for n, each in rows.items()
+                n: f"{manifest.problem(example.inputs)} {manifest.joined(example.steps)}"
+                for n, example in rows.items()
             }
             too_long = [number for number, text in texts.items() if not network.fits(text)]
             reader.report(path, dict.fromkeys(too_long, f"It is past {limits.TRAINED_TOKENS}."))
@@ -149,7 +149,9 @@ class TrainingJob:
             else f"Training on {plural(len(examples.train), 'problem')}, "
             f"with {len(examples.dev)} for dev, on the {network.device}."
         )
-        longest = max(len(network.tokens(manifest.joined(each.steps))) for each in examples.train)
+        longest = max(
+            len(network.tokens(manifest.joined(example.steps))) for example in examples.train
+        )
         training = {
             "task": settings.task,
             "longest_output": longest + 8,
@@ -207,9 +209,9 @@ class TrainingJob:
 
 def _by_class(rows: list[Example], dev: list[Example] | None) -> Examples:
     """Dev rows are marked already, so that they have both classes and share no prompt."""
-    train = [each for each in rows if dev or not each.inputs["is_for_dev"]]
-    dev = dev or [each for each in rows if each.inputs["is_for_dev"]]
-    if any(len({each.inputs["is_good"] for each in side}) < 2 for side in (train, dev)):
+    train = [row for row in rows if dev or not row.inputs["is_for_dev"]]
+    dev = dev or [row for row in rows if row.inputs["is_for_dev"]]
+    if any(len({example.inputs["is_good"] for example in side}) < 2 for side in (train, dev)):
         raise InputError("Too few good and bad answers are short enough to learn from. Label more.")
     return Examples(train, dev, 0)
 

@@ -48,8 +48,8 @@ def of_chat_model(
         store=store,
     )
     prompts = [
-        _ASK.format(notation.problem(each.inputs), notation.written(each.steps))
-        for each in examples
+        _ASK.format(notation.problem(example.inputs), notation.written(example.steps))
+        for example in examples
     ]
     found = []
     for index, run in enumerate(writer.map(prompts, job="corruptions")):

@@ -34,7 +34,7 @@ class Output:
         record, manifest = self.work / "settings.json", self.folder / MANIFEST
         with contextlib.ExitStack() as stack:
             with os_errors(f"Cannot write to {self.folder}"):
-                foreign = [each for each in self.folder.glob("*") if each.name != ".lock"]
+                foreign = [path for path in self.folder.glob("*") if path.name != ".lock"]
                 if foreign and not (record.exists() or manifest.exists()):
                     raise InputError(f"{self.folder} holds other files. {_ELSEWHERE}")
                 self.folder.mkdir(parents=True, exist_ok=True)

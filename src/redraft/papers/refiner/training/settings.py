@@ -66,5 +66,5 @@ class Training:
 
     def shown(self) -> dict[str, object]:
         """Those that bear on this role. A server's address does not shape the model."""
-        own = (name for name in vars(self) if _ONLY_FOR.get(name, self.role) == self.role)
-        return {name: getattr(self, name) for name in own if name != "base_url"}
+        names = (name for name in vars(self) if _ONLY_FOR.get(name, self.role) == self.role)
+        return {name: getattr(self, name) for name in names if name != "base_url"}

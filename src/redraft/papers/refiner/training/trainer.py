@@ -53,7 +53,9 @@ def train(
     torch.manual_seed(settings.seed)
     _freeze_vocabulary(network)
     adapted = _with_lora(network) if settings.lora else None
-    weights = {name: each for name, each in network.model.named_parameters() if each.requires_grad}
+    weights = {
+        name: weight for name, weight in network.model.named_parameters() if weight.requires_grad
+    }
     optimiser = torch.optim.AdamW(weights.values(), fused=network.device != "mps")
     plan = [
         (epoch, batch, number == len(batches))
@@ -94,7 +96,9 @@ def train(
             bar.clear()
             say(f"{epoch.title} · dev: {described(scores)}")
             if epoch.may_be_kept and (score := next(iter(scores.values()))) >= state["best_score"]:
-                best = {name: each.detach().to("cpu", copy=True) for name, each in weights.items()}
+                best = {
+                    name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()
+                }
                 state |= {"best": best, "best_score": score}
         if ends_epoch or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
             whole = {"step": step + 1, "weights": weights, "optimiser": optimiser.state_dict()}
@@ -143,7 +147,8 @@ def _batches(examples: Sequence[Example], size: int, chance: Random) -> list[Bat
     order, pool = chance.sample(examples, len(examples)), size * _SORTED_BATCHES
     for start in range(0, len(order), pool):
         order[start : start + pool] = sorted(
-            order[start : start + pool], key=lambda each: (len(each.steps), len(str(each.inputs)))
+            order[start : start + pool],
+            key=lambda example: (len(example.steps), len(str(example.inputs))),
         )
     batches: list[Batch] = [order[start : start + size] for start in range(0, len(order), size)]
     return chance.sample(batches, len(batches))
