@@ -64,7 +64,7 @@ class SmallReviser(Reviser):
         return self.whole_file(draft, reply, whole_file_in(reply.text, name, text))
 
     def whole_request(self, history: Sequence[Candidate]) -> Request:
-        def said(draft: Candidate) -> str:
+        def feedback_on(draft: Candidate) -> str:
             lines = [*stated(draft.findings), scores_of(draft)]
             if draft is history[-1]:
                 is_too_long = any(finding.excess and not finding.span for finding in draft.findings)
@@ -73,7 +73,9 @@ class SmallReviser(Reviser):
                 lines += () if is_restated else _unmet(draft)
             return "\n".join(filter(None, lines))
 
-        return self.request(self.conversation([(draft.text, written(draft)) for draft in history]))
+        return self.request(
+            self.conversation([(draft.text, feedback_on(draft)) for draft in history])
+        )
 
     def _order(self) -> str:
         return _REWRITE if self.brief.aim else self.brief.revise_instruction or _REWRITE

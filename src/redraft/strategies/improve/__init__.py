@@ -142,10 +142,12 @@ def _failed_a_check(draft: Candidate) -> Challenge:
 
 def _tried(losers: list[Candidate], held: Candidate) -> str:
     """Each as its changes, which cost less to show than a long draft."""
-    said = []
+    attempts = []
     for draft in losers[-_LOSSES_SHOWN:]:
         lines = difflib.unified_diff(held.text.splitlines(), draft.text.splitlines(), n=0)
         changes = "\n".join(line for line in list(lines)[2:] if not line.startswith("@@"))
         shown = shortened(min(changes, draft.text, key=len), _SHOWN_CHARACTERS) or "(no change)"
-        said.append(f"Attempt:\n{shown}\nWhy it lost: {draft.challenge and draft.challenge.reason}")
-    return "\n\n".join([_TRIED, *said, *[_ANOTHER_WAY] * (len(losers) > 1)]) if losers else ""
+        attempts.append(
+            f"Attempt:\n{shown}\nWhy it lost: {draft.challenge and draft.challenge.reason}"
+        )
+    return "\n\n".join([_TRIED, *attempts, *[_ANOTHER_WAY] * (len(losers) > 1)]) if losers else ""
