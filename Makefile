@@ -28,7 +28,7 @@ format: .venv/dev
 	$(BIN)/ruff format .
 
 # These measure what docs/results.md reports. DATA is a folder of the public data sets.
-DATA ?= ../shared/data
+DATA ?= data
 MODEL ?= local
 
 results: .venv/dev

@@ -9,7 +9,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # the tests open the stores of earlier releases
+          fetch-depth: 0 # pip installs from this clone, by its git URL
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

@@ -7,7 +7,7 @@ keeps the command quick.
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from redraft.api import Refiner, acheck, aimprove, arefine, check, improve, refine

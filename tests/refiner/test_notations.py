@@ -74,7 +74,7 @@ def test_the_oracle_names_the_fault_and_accepts_equivalent_steps(name, draft, sa
     assert notation.obeys(steps, right.steps, said) if said else not notation.is_wrong(steps, right)
 
 
-@pytest.mark.parametrize("name", NOTATIONS)
+@pytest.mark.parametrize("name", RIGHT)
 def test_corruptions_are_wrong_and_cover_each_kind_of_fault(name):
     notation, right, chance = NOTATIONS[name], example(name), Random(0)
     kinds = set()
@@ -100,7 +100,7 @@ def test_a_corruption_that_gives_the_right_answer_is_no_example():
 PIECES = ["#0", "#1", ":", "\n", " ", "(", ")", ",", "-", "*", "/", "0", "1e9", "9" * 40, ".", "\0", "add", "divide", "number0", "number9", " is ", "oak", "it's wrong to ", "not "]  # fmt: skip
 
 
-@given(st.sampled_from(list(NOTATIONS)), st.lists(st.sampled_from(PIECES)).map("".join) | st.text())
+@given(st.sampled_from(list(RIGHT)), st.lists(st.sampled_from(PIECES)).map("".join) | st.text())
 def test_any_text_is_parsed_or_refused(name, text):
     notation, right = NOTATIONS[name], example(name)
     with contextlib.suppress(StepError):

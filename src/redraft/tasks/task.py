@@ -1,4 +1,4 @@
-"""A task, field for field as its TOML file gives it. docs/task-files.md describes the format."""
+"""A task, field for field as its TOML file gives it. docs/reference.md describes the format."""
 
 import json
 from dataclasses import dataclass, field
