@@ -212,3 +212,17 @@ def test_a_po_files_plurals_follow_its_header(stated, forms, passes):
     text = f'msgid ""\nmsgstr "Plural-Forms: nplurals={stated};"\n\nmsgid "a"\nmsgid_plural "as"\n'
     text += "".join(f'msgstr[{each}] "x"\n' for each in range(forms))
     assert redraft.check(text, require="plurals=pl").passed is passes
+
+
+LINES = ["# A", "## login", "", "login", "    login", "```", "- x", "> login", "<!--", "-->", "[login]", "[login]: /a", "x"]  # fmt: skip
+
+
+@given(st.lists(st.sampled_from(LINES), max_size=14).map("\n".join))
+def test_passing_over_sections_changes_no_finding(text):
+    terms = Terms(["login"])
+    unhurried = [
+        stretch.in_file(*place)
+        for stretch in prose(text, "a.md")
+        for place in terms.places(stretch.text)
+    ]
+    assert [use.span for use in terms.in_prose(text, "a.md")] == unhurried

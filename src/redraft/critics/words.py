@@ -62,7 +62,7 @@ def glossary(file: Path, snapshot: Snapshot) -> Critic:
     )
     instead = {key_of(term): used for term, used in avoided.items()}
     # A preferred term may hold an avoided one, or differ from it only in case.
-    terms, untranslated = Terms({*avoided, *avoided.values()}), _for_translations(sources)
+    terms, untranslated = Terms(avoided, avoided.values()), _for_translations(sources)
 
     def check(text: str, case: Case) -> Feedback:
         findings = [

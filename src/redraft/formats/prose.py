@@ -5,7 +5,7 @@ import functools
 import html
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import PurePath
@@ -25,6 +25,7 @@ _SHOWN_ATTRIBUTE = re.compile(
       | type=["']?(?:submit|button)["']?\s+value)=(["'])(.*?)\1""",
     re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
+_REACHES_FAR = re.compile(r"```|~~~|<[A-Za-z/!]|-->|\]:")
 _FRONT_MATTER = re.compile(r"\A---\n(.*?\n)---(?:\n|\Z)", re.DOTALL)
 _TAG = r"""</?[A-Za-z][\w-]*(?:\s+[\w:@.-]+=(?:"[^"]*"|'[^']*'|[^\s<>]+))*\s*/?>"""
 _CODE = rf"""
@@ -44,8 +45,11 @@ _IN_A_VALUE = re.compile(
 )
 
 
-def prose(text: str, name: str = "") -> Iterator[Stretch]:
-    """Of a format that is not known, or of a file that does not parse, it is every character."""
+def prose(text: str, name: str = "", matters: Callable[[str], bool] = bool) -> Iterator[Stretch]:
+    """Of a format that is not known, or of a file that does not parse, it is every character.
+
+    To save time, a piece of Markdown may be passed over if `matters` is false of it, as written.
+    """
     suffix = PurePath(name).suffix.lower()
     if (form := format_of(text, name)) and (found := messages(text, form)) is not None:
         yield from (
@@ -58,7 +62,8 @@ def prose(text: str, name: str = "") -> Iterator[Stretch]:
     ):
         yield _without_syntax(Stretch.of(text, 0, len(text)))
     elif suffix in _MARKDOWN and (suffix or "`" in text or not looks_like_code(text)):
-        yield from _of_markdown(text, may_indent_prose=suffix in ("", ".txt"))
+        if matters(text):
+            yield from _of_markdown(text, matters, may_indent_prose=suffix in ("", ".txt"))
     else:
         yield Stretch.of(text, 0, len(text))
 
@@ -81,7 +86,9 @@ def _markdown_parser() -> Any:
     return MarkdownIt("commonmark", {"maxNesting": 200}).disable(["inline", "text_join"])
 
 
-def _of_markdown(text: str, *, may_indent_prose: bool) -> Iterator[Stretch]:
+def _of_markdown(
+    text: str, matters: Callable[[str], bool], *, may_indent_prose: bool
+) -> Iterator[Stretch]:
     parsed = text
     if (matter := _FRONT_MATTER.match(text)) and re.match(r"[\w-]+:", matter[1]):
         values = messages(text[: matter.end(1)], "yaml")
@@ -94,9 +101,11 @@ def _of_markdown(text: str, *, may_indent_prose: bool) -> Iterator[Stretch]:
         parsed = "\n" * matter[0].count("\n") + text[matter.end() :] if values else text
     starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
     found: dict[str, Any] = {}
-    for token in _markdown_parser().parse(parsed, found):
+    for token in _markdown_parser().parse(_without_idle_sections(parsed, matters), found):
         start, end = (starts[line] for line in token.map or (0, 0))
         is_indented = token.type == "code_block" and may_indent_prose and "\n#" not in f"\n{text}"
+        if not (token.content and matters(text[start:end])):
+            continue
         if token.type == "html_block":
             yield from _Page(text, start, end).stretches
         elif token.type == "inline" or is_indented:
@@ -104,6 +113,17 @@ def _of_markdown(text: str, *, may_indent_prose: bool) -> Iterator[Stretch]:
             for tag in re.compile(_TAG).finditer(text, start, end):
                 is_code = text.count("`", start, tag.start()) % 2
                 yield from () if is_code else _attributes(text, *tag.span())
+
+
+def _without_idle_sections(text: str, matters: Callable[[str], bool]) -> str:
+    """Only their line ends stay. A heading ends every block but a fence or HTML."""
+    return "".join(
+        section
+        if _REACHES_FAR.search(section) or matters(section)
+        else "#" + "\n" * section.count("\n")
+        for section in re.split(r"(?m)^(?=#{1,6} )", text)
+        if section
+    )
 
 
 def _without_labels(stretch: Stretch, references: dict[str, Any] | None) -> Stretch:

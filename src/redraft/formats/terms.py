@@ -19,7 +19,9 @@ _ASCII_RUN = re.compile(r"[\w#$%&+./:=?@\\~-]*", re.ASCII)
 _ADDRESS = re.compile(
     r"://|\w@\w|\A(?:[~.]*/|#|--?|[$@.])[A-Za-z]|\w\.[a-z]\w|[^\W_]_[^\W_]|\w\\\w|/\w.*\.\w|\w/\Z"
 )
+_MARKUP = re.compile(r"[*_]|<[^<>]*>")
 _LONGEST_ADDRESS = 2000
+_FEW = 100  # searching for more, one by one, is slower than splitting the text
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,20 @@ class Use:
 class Terms:
     """In any case, also where a line ends inside one. The longest wins."""
 
-    def __init__(self, terms: Iterable[str]) -> None:
+    def __init__(self, terms: Iterable[str], shields: Iterable[str] = ()) -> None:
+        """A term inside one of the `shields` is found as that."""
+        wanted = set(filter(str.strip, terms))
         self._by_start: dict[str, list[str]] = defaultdict(list)
-        for term in sorted(filter(str.strip, terms), key=len, reverse=True):
+        for term in sorted({*wanted, *filter(str.strip, shields)}, key=len, reverse=True):
             self._by_start[_TOKEN.findall(key_of(term))[0]].append(term)
+        self._clues = {max(_TOKEN.findall(key_of(term)), key=len) for term in wanted}
+        """The longest word of each."""
 
     def in_prose(self, text: str, name: str = "") -> list[Use]:
         """Other than as a part of an address, a path or an identifier."""
-        if not ("\\" in text or self._may_be_in(text)):
-            return []  # most files have none, and need no parsing
         found = {
             Use(stretch.text[start:end], stretch.in_file(start, end))
-            for stretch in prose(text, name)
+            for stretch in prose(text, name, self._may_be_in)
             for start, end in self.places(stretch.text)
             if not _is_in_an_address(stretch.text, start, end)
         }
@@ -59,14 +63,12 @@ class Terms:
                     yield found.span()
                     break
 
-    def _may_be_in(self, text: str) -> bool:
+    def _may_be_in(self, written: str) -> bool:
         """Markup or an entity may hide a word."""
-        bare = _lowered(html.unescape(f"{text} {re.sub(r'[*_]|<[^<>]*>', '', text)}"))
-        is_few = len(self._by_start) < 100
-        starts = (
-            (start for start in self._by_start if start in bare) if is_few else _TOKEN.findall(bare)
-        )
-        return any(start in self._by_start for start in starts)
+        bare = _lowered(html.unescape(f"{written} {_MARKUP.sub('', written)}"))
+        if len(self._clues) < _FEW:
+            return any(clue in bare for clue in self._clues)
+        return not self._clues.isdisjoint(_TOKEN.findall(bare))
 
 
 def key_of(term: str) -> str:
