@@ -33,7 +33,7 @@ def is_right(text, row):
         return [name for name, words in options if words.lower() in final.lower()] == [target]
     if re.fullmatch(r"-?\d+", target):
         return re.findall(r"-?\d+", final.replace(",", ""))[-1:] == [target]
-    words = re.findall(r"[a-z][a-z&'.]*(?<!\.)", final.lower())
+    words = re.findall(r"[a-z][a-z&'.]*(?<![.'])", final.lower())
     return [each for each in words if each in target.split()] == target.split()
 
 

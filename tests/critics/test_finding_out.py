@@ -238,3 +238,16 @@ def test_a_small_model_that_clings_to_its_answer_is_overruled_and_a_users_text_i
         "What is 17 times 23?", draft=draft, model=model, model_profile={"prompt_style": "simple"}
     )
     assert (run.text, run.status) == (text, status)
+
+
+@pytest.mark.parametrize(("second", "status"), [("1 + 1", "passed"), ("1 + 2", "unverified")])
+def test_among_options_a_small_model_needs_two_programs_to_agree_with_it(second, status, sandbox):
+    programs = iter(["2 * 1", second])
+
+    def model(messages):
+        if "Solve that" in messages[-1]["content"]:
+            return f"```python\nprint({next(programs)})\nAnswer: it is\n```"
+        return "(A)"
+
+    options = {"model": model, "model_profile": {"prompt_style": "simple"}, "critic": "cross-check"}
+    assert redraft.refine("One and one?\n(A) 2\n(B) 3", **options).status == status

@@ -13,7 +13,7 @@ from redraft.critics.python.syntax import parsed
 from redraft.formats.logs import shortened
 from redraft.formats.markdown import code_blocks
 from redraft.formats.replies import draft_in
-from redraft.formats.short_answers import end_alike, option_chosen, tokens
+from redraft.formats.short_answers import end_alike, has_options, option_chosen, tokens
 from redraft.judge.asking import answers
 from redraft.judge.material import REPLY, Material
 from redraft.sandbox.python import require_sandbox, run_steps
@@ -89,23 +89,30 @@ async def _can_be_compared(case: Case) -> bool:
 
 async def _compared(case: Case) -> Feedback:
     """One solution that differs may itself be wrong, so a second must bear it out."""
-    others: list[_Solution] = []
+    # Among a few options, a small model's program can agree with it by chance.
+    needed = 2 if case.ask.profile.is_small and has_options(case.question) else 1
+    agreeing, others = 0, list[_Solution]()
     for attempt in range(_ATTEMPTS):
         if not (solution := await _solved(case, attempt)):
             continue
-        if agrees := await _agrees(case, await _stated(case, solution.answer), solution.answer):
-            if others:
-                break
-            found = Finding(kind="agrees", message=f"A second solution gives: {solution.answer}")
-            return replace(PASS, findings=(found,))
+        agrees = await _agrees(case, await _stated(case, solution.answer), solution.answer)
+        gives = f"A second solution gives: {solution.answer}"
         if agrees is None:
-            return abstain("unreadable", f"A second solution gives: {solution.answer}")
-        if any([await _agrees(case, solution.answer, other.answer) for other in others]):
+            return abstain("unreadable", gives)
+        if agrees and others:
+            break
+        if agrees:
+            if (agreeing := agreeing + 1) == needed:
+                return replace(PASS, findings=(Finding(kind="agrees", message=gives),))
+        elif agreeing:
+            return abstain("in-doubt", f"One solution agrees, but another gives: {solution.answer}")
+        elif any([await _agrees(case, solution.answer, other.answer) for other in others]):
             return await _overruled(case, solution)
-        others.append(solution)
+        else:
+            others.append(solution)
     if others:
         return abstain("in-doubt", f"A second solution differs, and gives: {others[0].answer}")
-    return abstain("unsolved", "No second solution was found to compare it with.")
+    return abstain("unsolved", "Too few other solutions were found to compare it with.")
 
 
 async def _overruled(case: Case, right: _Solution) -> Feedback:

@@ -18,6 +18,10 @@ def end_alike(one: list[str], other: list[str]) -> bool:
     return longer[-len(shorter) :] == shorter or (len(figures[0]) == 1 and figures[0] == figures[1])
 
 
+def has_options(question: str) -> bool:
+    return len(_OPTION.findall(question)) > 1
+
+
 def option_chosen(question: str, answer: str) -> str | None:
     """Its letter, where the question lists options and the answer plainly takes one."""
     options = {letter: tokens(text) for letter, text in _OPTION.findall(question)}
