@@ -84,6 +84,8 @@ def test_the_examples_run_and_print_what_they_show(page, server, monkeypatch, re
     text = page.read_text(encoding="utf-8")
     if page.parent.name == "examples":
         shutil.copytree(page.parent, ".", dirs_exist_ok=True)
+    if page == ROOT / "README.md":
+        shutil.copytree(ROOT / "examples", "examples")
     if "--task code" in text:
         request.getfixturevalue("sandbox")
     address = server.url
