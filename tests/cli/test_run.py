@@ -133,3 +133,9 @@ def test_a_narrow_terminal_without_colour_shows_everything(server, monkeypatch):
     assert all(word in screen for word in ("eleven", "limit", "passed"))
     monkeypatch.delenv("NO_COLOR")
     assert colour.search(on_terminal(*arguments)[1])
+
+
+def test_a_files_name_is_not_taken_for_the_draft():
+    Path("a.txt").write_text("Far too many words.")
+    done = cli("run", "--draft", "a.txt", "--require", "max-words=1")
+    assert done.returncode == 2 and "@a.txt" in done.stderr

@@ -173,3 +173,7 @@ def test_repetition_is_no_fault_where_the_rest_is_long_enough():
 def test_excludes_word_ignores_longer_words():
     assert judge("excludes-word=just", "Adjust it justly.").verdict == "pass"
     assert judge("excludes-word=just", "Do it. Just so.").findings[0].span == (7, 11)
+
+
+def test_a_forbidden_phrase_is_found_across_a_line_end():
+    assert judge("excludes=log on", "You can log\non here.").verdict == "fail"

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -242,7 +242,15 @@ def read_settings(options: dict[str, Any], defaults: Mapping[str, Any] | None = 
     defaults = dict(project_of(options).defaults if defaults is None else defaults)
     if os.environ.get("REDRAFT_MODEL"):
         defaults.pop("model", None)
+    for name in defaults:
+        if OPTIONS[name].repeats and chosen[name]:
+            _note_replaced(name)
     return Settings.of(chosen | {k: v for k, v in defaults.items() if chosen[k] in (None, ())})
+
+
+@cache
+def _note_replaced(name: str) -> None:
+    terminal.note(f"{flag(name)} takes the place of the project's, which are not checked.")
 
 
 def _source(value: str) -> str | Path:

@@ -1,8 +1,10 @@
+import os
 from typing import Any
 
 import click
 
 from redraft.cli import options as shared
+from redraft.core.errors import InputError
 
 
 @shared.command(context_settings={"allow_extra_args": True})
@@ -37,6 +39,8 @@ def run(prompt: str | None, draft: str | None, **options: Any) -> None:
         if name in inputs:
             raise click.UsageError(f'The input "{name}" is given twice: as PROMPT and by --var.')
         inputs[name] = shared.read_input("-").as_value if prompt == "-" else prompt
+    if draft and os.path.isfile(draft):  # noqa: PTH113 (it never raises)
+        raise InputError(f'"{draft}" is a file. To read it, add @: --draft "@{draft}".')
     file = shared.file_in(draft or "")
     start = RunInput(inputs, draft=file.text if file else draft and shared.text_or_file(draft))
     # Bad input must not leave a new store behind.

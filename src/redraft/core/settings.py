@@ -147,7 +147,7 @@ class Settings:
         "text",
         "RULE",
         "An exact rule: max-words=N (or min-; or chars, sentences, paragraphs, lines, bullets), "
-        "contains=TEXT (in that case), excludes=TEXT (in any case, even inside a word), "
+        "contains=TEXT (case-sensitive), excludes=TEXT (in any case, even inside a word), "
         "excludes-word=TEXT (whole words only), starts-with=TEXT, ends-with=TEXT, "
         "case=lower|upper|title, regex=PATTERN, json, json-schema=FILE, glossary=FILE, "
         "preserves=numbers,links,code,headings,placeholders,keys, plurals=LANGUAGE.",

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from redraft.core.critic import Case, Critic
 from redraft.core.errors import unknown
@@ -14,7 +14,9 @@ from redraft.formats.links_and_code import code, links, misled_links
 from redraft.formats.markdown import code_blocks
 from redraft.formats.plain import plain
 
-_NUMBER = re.compile(r"(?:(?<=[\s(])[-−])?\d+(?:[.,:]\d+)*")
+_NUMBER = re.compile(
+    r"(?:([$€£¥₹%])[^\S\n]?)?((?:(?<=[\s(])[-−])?\d+(?:[.,:]\d+)*)(?:[^\S\n]?([$€£¥₹%])(?!\d))?"
+)
 _LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)] ", re.MULTILINE)
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+.*\S|^\S.*\n(?:={3,}|-{3,})$", re.MULTILINE)
 _SHOWN_CHARACTERS = 300
@@ -30,8 +32,16 @@ def _outside_code(text: str) -> str:
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
+def _numbers(text: str) -> Iterator[str]:
+    """A sign of currency or per cent belongs to its number, on either side."""
+    for before, number, after in _NUMBER.findall(" " + _LIST_NUMBER.sub(" ", text)):
+        yield number
+        if sign := after or before:
+            yield f"{number}%" if sign == "%" else f"{sign}{number}"
+
+
 _KINDS: dict[str, Callable[[str], Iterable[str]]] = {
-    "numbers": lambda text: _NUMBER.findall(" " + _LIST_NUMBER.sub(" ", text)),
+    "numbers": _numbers,
     "links": lambda text: links(text).elements(),
     "code": code,
     "headings": lambda text: _HEADING.findall(_outside_code(text)),

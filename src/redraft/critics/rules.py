@@ -143,8 +143,11 @@ def _contains(wanted: str) -> Critic:
 
 
 def _excludes(banned: str) -> Critic:
+    pieces = re.split(r"(?<=\S) (?=\S)", banned)  # a line may end between two words
+    pattern = r"\s+".join(map(re.escape, pieces))
+
     def check(text: str) -> Feedback:
-        findings = forbidden(re.escape(banned), text)
+        findings = forbidden(pattern, text)
         score = 1 / (1 + len(findings)) if is_long(text) else 0
         return Feedback("fail", score, findings) if findings else PASS
 
