@@ -202,10 +202,10 @@ def test_what_is_preserved_is_what_a_renderer_would_find(kind, old, new, passes)
 
 
 def test_a_glossary_swaps_no_word_that_a_link_or_a_name_depends_on(tmp_path):
-    (terms := tmp_path / "terms.csv").write_text("use,avoid\nsign-in,login\n")
+    (terms := tmp_path / "terms.csv").write_text('use,avoid\n"sign\nin",login\n')
     text = f"---\nslug: login\ntitle: npm-login\n---\n{LINKED}\nThen login."
     [said] = redraft.check(text, require=f"glossary={terms}").drafts[0].feedback
-    assert [each.fix for each in said.findings] == [None, None, "sign-in"]
+    assert [each.fix for each in said.findings] == [None, None, "sign in"]
 
 
 @pytest.mark.parametrize(

@@ -143,6 +143,7 @@ def _read(file: Path) -> tuple[dict[str, str], dict[str, str]]:
         )
     for row in table:
         used, bad, source = (as_text(row.get(named.get(name, ""))).strip() for name in _COLUMNS)
+        used = re.sub(r"\s*[\n\t]\s*", " ", used)  # a cell may be wrapped
         first = used.partition(";")[0].strip() if source else used
         avoided |= {term: first for term in _several(bad) if term != first}
         sources |= dict.fromkeys(_several(source) if used else (), used)
