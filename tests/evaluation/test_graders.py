@@ -50,7 +50,7 @@ def test_the_loop_sees_only_mbpps_first_assert(sandbox):
         "prompt": "Double.",
         "test_list": ["assert f(2) == 4", "assert f(3) == 6 or 'MARKER' == 1"],
     }
-    model = Script("def f(x): return 0", "def f(x): return 4")
+    model = Script("def f(x): return 0", "def f(x): return x + 2")
     result = redraft.evaluate([row], task="code", arms="refine", model=model)
     assert result.arms["refine"].score == 0 and len(model.requests) == 2
     assert "f(2)" in model.sent(0) and "MARKER" not in str(model.requests)

@@ -94,7 +94,7 @@ def test_the_openai_sdk_over_responses(upstream, streamed):
     assert (reply.output_text, reply.redraft["status"], reply.usage.total_tokens) == (
         "It is cold.",
         "passed",
-        30,
+        20,  # the last draft's input, and the output of both drafts
     )
     assert upstream.requests[1].body["messages"][2]["reasoning_content"] == "I should look."
     assert ask(input="Weather?", text_format=Forecast).output_parsed == Forecast(degrees=-9)
@@ -127,7 +127,7 @@ def test_the_anthropic_sdk(upstream, streamed):
         "end_turn",
         "It is cold.",
     )
-    assert (reply.usage.input_tokens, reply.usage.output_tokens) == (20, 10)
+    assert (reply.usage.input_tokens, reply.usage.output_tokens) == (10, 10)
     assert ask(messages=ASK, output_format=Forecast).parsed_output == Forecast(degrees=-9)
 
 

@@ -63,7 +63,10 @@ def hosted(server, drafts, judge=lambda asked: "yes"):
             return "Hard to say."
         if "Answer each by its number" not in seen.text:
             return script(seen.body["messages"])
-        count = len(seen.body["response_format"]["json_schema"]["schema"]["properties"])
+        if wanted := seen.body.get("response_format"):
+            count = len(wanted["json_schema"]["schema"]["properties"])
+        else:  # the schema was refused once, so only the prompt states the questions
+            count = int(re.findall(r"(?m)^(\d+)\. ", seen.text)[-1])
         answer = judge(seen.text)
         return verdicts(*(answer if isinstance(answer, list) else [answer] * count))
 

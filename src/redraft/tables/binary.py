@@ -25,7 +25,7 @@ def read_workbook(source: Source) -> Iterator[Row]:
                 if source.sheet
                 else [s.name for s in book.sheets_metadata if s.visible == visible]
             )
-            sheets = {name: book.get_sheet_by_name(name) for name in names}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except calamine.CalamineError as error:
         raise InputError(
             f"{source.path} is not a readable workbook: {error}. Save it as .xlsx again."
