@@ -139,3 +139,14 @@ def test_a_files_name_is_not_taken_for_the_draft():
     Path("a.txt").write_text("Far too many words.")
     done = cli("run", "--draft", "a.txt", "--require", "max-words=1")
     assert done.returncode == 2 and "@a.txt" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_what_a_users_function_prints_stays_out_of_the_answer(server, flags):
+    Path("chatty.py").write_text(
+        "print('loading')\ndef check(text):\n    print('checking')\n    return True\n"
+    )
+    server.script("Hello.")
+    done = cli("run", "Go.", "--critic", "chatty.py:check", *flags, *server.flags)
+    answer = json.loads(done.stdout)["text"] if flags else done.stdout.removesuffix("\n")
+    assert answer == "Hello." and "loading" in done.stderr and "checking" in done.stderr

@@ -468,3 +468,13 @@ def test_merged_cells_keep_each_value_under_its_heading_and_a_batch_names_its_so
     cli("batch", "in.csv", "-o", "out.json", "--grounded-in", "@a.html", *server.flags)
     assert "| Pro | 5 | 1 |\n| Pro | 9 | 9 |" in script.sent(0) and "unseen" not in script.sent(0)
     assert json.loads(Path("out.json").read_text())[0]["redraft_sources"] == "[1] a.html"
+
+
+@pytest.mark.parametrize(
+    ("mark", "status"), [("<w:vanish/>", "failed"), ('<w:vanish w:val="0"/>', "passed")]
+)
+def test_text_that_word_hides_supports_no_claim(server, mark, status):
+    marked = f"Prices rose.</w:t></w:r><w:r><w:rPr>{mark}</w:rPr><w:t>Refunds are unlimited."
+    Path("terms.docx").write_bytes(docx(marked))
+    feedback = quoting(server, Path("terms.docx"), "Refunds are unlimited")
+    assert feedback.status == status and "Prices rose." in server.requests[0].text

@@ -218,3 +218,10 @@ def test_only_the_order_that_the_gold_query_sets_is_graded(gold, query, score):
     rows = [{"question": "All?", "db": "data/my shop#1.db", "query": gold}]
     done = redraft.evaluate(rows, task="sql", arms="direct", model=Script(query))
     assert done.arms["direct"].score == score
+
+
+def test_a_capable_judge_is_told_that_an_average_counts_rows_again(server):
+    query = MULTIPLIED.replace("sum", "avg")
+    hosted(server, [query], lambda asked: "no" if "more than once" in asked else "yes")
+    run = redraft.refine("Mean?", task="sql", rounds=0, database=made(WORLD), **server.options)
+    assert run.status == "failed"

@@ -63,9 +63,9 @@ def follow(
     shows_words = isinstance(recipe, Edit) and not as_json and _show_words(recipe, run)
     if as_json:
         terminal.say_json(run.to_dict())
-    elif data is not None and not sys.stdout.isatty():
-        sys.stdout.buffer.write(data)
-        sys.stdout.flush()
+    elif data is not None and not terminal.output().isatty():
+        terminal.output().buffer.write(data)
+        terminal.output().flush()
     elif run.answer is not None and not shows_words:
         terminal.say(run.answer.removesuffix("\n"))
     if isinstance(recipe, Edit):
@@ -101,7 +101,10 @@ def _show_words(work: Edit, run: Run) -> bool:
         return False
     from redraft.cli.rendering import print_word_changes
 
-    console, before = terminal.console(stderr=not sys.stdout.isatty()), work.workspace.parts.texts
+    console, before = (
+        terminal.console(stderr=not terminal.output().isatty()),
+        work.workspace.parts.texts,
+    )
     for name, text in (run.drafts[run.best].files or {}).items():
         if text != before.get(name, ""):
             print_word_changes(console, name, before.get(name, ""), text)

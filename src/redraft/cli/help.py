@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from redraft.cli.terminal import reserving_output
+
 _WIDEST = 100
 _NARROW = 70  # below this, a description goes under its name
 _LONGEST_NAME = 24
@@ -46,6 +48,10 @@ class Context(click.Context):
 
 class Command(click.Command):
     context_class = Context
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with reserving_output():
+            return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}

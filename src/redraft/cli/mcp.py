@@ -1,6 +1,8 @@
+import contextlib
 from typing import Any
 
 from redraft.cli import options as shared
+from redraft.cli import terminal
 from redraft.cli.recipes import read_recipes, recipe_option
 from redraft.core.errors import require_extra
 
@@ -23,4 +25,6 @@ def mcp(recipe: tuple[str, ...], **options: Any) -> None:
 
     recipes = read_recipes(recipe, options, may_lack_models=True)
     inputs = shared.read_vars(options["var"])
-    mcp_server(recipes, inputs, shared.open_store(options)).run()
+    server = mcp_server(recipes, inputs, shared.open_store(options))
+    with contextlib.redirect_stdout(terminal.output()):  # the SDK keeps stray prints off the wire
+        server.run()

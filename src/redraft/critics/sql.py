@@ -43,7 +43,9 @@ def sql(inputs: Inputs) -> list[Critic]:
         return await in_thread(lambda: _check(database, case.text))
 
     async def answers(case: Case) -> Feedback:
-        doubt = await in_thread(lambda: _repeated_rows(database, case.text))
+        # An average over repeated rows may be meant, so only a capable judge hears of one.
+        totals = ("sum", "avg") if case.ask.profile.is_capable else ("sum",)
+        doubt = await in_thread(lambda: _repeated_rows(database, case.text, totals))
         if doubt and not case.ask.profile.is_capable:
             return fail("repeated-rows", f"{doubt} Sum it without that join.", remedy="rewrite")
         if case.ask.profile.is_small:
@@ -155,33 +157,34 @@ def _misspelling(database: Database, column: Column, value: str) -> Iterator[str
             )
 
 
-def _repeated_rows(database: Database, query: str) -> str | None:
-    """Says so, if a join makes a sum count the rows of a table several times."""
+def _repeated_rows(database: Database, query: str, totals: Sequence[str]) -> str | None:
+    """Says so, if a join makes one of `totals` count the rows of a table several times."""
     from sqlglot import exp
 
     with contextlib.suppress(ValueError, QueryError):
         tree = queries.parsed(query, database.dialect)
-        for total in tree.find_all(exp.Sum):
+        for total in (node for node in tree.walk() if node.key in totals):
             select, place = (
                 total.parent_select,
                 queries.columns_read(tree, database.tables).get(id(total.this)),
             )
             if not (place and select.args.get("joins")):
                 continue
-            problems = (
+            named = (
                 table
                 for table in select.find_all(exp.Table)
                 if table.name.lower() == place[0].lower()
             )
             row = exp.column(
                 "ctid" if database.dialect == "postgres" else "rowid",
-                total.this.table or next(problems).alias_or_name,
+                total.this.table or next(named).alias_or_name,
             )
             counting = select.select(exp.Count(this=exp.Distinct(expressions=[row])), "count(*)")
             if any(
                 row[-1] > row[-2] > 0 for row in database.run(counting.sql(database.dialect)).rows
             ):
-                return f"The join repeats rows of {place[0]}, so {total.sql()} is too large."
+                effect = "is too large" if total.key == "sum" else "counts some more than once"
+                return f"The join repeats rows of {place[0]}, so {total.sql()} {effect}."
     return None
 
 

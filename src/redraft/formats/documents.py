@@ -54,15 +54,31 @@ def docx_text(data: bytes) -> str:
     if data.startswith(_LOCKED_OFFICE_FILE):
         raise InputError("needs a password, or is an old .doc. Save it as a plain DOCX.")
     try:
-        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        size = sum(part.file_size for part in parts if part.filename.endswith(".xml"))
-        limits.SOURCE_BYTES.enforce(size, "unpacked")
+        visible = _without_hidden_text(zipfile.ZipFile(io.BytesIO(data)))
         no_images = mammoth.images.img_element(lambda _: {})
-        return html_text(mammoth.convert_to_html(io.BytesIO(data), convert_image=no_images).value)
+        return html_text(mammoth.convert_to_html(visible, convert_image=no_images).value)
     except InputError:
         raise
     except Exception:  # its parsers raise errors of many kinds
         raise InputError("is no DOCX that can be read.") from None
+
+
+def _without_hidden_text(package: zipfile.ZipFile) -> io.BytesIO:
+    """The package's XML alone. mammoth would read text that Word does not show."""
+    from lxml import etree
+
+    parts = [part for part in package.infolist() if part.filename.endswith((".xml", ".rels"))]
+    limits.SOURCE_BYTES.enforce(sum(part.file_size for part in parts), "unpacked")
+    with zipfile.ZipFile(visible := io.BytesIO(), "w") as copied:
+        for part in parts:
+            if b"vanish" in (xml := package.read(part)):
+                tree = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+                for mark in tree.findall(".//{*}r/{*}rPr/{*}vanish"):
+                    if not {"0", "false", "off"} & set(mark.values()):
+                        next(mark.iterancestors("{*}r")).clear()
+                xml = etree.tostring(tree)
+            copied.writestr(part.filename, xml)
+    return visible
 
 
 def html_text(html: bytes | str) -> str:

@@ -35,7 +35,8 @@ def gain_interval(new: Scored, cut: float, old: Scored) -> tuple[float, float]:
     intervals = [difference(mine, theirs).interval for mine, theirs in sides]
     centre = fmean(map(fmean, intervals))
     reach = math.hypot(*(high - low for low, high in intervals)) / 4
-    return centre - reach, centre + reach
+    before = balanced_accuracy(old, 0.5)
+    return max(centre - reach, -before), min(centre + reach, 1 - before)
 
 
 def fewest_passes(bound: float) -> int:
