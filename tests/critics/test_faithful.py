@@ -268,3 +268,20 @@ def test_the_arm_self_asks_the_model_and_no_entailment_model(monkeypatch):
         **{"model": Script(FELL, ROSE), "critic_model": Judge()},
     )
     assert (result.arms["refine"].score, result.arms["self"].score) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("table", "last_claim"),
+    [
+        ("| | Old | New |\n|-|-|-|\n| Staff | 40 | 99 |", "Staff, Old: 40, New: 99"),
+        ("| Town | Staff |\n|-|-|\n| | 99 |", "Town: , Staff: 99"),
+        ("| Town | Staff |\n|-|-|\n| A \\| B | 99 |", "Town: A \\| B, Staff: 99"),
+        ("| Town |\n|-|\n| Leeds | 99 |", "Town: Leeds, 99"),
+        (
+            "| Town |\n|-|\n| York |\n\n| Year | Staff |\n|-|-|\n| 2020 | 99 |",
+            "Year: 2020, Staff: 99",
+        ),
+    ],
+)
+def test_every_cell_of_a_table_is_claimed_under_its_own_heading(table, last_claim):
+    assert list(claims_in(table, Markers()))[-1].text == last_claim

@@ -16,6 +16,7 @@ _BRACKET = re.compile(r"\[\^?\d{1,4}(?: ?[,;–-] ?\d{1,4})*\](?!\()")
 _MARKERS = re.compile(rf"(?:[ \t]*(?:{_BRACKET.pattern}|【\d{{1,4}}(?:[:†][^】\n]{{0,200}})?】))+")
 _AFTER_A_NAME = re.compile(r"\w{1,40}\Z")
 _MAY_BE_ABBREVIATED = re.compile(r"\A(?:\S+ )?\S+\.\Z|\b\d\d?\.\Z")
+_BLANK_LINE = re.compile(r"\n[\s>]*\n")
 _INLINE_CODE = re.compile(r"(?<!`)(`+)[^`\n][^\n]*?\1")
 
 
@@ -117,21 +118,18 @@ def claims_in(draft: str, markers: Markers) -> Iterator[Claim]:
     masked = markers.changed_in(draft, lambda marker: " " * len(marker))
     prose = markers.alone_in(draft)
     header: list[str] = []
+    row_end = 0
     for block in blocks(draft):
         if block.kind == "row":
-            cells = [
-                cell.strip() for cell in masked[block.start : block.end].strip("| ").split("|")
-            ]
-            if header:
-                labelled = ", ".join(
-                    f"{name}: {cell}" for name, cell in zip(header, cells, strict=False)
-                )
-                yield Claim(
-                    block.start, block.end, labelled, _cited(prose[block.start : block.end])
-                )
+            row = masked[block.start : block.end].removeprefix("|").rstrip("| ")
+            cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", row)]
+            if header and not _BLANK_LINE.search(draft, row_end, block.start):
+                cited = _cited(prose[block.start : block.end])
+                yield Claim(block.start, block.end, _labelled(cells, header), cited)
             else:  # it can hold a claim too
-                yield Claim(block.start, block.end, ", ".join(cells), can_cite=False)
-            header = header or cells
+                header = cells
+                yield Claim(block.start, block.end, ", ".join(filter(None, cells)), can_cite=False)
+            row_end = block.end
             continue
         header = []
         if block.kind == "code":
@@ -143,6 +141,11 @@ def claims_in(draft: str, markers: Markers) -> Iterator[Claim]:
                 cited = _cited(prose[start:end])
                 introduces = block.kind == "heading" or text.endswith(":")
                 yield Claim(start, end, text, cited, can_cite=bool(cited) or not introduces)
+
+
+def _labelled(cells: list[str], header: list[str]) -> str:
+    pairs = itertools.zip_longest(header[: len(cells)], cells)
+    return ", ".join(f"{name}: {cell}" if name else cell for name, cell in pairs)
 
 
 def _sentences(masked: str, prose: str, block: Block, *, are_cited: bool) -> list[Span]:
