@@ -13,11 +13,19 @@ from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.critics.python.evidence import Example, examples_in, names_bound, reached
 from redraft.critics.python.generating import similar_calls, similar_inputs
 from redraft.critics.python.suite import given_tests
-from redraft.critics.python.syntax import parse, parse_input, syntax_fault, undefined_names
+from redraft.critics.python.syntax import (
+    DEFINITIONS,
+    parse,
+    parse_input,
+    syntax_fault,
+    undefined_names,
+)
 from redraft.critics.python.tests import crash, run_tests
 from redraft.formats.logs import shortened
 from redraft.sandbox.python import Report, run_steps
 from redraft.tasks.task import as_text
+
+_TEXT_OR_FLOAT = re.compile(r"""(["'])(?:\\.|[^\\])*?\1|\d+\.\d+""")
 
 
 @dataclass(frozen=True)
@@ -58,14 +66,7 @@ class Original:
 
     def _beyond_the_tests(self, draft: str) -> Feedback | None:
         """A function or class that no test reaches must stay as it is."""
-        old, new = (
-            {
-                statement.name: ast.unparse(statement)
-                for statement in parse(code).body
-                if hasattr(statement, "name")
-            }
-            for code in (self.code, draft)
-        )
+        old, new = _definitions(self.code), _definitions(draft)
         tested = reached(given_tests(self.tests), parse(self.code))
         untested = [name for name in old if name not in tested]
         if gone := [name for name in untested if name not in new]:
@@ -126,6 +127,18 @@ class Original:
         return abstain("in-doubt", faults[0]) if faults else PASS
 
 
+def _definitions(code: str) -> dict[str, str]:
+    """Each function and class, after the constants that it reads."""
+    body, found = parse(code).body, {}
+    constants = [node for node in body if isinstance(node, ast.Assign | ast.AnnAssign)]
+    for node in body:
+        if isinstance(node, DEFINITIONS):
+            names = undefined_names(ast.unparse(node))
+            read = [one for one in constants if names_bound(ast.Module([one], [])) & names]
+            found[node.name] = ast.unparse(ast.Module([*read, node], []))
+    return found
+
+
 def _other_output(before: Report, after: Report) -> str | None:
     outputs = (report["stdout"].rstrip().split("\n") for report in (before, after))
     for number, (wanted, got) in enumerate(zip_longest(*outputs, fillvalue=""), 1):
@@ -144,10 +157,11 @@ def _result(report: Report) -> str | None:
     with contextlib.suppress(ValueError, SyntaxError, IndexError, TypeError):
         value = ast.literal_eval(report["stdout"].splitlines()[-1])[0]
         # Sorted, and rounded, since neither a set's order nor a sum's last digits are behaviour.
-        shown = pprint.pformat(
-            sorted(value, key=repr) if isinstance(value, set) else value, width=10**9
+        ordered = sorted(value, key=repr) if isinstance(value, set) else value
+        rounded = _TEXT_OR_FLOAT.sub(
+            lambda found: found[0] if found[1] else f"{float(found[0]):.9g}",
+            pprint.pformat(ordered, width=10**9),
         )
-        rounded = re.sub(r"\d+\.\d+", lambda found: f"{float(found[0]):.9g}", shown)
         return None if "error" in report else rounded
     return None
 
@@ -174,17 +188,23 @@ def shape(code: str, *, with_parameters: bool = False) -> str:
     local_names = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     parameters = {n.arg for n in nodes if isinstance(n, ast.arg)}  # callers may pass them by name
     local_names = local_names | parameters if with_parameters else local_names - parameters
-    numbers: dict[str, str] = {}
     for node in nodes:
-        if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(
-            node
-        ):
-            node.body = node.body[1:]
+        # These names are also written where they are no variable, and would not be numbered.
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            local_names -= set(node.names)
+        elif isinstance(node, ast.ClassDef):
+            local_names -= names_bound(ast.Module(node.body, []))
+        local_names.discard(getattr(node, "asname", None) or getattr(node, "name", ""))
+        if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef):
+            node.body = node.body[1:] if ast.get_docstring(node) else node.body
+    numbers: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and node.id in local_names:
             node.id = numbers.setdefault(node.id, f"#{len(numbers)}")
         elif isinstance(node, ast.arg) and with_parameters:
-            node.arg, node.annotation = numbers.setdefault(node.arg, f"#{len(numbers)}"), None
+            node.annotation = None
+            if node.arg in local_names:
+                node.arg = numbers.setdefault(node.arg, f"#{len(numbers)}")
         elif isinstance(node, ast.FunctionDef) and with_parameters:
             node.returns = None
     return ast.dump(tree)

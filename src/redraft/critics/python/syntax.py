@@ -6,6 +6,9 @@ import warnings
 from redraft.core.errors import InputError
 from redraft.core.feedback import Feedback, fail
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+
 
 def parse(source: str) -> ast.Module:
     """Raises SyntaxError for anything that Python cannot read."""
