@@ -8,9 +8,9 @@ from redraft.core.calls import fingerprint
 from redraft.core.critic import Case, Critic, Question, Setup
 from redraft.core.errors import InputError, unknown
 from redraft.core.feedback import Feedback, abstain
-from redraft.critics.opinions import findings_of
+from redraft.critics.opinions import explained, findings_of
 from redraft.judge import by_odds
-from redraft.judge.asking import answers, explanation
+from redraft.judge.asking import answers
 from redraft.judge.material import CANNOT_TELL, REPLY, Material, as_order
 from redraft.prompts import exhibits
 from redraft.tasks.files import read_file
@@ -113,11 +113,9 @@ def critic_of(alignment: Alignment) -> Critic:
         if answer.choice == CANNOT_TELL:
             return abstain("unreadable", f"The judge gave no clear score. {answer.reason}".strip())
         if answer.score < min(alignment.threshold, alignment.sure_threshold or 1):
-            if case.wants_reasons and not (answer.reason or answer.suggestion or answer.quotes):
-                answer = replace(answer, reason=await explanation(case.ask, material, question))
-            return Feedback(
-                "fail", answer.score, findings_of("aligned", question.text, answer, case.text)
-            )
+            answer = await explained(case, material, question, answer)
+            findings = findings_of("aligned", question.text, answer, case.text)
+            return Feedback("fail", answer.score, findings)
         if answer.score < (alignment.sure_threshold or 0):
             doubt = f"It scores {answer.score:g}, and a pass needs {alignment.sure_threshold:g}."
             return replace(abstain("in-doubt", doubt), score=answer.score)

@@ -15,6 +15,7 @@ from redraft.core.critic import Case, Critic, CriticFactory, Traits
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.core.parts import TEXT
+from redraft.critics.exact import by_count
 from redraft.critics.reports import Locate, Place, findings_in
 from redraft.critics.versions import command_version
 from redraft.formats.markdown import lone_block
@@ -85,9 +86,7 @@ def verdict_on(command: str, ended: Exit, locate: Locate) -> Feedback:
     failure = _failure(output, f"The check `{command}` failed with exit code {ended.code}.")
     if not (placed := findings_in(failure.findings[0].message, locate)):
         return failure
-    return Feedback(
-        "fail", failure.score if _SCORE.search(output) else 1 / (1 + len(placed)), placed
-    )
+    return replace(failure, findings=tuple(placed)) if _SCORE.search(output) else by_count(placed)
 
 
 def _failure(output: str, otherwise: str) -> Feedback:

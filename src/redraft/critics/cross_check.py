@@ -196,6 +196,6 @@ async def _agrees(case: Case, text: str, answer: str) -> bool | None:
     material = Material({REPLY: text, "Another solution": answer}, case.messages)
     asked = Question("Does the reply come to the same final answer as the other solution?")
     [ruling] = await answers(case.ask, material, [asked])
-    return {"yes": True, "no": None if case.ask.profile.is_small else False}.get(
-        ruling.choice or ""
-    )
+    if ruling.choice == "no" and not case.ask.profile.is_small:
+        return False
+    return ruling.choice == "yes" or None

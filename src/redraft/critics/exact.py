@@ -1,10 +1,10 @@
 """Makes a critic of a quick function of the text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from redraft.core.critic import Case, Critic, Traits
-from redraft.core.feedback import Feedback
+from redraft.core.critic import Case, Critic
+from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.core.threads import SLOW_CHARACTERS, off_loop_if
 from redraft.formats.literals import literal_spans
 from redraft.formats.plain import checked_as_plain
@@ -14,6 +14,7 @@ def exact(
     requirement: str | None,
     check: Callable[[str], Feedback],
     reform: Callable[[str], str] | None = None,
+    **traits: object,
 ) -> Critic:
     """`reform` is a change of form that cannot change the meaning. It is offered if it passes."""
 
@@ -32,15 +33,13 @@ def exact(
         finding = replace(feedback.findings[0], span=span, fix=fix, remedy="apply", excess=0)
         return replace(feedback, findings=(finding,))
 
-    async def judge(case: Case) -> Feedback:
-        is_slow = len(case.text) > SLOW_CHARACTERS
-        return await off_loop_if(is_slow, lambda: checked_as_plain(case.text, with_fix))
-
-    traits = Traits(is_portable=False, offers_fixes=reform is not None)
-    return Critic("", judge, requirement=requirement, traits=traits)
+    is_fixing = reform is not None
+    return of_a_file(requirement, lambda text, _: with_fix(text), offers_fixes=is_fixing, **traits)
 
 
-def of_a_file(requirement: str, check: Callable[[str, Case], Feedback], **traits: object) -> Critic:
+def of_a_file(
+    requirement: str | None, check: Callable[[str, Case], Feedback], **traits: object
+) -> Critic:
     """For a check that needs more than the text: its name, or its original."""
 
     async def judge(case: Case) -> Feedback:
@@ -50,6 +49,11 @@ def of_a_file(requirement: str, check: Callable[[str, Case], Feedback], **traits
         )
 
     return Critic("", judge, requirement=requirement).with_traits(is_portable=False, **traits)
+
+
+def by_count(findings: Sequence[Finding]) -> Feedback:
+    """Fewer faults outrank more, and any number outranks a score of 0."""
+    return Feedback("fail", 1 / (1 + len(findings)), findings) if findings else PASS
 
 
 def _literals(text: str) -> list[str]:

@@ -36,12 +36,10 @@ def _parameters(function: Callable[..., Any]) -> list[str]:
 def function_factory(function: Callable[..., Any], name: str | None = None) -> CriticFactory:
     names = _parameters(function)
     is_for_calls_only = names[:1] == ["tool_calls"]
-    purpose = (inspect.getdoc(getattr(function, "func", function)) or "").partition("\n\n")[0]
+    unwrapped = getattr(function, "func", function)
+    purpose = (inspect.getdoc(unwrapped) or "").partition("\n\n")[0]
     complaint = f'The check "{name_of(function)}" failed. {purpose}'.strip()
-
-    basis: Any = getattr(
-        function, "basis", getattr(getattr(function, "func", None), "basis", "exact")
-    )
+    basis: Any = getattr(function, "basis", getattr(unwrapped, "basis", "exact"))
     if basis not in ("exact", "opinion"):
         raise InputError(
             f'The basis of "{name_of(function)}" is "exact" or "opinion", not {basis!r}.'
@@ -96,10 +94,7 @@ def _read(result: Any, complaint: str) -> Feedback:
 
 def names_a_function(reference: object) -> bool:
     """Whether it is meant as FILE.py:FUNCTION."""
-    return isinstance(reference, str) and ".py" in (
-        reference[-3:],
-        reference.rpartition(":")[0][-3:],
-    )
+    return isinstance(reference, str) and bool(re.search(r"\.py(?::[^:]*)?\Z", reference))
 
 
 def is_a_function(reference: object) -> bool:

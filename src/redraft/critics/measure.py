@@ -41,14 +41,8 @@ def measure_critic(scorer: str | Callable[..., Any], *, is_maximized: bool) -> C
     name = scorer if isinstance(scorer, str) else name_of(scorer)
     version = command_version(scorer) if isinstance(scorer, str) else ""
     traits = Traits(measure=Measure(is_maximized), is_portable=False)
-    return Critic(
-        f"{'maximize' if is_maximized else 'minimize'} {name}",
-        judge,
-        "exact",
-        None,
-        version,
-        traits,
-    )
+    aim = "maximize" if is_maximized else "minimize"
+    return Critic(f"{aim} {name}", judge, version=version, traits=traits)
 
 
 def measured_by(command: str, ended: Exit) -> Feedback:
@@ -60,9 +54,8 @@ def measured_by(command: str, ended: Exit) -> Feedback:
         return fail("no-number", f"The measure printed no number.\n{output}".strip())
     if (last := found[-1])["comma"]:
         return fail("no-number", f'"{last[0]}" may be one number or two. Print it with a point.')
-    value = float(last["number"].replace(",", "").replace("−", "-")) + 60 * int(
-        last["minutes"] or 0
-    )
+    value = float(last["number"].replace(",", "").replace("−", "-"))
+    value += 60 * int(last["minutes"] or 0)
     unit = last["unit"] if last["unit"].lower() in UNITS else ""
     return replace(measured(value, "" if output == last[0] else output), unit=unit)
 

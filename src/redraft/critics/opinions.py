@@ -74,17 +74,11 @@ async def _opinion(
         (name for name, answer in replies.items() if _is_unmet(answer, scale, case.pass_score)),
         key=lambda name: replies[name].score,
     )
-    unexplained = [
-        name
-        for name in unmet[:_MOST_EXPLANATIONS]
-        if case.wants_reasons
-        and not (replies[name].reason or replies[name].suggestion or replies[name].quotes)
-    ]
-    reasons = await gather(*(explanation(case.ask, material, questions[n]) for n in unexplained))
-    replies |= {
-        n: replace(replies[n], reason=why) for n, why in zip(unexplained, reasons, strict=True)
-    }
-
+    first = unmet[:_MOST_EXPLANATIONS]
+    with_reasons = await gather(
+        *(explained(case, material, questions[n], replies[n]) for n in first)
+    )
+    replies |= zip(first, with_reasons, strict=True)
     findings = await off_loop_if(
         len(case.text) > SLOW_CHARACTERS,
         lambda: [
@@ -104,17 +98,21 @@ async def _opinion(
     )
 
 
+async def explained(case: Case, material: Material, question: Question, answer: Answer) -> Answer:
+    """A bare no costs one more call, if anyone will read the reason."""
+    if answer.reason or answer.suggestion or answer.quotes or not case.wants_reasons:
+        return answer
+    return replace(answer, reason=await explanation(case.ask, material, question))
+
+
 async def _answers(
     case: Case, material: Material, questions: Mapping[str, Question], apart: bool
 ) -> dict[str, Answer]:
     """A capable judge is asked the questions of the run's other critics in the same call."""
     distinct = list(dict.fromkeys(questions.values()))
     is_shared = case.ask.profile.is_capable and set(distinct) <= set(case.questions)
-    groups = (
-        [[question] for question in distinct]
-        if apart
-        else [list(case.questions) if is_shared else distinct]
-    )
+    together = list(case.questions) if is_shared else distinct
+    groups = [[question] for question in distinct] if apart else [together]
     replies = await gather(*(answers(case.ask, material, group) for group in groups))
     found = {q: a for pair in zip(groups, replies, strict=True) for q, a in zip(*pair, strict=True)}
     return {name: found[question] for name, question in questions.items()}

@@ -19,9 +19,8 @@ def plural_faults(text: str, name: str, language: str, *, is_certain: bool) -> l
     if (found := messages(text, form) if form else ()) is None:
         return [unreadable(form or "")] * is_certain
     findings = []
-    for value, message in (
-        [(message.value.text, message) for message in found] if form else [(text, None)]
-    ):
+    for message in found if form else [None]:
+        value = message.value.text if message else text
         try:
             arguments = icu.Parsed(value).arguments if icu.HAS_ICU.search(value) else []
         except ValueError as error:
@@ -39,9 +38,8 @@ def plural_faults(text: str, name: str, language: str, *, is_certain: bool) -> l
         else:  # it may have one more, for fractions
             count = int(stated[1])
     for forms in by_key(found, ()).values():
-        suffixes = [
-            end[0].lstrip("_") for form in forms if (end := PLURAL_KEY.search(str(form.key[-1])))
-        ]
+        ends = (PLURAL_KEY.search(str(entry.key[-1])) for entry in forms)
+        suffixes = [end[0].lstrip("_") for end in ends if end]
         if {"one", "other"} <= set(suffixes):
             faults = _category_faults(suffixes, language, "plural", is_certain=False)
             findings += [finding(f"It {fault}", forms[-1]) for fault in faults]
@@ -55,9 +53,8 @@ def _category_faults(
 ) -> Iterator[str]:
     numbers, present = categories(language, is_ordinal=kind != "plural"), set(keys)
     exact = {int(key[1:]) for key in present if key[1:].isdigit()}
-    if lacking := [
-        c for c, members in numbers.items() if c not in present and not members <= exact
-    ]:
+    lacking = [c for c, members in numbers.items() if c not in present and not members <= exact]
+    if lacking:
         yield f'lacks the plural forms that "{language}" needs: {", ".join(lacking)}.'
     if is_certain and (extra := present & set(icu.CATEGORIES) - numbers.keys()):
         yield f'has the form "{min(extra)}", which "{language}" never uses.'
@@ -75,13 +72,8 @@ def categories(language: str, *, is_ordinal: bool = False) -> dict[str, set[int]
             f'"{language}" is no language. Give a code, such as pl or pt-BR.'
         ) from None
     rule = locale.ordinal_form if is_ordinal else locale.plural_form
-    known = (
-        category for category in icu.CATEGORIES if category in rule.tags or category == "other"
-    )
-    return {
-        category: {number for number in range(1001) if rule(number) == category}
-        for category in known
-    }
+    known = (name for name in icu.CATEGORIES if name in rule.tags or name == "other")
+    return {name: {number for number in range(1001) if rule(number) == name} for name in known}
 
 
 def _forms_in_po(language: str) -> int:
@@ -97,10 +89,8 @@ def language_of(text: str, name: str) -> str | None:
     path = PurePath(name)
     stated = re.findall(r'"@@locale"\s*:\s*"([\w-]+)"|"Language: ([\w-]+)\\n"', text[:4000])
     named = (path.stem, re.split(r"[._]", path.stem)[-1], path.parent.name)
-    for code in (
-        *map("".join, stated),
-        *(part for part in named if re.fullmatch(r"[a-z]{2}([-_]\w+)?", part)),
-    ):
+    codes = (part for part in named if re.fullmatch(r"[a-z]{2}([-_]\w+)?", part))
+    for code in (*map("".join, stated), *codes):
         with contextlib.suppress(InputError):
             categories(code)
             return code

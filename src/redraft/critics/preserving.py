@@ -8,11 +8,12 @@ from redraft.core.critic import Case, Critic
 from redraft.core.errors import unknown
 from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.critics import translation
-from redraft.critics.exact import of_a_file
+from redraft.critics.exact import by_count, of_a_file
 from redraft.critics.plurals import categories, language_of, plural_faults
 from redraft.formats.links_and_code import code, links, misled_links
 from redraft.formats.markdown import code_blocks
 from redraft.formats.plain import plain
+from redraft.formats.spans import around
 
 _NUMBER = re.compile(
     r"(?:([$€£¥₹%])[^\S\n]?)?((?:(?<=[\s(])[-−])?\d+(?:[.,:]\d+)*)(?:[^\S\n]?([$€£¥₹%])(?!\d))?"
@@ -24,12 +25,7 @@ _MOST_FINDINGS = 50
 
 
 def _outside_code(text: str) -> str:
-    edges = [
-        0,
-        *(edge for block in code_blocks(text) for edge in (block.start, block.end)),
-        len(text),
-    ]
-    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return "".join(around(text, ((block.start, block.end) for block in code_blocks(text))))
 
 
 def _numbers(text: str) -> Iterator[str]:
@@ -61,13 +57,8 @@ def preserves(value: str) -> Critic:
     def check(text: str, case: Case) -> Feedback:
         original, name = plain(case.original or ""), case.name
         lost = (before := items(original)) - items(text)
-        findings = [
-            Finding(
-                kind="not-preserved",
-                message=f'"{item[:_SHOWN_CHARACTERS]}" is changed or gone. Keep it as it was.',
-            )
-            for item in list(lost)[:_MOST_FINDINGS]
-        ]
+        shown = (item[:_SHOWN_CHARACTERS] for item in list(lost)[:_MOST_FINDINGS])
+        findings = [translation.finding(translation.GONE.format(item)) for item in shown]
         others: list[Finding] = []
         if "links" in kinds:
             others += map(translation.finding, misled_links(original, text))
@@ -89,7 +80,6 @@ def plurals(language: str) -> Critic:
     forms = ", ".join(categories(language))
 
     def check(text: str, case: Case) -> Feedback:
-        findings = plural_faults(text, case.name, language, is_certain=True)
-        return Feedback("fail", 1 / (1 + len(findings)), findings) if findings else PASS
+        return by_count(plural_faults(text, case.name, language, is_certain=True))
 
     return of_a_file(f'Give each plural the forms that "{language}" has: {forms}.', check)

@@ -20,9 +20,8 @@ def findings_in(report: str, locate: Locate) -> list[Finding]:
     placed, others = [], []
     for line in filter(str.strip, report.splitlines()):
         found = _LINE.fullmatch(line.rstrip())
-        if found and (
-            place := locate(found[1], int(found[2]), int(found[3]) if found[3] else None)
-        ):
+        place = found and locate(found[1], int(found[2]), int(found[3]) if found[3] else None)
+        if found and place:
             placed.append(Finding(kind="check", part=place[0], span=place[1], message=found[4]))
         elif not _TALLY.match(line):
             others.append(line)

@@ -15,11 +15,10 @@ from redraft.core.threads import in_thread
 from redraft.critics import structure
 from redraft.critics.exact import exact
 from redraft.critics.preserving import plurals, preserves
-from redraft.critics.words import excludes_word, glossary
+from redraft.critics.words import MOST_PLACES, banned_at, excludes_word, glossary, verdict_on_bans
 from redraft.formats import counting
 from redraft.formats.literals import in_prose, literal_test
 from redraft.formats.plain import plain
-from redraft.formats.sections import is_long
 from redraft.formats.sentences import sentences
 from redraft.tasks import patterns
 from redraft.tasks.files import Snapshot
@@ -39,7 +38,6 @@ _UNITS: dict[str, tuple[str, Callable[[str], Sized]]] = {
     "lines": ("line", counting.lines),
     "bullets": ("bullet point", counting.bullets),
 }
-_MOST_PLACES = 1000
 _LEAST_FRESH_SHARE = 0.75
 _PLAIN_CHOICE = re.compile(r"(?:\(\?i\))?\^\((?:\?:)?([\w -]+(?:\|[\w -]+)+)\)(?:\\\.\?)?\$")
 _CASES: dict[str, tuple[str, Callable[[str], str]]] = {
@@ -145,27 +143,17 @@ def _contains(wanted: str) -> Critic:
 def _excludes(banned: str) -> Critic:
     pieces = re.split(r"(?<=\S) (?=\S)", banned)  # a line may end between two words
     pattern = r"\s+".join(map(re.escape, pieces))
-
-    def check(text: str) -> Feedback:
-        findings = forbidden(pattern, text)
-        score = 1 / (1 + len(findings)) if is_long(text) else 0
-        return Feedback("fail", score, findings) if findings else PASS
-
-    critic = exact(f'Do not use "{banned}".', check)
-    return critic.with_traits(
-        has_failed=lambda text: check(text).verdict == "fail", judges_unfinished=True
+    return exact(
+        f'Do not use "{banned}".',
+        lambda text: verdict_on_bans(forbidden(pattern, text), text),
+        has_failed=lambda text: bool(forbidden(pattern, text)),
+        judges_unfinished=True,
     )
 
 
 def forbidden(pattern: str, text: str) -> list[Finding]:
-    return [
-        Finding(
-            kind="forbidden",
-            span=match.span(),
-            message=f'It has "{match[0]}". Replace it, or leave it out.',
-        )
-        for match in itertools.islice(re.finditer(pattern, text, re.IGNORECASE), _MOST_PLACES)
-    ]
+    found = itertools.islice(re.finditer(pattern, text, re.IGNORECASE), MOST_PLACES)
+    return [banned_at(match.span(), match[0]) for match in found]
 
 
 def _edge(edge: str, wanted: str) -> Critic:
@@ -178,9 +166,7 @@ def _edge(edge: str, wanted: str) -> Critic:
         message = f'It {edge}s with "{actual}"; it must {edge} with "{wanted}".'
         return fail(f"wrong-{edge}", message)
 
-    return exact(f'{edge.capitalize()} with "{wanted}".', check).with_traits(
-        judges_unfinished=edge == "start"
-    )
+    return exact(f'{edge.capitalize()} with "{wanted}".', check, judges_unfinished=edge == "start")
 
 
 def _case(style: str) -> Critic:
@@ -199,9 +185,7 @@ def _case(style: str) -> Critic:
         share = 1 - len(wrong) / len(tokens)
         return fail("wrong-case", message, span=wrong[0].span(), score=share, remedy="rewrite")
 
-    return exact(requirement, check, partial(recased, convert=convert)).with_traits(
-        judges_unfinished=True
-    )
+    return exact(requirement, check, partial(recased, convert=convert), judges_unfinished=True)
 
 
 def recased(text: str, convert: Callable[[str], str]) -> str:

@@ -18,15 +18,9 @@ from redraft.core.summary import plural
 from redraft.core.threads import in_thread
 from redraft.critics.opinions import opinion_on
 from redraft.formats import queries
+from redraft.formats.queries import Column
 from redraft.sandbox.databases import database_at
-from redraft.sandbox.databases.base import (
-    Column,
-    Database,
-    QueryError,
-    Result,
-    holds_secrets,
-    quoted,
-)
+from redraft.sandbox.databases.base import Database, QueryError, Result, holds_secrets, quoted
 
 _UNPLACED = re.compile(r"(?:no such (?:column|table)|ambiguous column name): (.+)")
 _ANSWERS = "is a query that answers the question, and the rows that it returned are believable"
@@ -68,9 +62,8 @@ def _check(database: Database, query: str) -> Feedback:
         result = database.run(query)
     except QueryError as error:
         if database.dialect != "sqlite" and _may_show_a_secret(database, query):  # it quotes values
-            return fail(
-                "sql-error", re.sub(r"""(["']).*\1""", "[hidden]", str(error), flags=re.DOTALL)
-            )
+            message = re.sub(r"""(["']).*\1""", "[hidden]", str(error), flags=re.DOTALL)
+            return fail("sql-error", message)
         return fail("sql-error", f"{error}{_where_to_find(database, str(error))}")
     with contextlib.suppress(ValueError):  # SQLite may know a form that the parser does not
         tree = queries.parsed(query, database.dialect)
@@ -86,29 +79,22 @@ def _faults(database: Database, tree: Any) -> Iterator[tuple[str, str]]:
     read, compared = queries.columns_read(tree, database.tables), list(queries.comparisons(tree))
     known = {column.lower() for columns in database.tables.values() for column in columns}
     known |= {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
-    known |= {
-        name.lower()
-        for alias in tree.find_all(exp.TableAlias)
-        for name in (c.name for c in alias.columns)
-    }
+    known |= {c.name.lower() for alias in tree.find_all(exp.TableAlias) for c in alias.columns}
     for node in tree.find_all(exp.Column) if database.dialect == "sqlite" else ():
         # SQLite takes a name in double quotes for a string, if there is no such column.
         is_value = isinstance(node.parent, exp.Predicate) and node is not node.parent.this
-        if node.this.args.get("quoted") and not (
-            is_value or node.table or node.name.lower() in known
-        ):
+        is_known = node.table or node.name.lower() in known
+        if node.this.args.get("quoted") and not (is_value or is_known):
             yield "sql-error", f'No such column: "{node.name}"'
     for left, right in compared:
         if not (column := read.get(id(left))):
             continue
         if other := read.get(id(right)):
-            yield from (("wrong-join", fault) for fault in _mismatch(database, column, other))
+            yield from _mismatch(database, column, other)
         elif right.is_string or (isinstance(right, exp.Column) and right.name.lower() not in known):
             alike = {side.name for _, side in compared if side.name.lower() == right.name.lower()}
             if len(alike) == 1:  # or else the query allows for several spellings
-                yield from (
-                    ("wrong-value", fault) for fault in _misspelling(database, column, right.name)
-                )
+                yield from _misspelling(database, column, right.name)
 
 
 def _where_to_find(database: Database, error: str) -> str:
@@ -128,7 +114,7 @@ def _where_to_find(database: Database, error: str) -> str:
     return f". The schema has {', '.join(places)}. {advice}."
 
 
-def _mismatch(database: Database, *columns: Column) -> Iterator[str]:
+def _mismatch(database: Database, *columns: Column) -> Iterator[tuple[str, str]]:
     """Two columns that the query matches up, though the foreign keys lead them to other tables."""
     keys = [[".".join(column).lower() for column in pair] for pair in database.foreign_keys]
     left, right = (".".join(column).lower() for column in columns)
@@ -138,23 +124,20 @@ def _mismatch(database: Database, *columns: Column) -> Iterator[str]:
         families |= dict.fromkeys(family, family)
     if left in families and right in families and right not in families[left]:
         links = (" = ".join(pair) for pair in keys if families[pair[0]] & {left, right})
-        listed = ", ".join(links)
-        yield f"{left} and {right} are keys to different things. The schema links {listed}."
+        fault = f"{left} and {right} are keys to different things."
+        yield "wrong-join", f"{fault} The schema links {', '.join(links)}."
 
 
-def _misspelling(database: Database, column: Column, value: str) -> Iterator[str]:
+def _misspelling(database: Database, column: Column, value: str) -> Iterator[tuple[str, str]]:
     """A value that the query compares with, which the data has only in another case."""
     name, literal = quoted(column[1]), "'{}'".format(value.replace("'", "''"))
     rows = f"SELECT DISTINCT {name} FROM {database.table_name(column[0])} WHERE"
     with contextlib.suppress(QueryError):
-        if not (
-            holds_secrets(column[1]) or database.run(f"{rows} {name} = {literal} LIMIT 1").rows
-        ):
-            alike = database.run(f"{rows} lower(trim({name})) = lower(trim({literal})) LIMIT 1")
-            yield from (
-                f"No row has '{value}'. The data spells it '{spelling}'."
-                for (spelling,) in alike.rows
-            )
+        if holds_secrets(column[1]) or database.run(f"{rows} {name} = {literal} LIMIT 1").rows:
+            return
+        alike = database.run(f"{rows} lower(trim({name})) = lower(trim({literal})) LIMIT 1")
+        for (spelling,) in alike.rows:
+            yield "wrong-value", f"No row has '{value}'. The data spells it '{spelling}'."
 
 
 def _repeated_rows(database: Database, query: str, totals: Sequence[str]) -> str | None:
@@ -164,25 +147,16 @@ def _repeated_rows(database: Database, query: str, totals: Sequence[str]) -> str
     with contextlib.suppress(ValueError, QueryError):
         tree = queries.parsed(query, database.dialect)
         for total in (node for node in tree.walk() if node.key in totals):
-            select, place = (
-                total.parent_select,
-                queries.columns_read(tree, database.tables).get(id(total.this)),
-            )
+            select = total.parent_select
+            place = queries.columns_read(tree, database.tables).get(id(total.this))
             if not (place and select.args.get("joins")):
                 continue
-            named = (
-                table
-                for table in select.find_all(exp.Table)
-                if table.name.lower() == place[0].lower()
-            )
-            row = exp.column(
-                "ctid" if database.dialect == "postgres" else "rowid",
-                total.this.table or next(named).alias_or_name,
-            )
+            named = (t for t in select.find_all(exp.Table) if t.name.lower() == place[0].lower())
+            row_id = "ctid" if database.dialect == "postgres" else "rowid"
+            row = exp.column(row_id, total.this.table or next(named).alias_or_name)
             counting = select.select(exp.Count(this=exp.Distinct(expressions=[row])), "count(*)")
-            if any(
-                row[-1] > row[-2] > 0 for row in database.run(counting.sql(database.dialect)).rows
-            ):
+            counts = database.run(counting.sql(database.dialect)).rows
+            if any(every > distinct > 0 for *_, distinct, every in counts):
                 effect = "is too large" if total.key == "sum" else "counts some more than once"
                 return f"The join repeats rows of {place[0]}, so {total.sql()} {effect}."
     return None
@@ -209,9 +183,8 @@ def _shown(database: Database, query: str) -> str:
         )
         for row in result.rows[:_SHOWN_ROWS]
     ]
-    return "\n".join(
-        [f"It returned {plural(len(result.rows), 'row')}:", " | ".join(result.columns), *lines]
-    )
+    opening = f"It returned {plural(len(result.rows), 'row')}:"
+    return "\n".join([opening, " | ".join(result.columns), *lines])
 
 
 def is_same_order(database: Database, result: Result, gold: str) -> bool:

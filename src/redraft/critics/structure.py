@@ -11,6 +11,7 @@ from redraft.core.critic import Case, Critic, Traits
 from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, Finding, abstain, fail
 from redraft.critics import schema_errors
+from redraft.critics.exact import by_count
 from redraft.sandbox.process import run_process
 
 Fault = tuple[Sequence[str | int], str]
@@ -60,7 +61,7 @@ def json_critic(name: str, schema: Mapping[str, Any]) -> Critic:
             return abstain("crashed", f"The schema could not be applied: {ended.stderr[-300:]}")
         return _verdict(json.loads(ended.stdout))
 
-    return Critic(name, judge, requirement=_requirement(schema), traits=Traits(schema=schema))
+    return _critic(name, judge, schema)
 
 
 def typed_output(output: Any) -> tuple[Critic, Callable[[str], Any]]:
@@ -110,16 +111,13 @@ def typed_output(output: Any) -> tuple[Critic, Callable[[str], Any]]:
             return None
 
     name = f"output={getattr(output, '__name__', output)}"
-    return Critic(
-        name, judge, requirement=_requirement(schema), traits=Traits(schema=schema)
-    ), parse
+    return _critic(name, judge, schema), parse
 
 
-def _requirement(schema: Mapping[str, Any]) -> str:
-    if not schema:
-        return "Reply with JSON only."
+def _critic(name: str, judge: Callable[[Case], Any], schema: Mapping[str, Any]) -> Critic:
     compact = json.dumps(schema, separators=(",", ":"), ensure_ascii=False)
-    return f"Reply with JSON only, fitting this schema: {compact}"
+    requirement = "Reply with JSON only" + (f", fitting this schema: {compact}" if schema else ".")
+    return Critic(name, judge, requirement=requirement, traits=Traits(schema=schema))
 
 
 def _parse(text: str) -> Any:
@@ -146,8 +144,7 @@ def _verdict(faults: Iterable[Fault]) -> Feedback:
         Finding(kind="schema", where=_path(path), message=f"{message.rstrip('.')}.")
         for path, message in faults
     ]
-    # Any JSON outranks text that does not parse, and fewer faults outrank more.
-    return Feedback("fail", 1 / (1 + len(findings)), findings) if findings else PASS
+    return by_count(findings)  # so any JSON outranks text that does not parse
 
 
 def _path(steps: Sequence[str | int]) -> str:

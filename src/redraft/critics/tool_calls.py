@@ -36,9 +36,8 @@ def tool_calls(tools: Sequence[Mapping[str, Any]], choice: Any) -> Critic:
             for number, feedback in enumerate(verdicts, 1)
             for finding in feedback.findings
         ]
-        return Feedback(
-            worst_verdict(verdicts), fmean(verdict.score for verdict in verdicts), findings
-        )
+        score = fmean(verdict.score for verdict in verdicts)
+        return Feedback(worst_verdict(verdicts), score, findings)
 
     return Critic(TOOL_CALLS, judge, traits=Traits(reads="calls", is_portable=False))
 
@@ -72,9 +71,7 @@ def unmatched(globs: Sequence[str], tools: Sequence[Mapping[str, Any]]) -> list[
     """A warning for each that guards nothing."""
     names = [tool[tool.get("type", "function")]["name"] for tool in tools]
     idle = (glob for glob in globs if not any(is_guarded(name, [glob]) for name in names))
-    return [
-        f"--guard-tool {pattern} matches no tool that was offered." for pattern in idle if names
-    ]
+    return [f"--guard-tool {glob} matches no tool that was offered." for glob in idle if names]
 
 
 def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Critic]:
@@ -90,9 +87,8 @@ def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Cri
         async def judge(case: Case) -> Feedback:
             calls = case.tool_calls or ()
             words = case.text.removesuffix(with_calls_shown("", calls)).rstrip()
-            feedback = await critic.check(
-                replace(case, text=with_calls_shown(words, concerned(calls)))
-            )
+            shown = with_calls_shown(words, concerned(calls))
+            feedback = await critic.check(replace(case, text=shown))
             places = [f"call {n}" for n, call in enumerate(calls, 1) if concerned([call])]
             found = (replace(f, span=None, where=at) for f in feedback.findings for at in places)
             return replace(feedback, findings=tuple(dict.fromkeys(found)))
@@ -117,17 +113,13 @@ async def _judge_call(
     if not schemas:
         return fail("unknown-tool", "No tool may be called here. Answer in words.")
     if name not in schemas:
-        choices = difflib.get_close_matches(name, schemas, n=20, cutoff=0)
-        return fail(
-            "unknown-tool", f'The tool "{name}" is not on offer. Choose from: {", ".join(choices)}.'
-        )
+        choices = ", ".join(difflib.get_close_matches(name, schemas, n=20, cutoff=0))
+        return fail("unknown-tool", f'The tool "{name}" is not on offer. Choose from: {choices}.')
     critic = _arguments_critic(json.dumps(schemas[name]))
     feedback = await critic.check(replace(case, text=arguments))
     if feedback.verdict == "fail" and not feedback.score:  # any JSON scores above 0
-        message = (
-            f"{feedback.findings[0].message} The arguments were: {arguments[:_SHOWN_CHARACTERS]}"
-        )
-        return fail(feedback.findings[0].kind, message)
+        fault, shown = feedback.findings[0], arguments[:_SHOWN_CHARACTERS]
+        return fail(fault.kind, f"{fault.message} The arguments were: {shown}")
     return feedback if feedback.findings else PASS
 
 

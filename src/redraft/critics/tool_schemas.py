@@ -44,12 +44,8 @@ def _standard(part: Any, root: dict[str, Any]) -> Any:
         standard["type"] = standard["type"].lower()  # Gemini's are in capitals
     if standard.get("nullable") is not True or part is root:
         return standard
-    if isinstance(standard.get("type"), str) and not standard.keys() & {
-        "enum",
-        "$ref",
-        "allOf",
-        "anyOf",
-    }:
+    is_narrowed = standard.keys() & {"enum", "$ref", "allOf", "anyOf"}
+    if isinstance(standard.get("type"), str) and not is_narrowed:
         return {**standard, "type": [standard["type"], "null"]}
     return {"if": {"type": "null"}, "else": standard}
 

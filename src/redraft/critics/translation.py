@@ -16,6 +16,7 @@ Key = tuple[str | int, ...]
 PLURAL_KEY = re.compile(rf"(?:\A|_)(?:{'|'.join(icu.CATEGORIES)})\Z")
 _LOCALE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z]{2,4})?")
 MOST_FINDINGS = 200
+GONE = '"{}" is changed or gone. Keep it as it was.'
 
 
 @dataclass(frozen=True)
@@ -80,17 +81,13 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
 def placeholder_faults(pair: Pair) -> Iterator[str]:
     if pair.is_message and _nests(pair.source, pair.source) and not _nests(pair.text, pair.source):
         yield "Its tags or braces no longer open and close in pairs."
-    if (
-        pair.is_icu
-        or icu.HAS_ICU.search(pair.source)
-        or (icu.HAS_ICU.search(pair.text) and "{{" not in pair.source)
-    ):
+    has_become_icu = icu.HAS_ICU.search(pair.text) and "{{" not in pair.source
+    if pair.is_icu or icu.HAS_ICU.search(pair.source) or has_become_icu:
         with contextlib.suppress(ValueError):  # then the original is no ICU message after all
             original = icu.Parsed(pair.source, needs_other=False)
             yield from _icu_faults(original, pair.text)
-            yield from _differences(
-                *(set(placeholders.TAG.findall(side)) for side in (pair.source, pair.text))
-            )
+            tags = (set(placeholders.TAG.findall(side)) for side in (pair.source, pair.text))
+            yield from _differences(*tags)
             return
     old, new = (_slots(side, has_tags=pair.is_message) for side in (pair.source, pair.text))
     needed = old & _slots(pair.singular, has_tags=True) if pair.singular is not None else old
@@ -100,9 +97,7 @@ def placeholder_faults(pair: Pair) -> Iterator[str]:
     elif pair.is_message:
         yield from _differences(set(needed), set(new) - (set(old) - set(needed)))
     else:
-        yield from (
-            f'"{_as_written(slot)}" is changed or gone. Keep it as it was.' for slot in needed - new
-        )
+        yield from (GONE.format(_as_written(slot)) for slot in needed - new)
 
 
 def _nests(message: str, source: str) -> bool:
@@ -135,10 +130,7 @@ def _as_written(slot: str) -> str:
 
 
 def _differences(old: set[str], new: set[str]) -> Iterator[str]:
-    yield from (
-        f'"{_as_written(slot)}" is changed or gone. Keep it as it was.'
-        for slot in sorted(old - new)
-    )
+    yield from (GONE.format(_as_written(slot)) for slot in sorted(old - new))
     yield from (f'The original has no "{_as_written(slot)}" here.' for slot in sorted(new - old))
 
 
@@ -148,17 +140,12 @@ def _icu_faults(original: icu.Parsed, text: str) -> Iterator[str]:
     except ValueError as error:
         yield f"It is no valid ICU message: {error}."
         return
-    old, new = (
-        {f"{{{argument.name}}}" for argument in side} for side in (original.arguments, translated)
-    )
+    old, new = ({f"{{{one.name}}}" for one in side} for side in (original.arguments, translated))
     hint = " An apostrophe before a brace hides it, so write ’ there." * ("'{" in text)
     yield from (difference + hint for difference in _differences(old, new))
     for wanted in (argument for argument in original.arguments if f"{{{argument.name}}}" in new):
-        alike = [
-            o
-            for o in translated
-            if (o.name, o.kind, o.style) == (wanted.name, wanted.kind, wanted.style)
-        ]
+        named = [other for other in translated if other.name == wanted.name]
+        alike = [one for one in named if (one.kind, one.style) == (wanted.kind, wanted.style)]
         if not alike and wanted.kind:
             yield f"Keep {wanted.name} as a {wanted.kind} {wanted.style}".strip() + "."
         is_select = wanted.kind == "select"
@@ -167,13 +154,8 @@ def _icu_faults(original: icu.Parsed, text: str) -> Iterator[str]:
             yield f'{wanted.name} has lost its branch "{min(lost)}".'
         for other in alike:
             yield from _branch_faults(wanted, other)
-        is_shown = not wanted.branches
-        shown = (
-            not o.branches or any(o.name in b for b in o.branches.values())
-            for o in translated
-            if o.name == wanted.name
-        )
-        if is_shown and not any(shown):
+        shown = (not o.branches or any(o.name in b for b in o.branches.values()) for o in named)
+        if not (wanted.branches or any(shown)):
             yield f"It no longer shows {{{wanted.name}}}."
     for wanted in (argument for argument in translated if argument.kind in icu.PLURALS):
         unknown = (key for key in wanted.branches if key not in icu.CATEGORIES and key[0] != "=")
@@ -201,24 +183,16 @@ def by_key(found: Sequence[Message], others: Sequence[Message]) -> dict[Key, lis
     grouped = defaultdict(list)
     plurals = {_stem(message) for message in (*found, *others) if message.name.endswith("other")}
     for entry in found:
-        key = (
-            entry.key[:2]
-            if entry.sources
-            else _stem(entry)
-            if _stem(entry) in plurals
-            else entry.key
-        )
-        if entry.sources[:1] != ("",) and not entry.name.startswith("@"):  # those only describe
+        key = _stem(entry) if _stem(entry) in plurals else entry.key
+        key = entry.key[:2] if entry.sources else key
+        if not (entry.is_header or entry.name.startswith("@")):  # those only describe
             grouped[key[is_rooted:]].append(entry)
     return grouped
 
 
 def _stem(message: Message) -> Key:
-    last = message.key[-1:]
-    return (
-        *message.key[:-1],
-        *(PLURAL_KEY.sub("_#", part) if isinstance(part, str) else part for part in last),
-    )
+    last = (PLURAL_KEY.sub("_#", end) if isinstance(end, str) else end for end in message.key[-1:])
+    return (*message.key[:-1], *last)
 
 
 def _sources_of(message: Message, originals: Sequence[Message]) -> Sequence[str]:
@@ -229,14 +203,10 @@ def _sources_of(message: Message, originals: Sequence[Message]) -> Sequence[str]
 
 
 def finding(fault: str, message: Message | None = None) -> Finding:
-    if message is None:
-        return Finding(kind="not-preserved", message=fault)
-    return Finding(
-        kind="not-preserved", message=f"{message.name}: {fault}", span=message.value.span
-    )
+    where, span = (f"{message.name}: ", message.value.span) if message else ("", None)
+    return Finding(kind="not-preserved", message=where + fault, span=span)
 
 
 def unreadable(form: str) -> Finding:
-    return finding(
-        f"It does not parse as {form.upper()}. Give the file alone, with nothing around it."
-    )
+    advice = "Give the file alone, with nothing around it."
+    return finding(f"It does not parse as {form.upper()}. {advice}")

@@ -8,20 +8,21 @@ from pathlib import Path
 from redraft.core import limits
 from redraft.core.critic import Case, Critic
 from redraft.core.errors import InputError
-from redraft.core.feedback import PASS, Feedback, Finding
-from redraft.critics.exact import of_a_file
+from redraft.core.feedback import Feedback, Finding
+from redraft.critics.exact import by_count, of_a_file
 from redraft.critics.translation import Pair, by_message
 from redraft.formats.links_and_code import anchor_of, linked_anchors
 from redraft.formats.plain import plain
 from redraft.formats.prose import prose
 from redraft.formats.sections import is_long
+from redraft.formats.spans import Span
 from redraft.formats.terms import Terms, Use, key_of
 from redraft.tasks.files import Snapshot
 from redraft.tasks.task import as_text
 
 _COLUMNS = ("use", "avoid", "source")
 _MOST_STATED = 30  # in the first prompt; a finding names any other
-_MOST_PLACES = 1000
+MOST_PLACES = 1000
 _SHORTEST_IN_A_COMPOUND = 5
 _MAY_BE_MARKUP = re.compile(r"[`{<\[:]|    |\t")
 
@@ -30,12 +31,10 @@ def excludes_word(banned: str) -> Critic:
     terms = Terms([banned])
 
     def check(text: str, case: Case) -> Feedback:
-        findings = [
-            Finding(kind="forbidden", span=use.span, message=_said_of(use))
-            for use in terms.in_prose(text, case.name)[:_MOST_PLACES]
-        ]
-        score = 1 / (1 + len(findings)) if is_long(text) else 0
-        return Feedback("fail", score, findings) if findings else PASS
+        uses = terms.in_prose(text, case.name)[:MOST_PLACES]
+        return verdict_on_bans(
+            [banned_at(use.span, " ".join(use.words.split())) for use in uses], text
+        )
 
     def has_failed(start: str) -> bool:
         """Of half a text with markup, it is not known what will prove to be prose."""
@@ -46,9 +45,14 @@ def excludes_word(banned: str) -> Critic:
     )
 
 
-def _said_of(use: Use) -> str:
-    words = " ".join(use.words.split())
-    return f'It has "{words}". Replace it, or leave it out.'
+def banned_at(span: Span, words: str) -> Finding:
+    message = f'It has "{words}". Replace it, or leave it out.'
+    return Finding(kind="forbidden", span=span, message=message)
+
+
+def verdict_on_bans(findings: list[Finding], text: str) -> Feedback:
+    """Only in a long text do fewer uses rank higher."""
+    return Feedback("fail", 0, findings) if findings and not is_long(text) else by_count(findings)
 
 
 def glossary(file: Path, snapshot: Snapshot) -> Critic:
@@ -71,10 +75,9 @@ def glossary(file: Path, snapshot: Snapshot) -> Critic:
             if (used := instead.get(key_of(use.words))) is not None
             if " ".join(use.words.split()) != used
         ]
-        findings += (
-            by_message(plain(case.original or ""), text, case.name, untranslated) if sources else []
-        )
-        return Feedback("fail", 1 / (1 + len(findings)), findings) if findings else PASS
+        if sources:
+            findings += by_message(plain(case.original or ""), text, case.name, untranslated)
+        return by_count(findings)
 
     stated = [
         f'"{used}", not "{term}"' if used else f'never "{term}"' for term, used in avoided.items()
@@ -100,9 +103,8 @@ def _finding(use: Use, used: str, text: str) -> Finding:
     line = text[text.rfind("\n", 0, start) + 1 : end] + text[end : end + 200].partition("\n")[0]
     if f"#{(anchor := anchor_of(line))}" in text and anchor in linked_anchors(text):
         message, is_swap = f'{message} Links lead here, so put <a id="{anchor}"></a> above.', False
-    return Finding(
-        kind="forbidden", span=use.span, message=message, fix=used if used and is_swap else None
-    )
+    fix = used if used and is_swap else None
+    return Finding(kind="forbidden", span=use.span, message=message, fix=fix)
 
 
 def _for_translations(sources: Mapping[str, str]) -> Callable[[Pair], Iterator[str]]:
@@ -110,9 +112,8 @@ def _for_translations(sources: Mapping[str, str]) -> Callable[[Pair], Iterator[s
 
     def faults(pair: Pair) -> Iterator[str]:
         seen = key_of(" ".join(stretch.text for stretch in prose(pair.text, pair.file)))
-        for term in dict.fromkeys(
-            key_of(use.words) for use in terms.in_prose(pair.source, pair.file)
-        ):
+        uses = terms.in_prose(pair.source, pair.file)
+        for term in dict.fromkeys(key_of(use.words) for use in uses):
             forms = [key_of(form) for form in wanted.get(term, "").split(";") if form.strip()]
             if forms and not any(_has_form(seen, form) for form in forms):
                 yield f'The original has "{term}", which is "{wanted[term]}" in the glossary.'

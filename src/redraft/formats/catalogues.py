@@ -30,6 +30,10 @@ class Message:
     def name(self) -> str:
         return ".".join(str(part) for part in self.key if part not in ("", "msgstr"))[:80]
 
+    @property
+    def is_header(self) -> bool:
+        return self.sources[:1] == ("",)
+
 
 def format_of(text: str, name: str = "") -> str | None:
     """By its file's name, or with none, by its look. None for what is no catalogue."""
@@ -54,10 +58,9 @@ def _of_json(text: str) -> Iterator[Message]:
     if (found := leaves(text)) is None:
         raise ValueError("no JSON")
     for leaf in found:
-        inside = (
-            (leaf.start + 1, leaf.end - 1) if isinstance(leaf.value, str) else (leaf.start,) * 2
-        )
-        yield Message(leaf.path, Stretch.of(text, inside[0], inside[1], IN_DOUBLE_QUOTES))
+        is_text = isinstance(leaf.value, str)
+        start, end = (leaf.start + 1, leaf.end - 1) if is_text else (leaf.start, leaf.start)
+        yield Message(leaf.path, Stretch.of(text, start, end, IN_DOUBLE_QUOTES))
 
 
 def _of_yaml(text: str) -> Iterator[Message]:
@@ -76,12 +79,12 @@ def _of_yaml(text: str) -> Iterator[Message]:
                 start = text.find("\n", start, end) + 1 or end
             escapes = {'"': IN_DOUBLE_QUOTES, "'": IN_SINGLE_QUOTES}.get(node.style or "")
             yield Message(path, Stretch.of(text, start, end, escapes or AS_WRITTEN))
+        elif not is_repeat and isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                yield from walk(value, (*path, str(key.value)))
         elif not is_repeat:
             for index, item in enumerate(node.value):
-                key, value = (
-                    (str(item[0].value), item[1]) if isinstance(item, tuple) else (index, item)
-                )
-                yield from walk(value, (*path, key))
+                yield from walk(item, (*path, index))
 
     try:
         documents = list(yaml.compose_all(text, yaml.SafeLoader))
@@ -102,9 +105,7 @@ def _of_po(text: str) -> Iterator[Message]:
             fields = {}
         fields[found[1]] = value.text
         if found[1].startswith("msgstr"):
-            sources = tuple(
-                fields[keyword] for keyword in ("msgid", "msgid_plural") if keyword in fields
-            )
+            sources = tuple(fields[name] for name in ("msgid", "msgid_plural") if name in fields)
             if not sources:
                 raise ValueError("no msgid")
             yield Message((fields.get("msgctxt", ""), sources[0], found[1]), value, sources)

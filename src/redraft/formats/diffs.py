@@ -27,9 +27,8 @@ def word_diff(before: str, after: str) -> list[Change]:
             word = re.split(r"\s", old, maxsplit=1)[0]
             same = old if old == new else word * (word == re.split(r"\s", new, maxsplit=1)[0])
             changes += [("same", same), ("removed", old[len(same) :]), ("added", new[len(same) :])]
-    runs = itertools.groupby(
-        (change for change in changes if change[1]), key=lambda change: change[0]
-    )
+    changes = [change for change in changes if change[1]]
+    runs = itertools.groupby(changes, key=lambda change: change[0])
     return [(kind, "".join(text for _, text in run)) for kind, run in runs]
 
 

@@ -22,7 +22,7 @@ def figures_in(text: str) -> list[re.Match[str]]:
 def as_written_in(source: str, figure: re.Match[str]) -> str | None:
     """How the source writes that figure. None if it lacks it."""
     known = _spellings(source)
-    if spelt := next(filter(None, map(known.get, _readings(figure))), None):
+    if spelt := known.get(_reading(figure)):
         return spelt
     parts = re.split(r"[,\s]", figure["digits"])  # "3,4" and "5 100" may be two each
     has_all = parts[1:] and all(_value(part) in known for part in parts) and len(parts[-1]) != 3
@@ -33,29 +33,23 @@ def as_written_in(source: str, figure: re.Match[str]) -> str | None:
 def _spellings(source: str) -> dict[object, str]:
     from text_to_num import alpha2digit
 
-    known: dict[object, str] = {}
     # The library's time grows with the square of a text's length.
-    pieces = (
-        alpha2digit(found, "en", threshold=0) for found in re.findall(r"[^.\n]{1,500}", source)
-    )
-    for found in _FIGURE.finditer("\n".join(pieces)):
-        known |= dict.fromkeys(_readings(found), "")
+    pieces = re.findall(r"[^.\n]{1,500}", source)
+    in_digits = "\n".join(alpha2digit(piece, "en", threshold=0) for piece in pieces)
+    known = {_reading(found): "" for found in _FIGURE.finditer(in_digits)}
     for found in _FIGURE.finditer(source):
         is_bullet = source[found.start() - 1 : found.start()] in ("", "\n")
         parts = found["digits"].split() if is_bullet or not found["sign"] else []
-        known |= {_value(part): part for part in parts} | dict.fromkeys(_readings(found), found[0])
+        known |= {_value(part): part for part in parts} | {_reading(found): found[0]}
     return {value: spelt or str(value) for value, spelt in known.items()}
 
 
-def _readings(figure: re.Match[str]) -> list[object]:
-    """One value, or two where a mark may be decimal or may group thousands."""
+def _reading(figure: re.Match[str]) -> object:
+    """A point is taken for a decimal one wherever it can be, and a comma for a thousands' mark."""
     digits = re.sub(r"[^\d.,]", "", figure["digits"])
-    plain = [digits.replace(",", ".")]
-    if grouped := _GROUPED.fullmatch(digits):
-        whole = digits.replace(grouped[1], "").replace(",", ".")
-        # A point is taken for a decimal one wherever it can be.
-        plain = [digits] if re.fullmatch(r"\d+\.\d+", digits) else [whole]
-    return [_value("-" * bool(figure["sign"]) + character) for character in plain]
+    if (grouped := _GROUPED.fullmatch(digits)) and not re.fullmatch(r"\d+\.\d+", digits):
+        digits = digits.replace(grouped[1], "")
+    return _value("-" * bool(figure["sign"]) + digits.replace(",", "."))
 
 
 def _value(number: str) -> object:

@@ -5,6 +5,7 @@ import math
 import operator
 import re
 from fractions import Fraction
+from typing import TypeVar
 
 _PLAIN = (
     (r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))"),
@@ -22,6 +23,7 @@ _OPERATIONS = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
 }
+_Number = TypeVar("_Number", Fraction, float)
 
 
 def in_plain_signs(line: str) -> str:
@@ -45,20 +47,28 @@ def differs(value: Fraction, formula: str, result: str) -> bool:
 
 
 def value_of(formula: str) -> Fraction | None:
-    def of(node: ast.expr) -> Fraction:
-        match node:
-            case ast.Constant(value=int() | float()):
-                return Fraction(str(node.value))
-            case ast.UnaryOp(op=ast.USub()):
-                return -of(node.operand)
-            case ast.BinOp():
-                return Fraction(_OPERATIONS[type(node.op)](of(node.left), of(node.right)))
-        raise ValueError
-
     # "6 / 1/2" divides by a half, and "50 + 10%" adds a tenth of 50.
     if re.search(r"/ +[\d.]+/|[+-] *[\d.]+% *\Z|[\d)] *\(", formula):
         return None
+    return computed(re.sub(r"([\d.]+) ?%", r"(\1/100)", formula), Fraction)
+
+
+def computed(formula: str, number: type[_Number]) -> _Number | None:
+    """None unless it is arithmetic as Python writes it. Only floats are raised to a power."""
+
+    def of(node: ast.expr) -> _Number:
+        match node:
+            case ast.Constant(value=int() | float()):
+                return number(str(node.value))
+            case ast.UnaryOp(op=ast.USub()):
+                return -of(node.operand)
+            case ast.BinOp(op=ast.Pow()) if issubclass(number, float):
+                return number(math.pow(of(node.left), of(node.right)))
+            case ast.BinOp():
+                return number(_OPERATIONS[type(node.op)](of(node.left), of(node.right)))
+        raise ValueError
+
     try:
-        return of(ast.parse(re.sub(r"([\d.]+) ?%", r"(\1/100)", formula), mode="eval").body)
+        return of(ast.parse(formula, mode="eval").body)
     except (SyntaxError, ValueError, KeyError, ArithmeticError):
         return None

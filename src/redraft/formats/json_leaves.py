@@ -20,12 +20,17 @@ class Leaf:
         return "".join(f"/{str(part).replace('~', '~0').replace('/', '~1')}" for part in self.path)
 
 
+def is_json(text: str) -> bool:
+    """Whether it is an object or an array."""
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except (ValueError, RecursionError):
+        return False
+
+
 def leaves(text: str) -> list[Leaf] | None:
     """An empty list or object is one too. None unless the text is an object or an array."""
-    try:
-        if not isinstance(json.loads(text), dict | list):
-            return None
-    except (ValueError, RecursionError):
+    if not is_json(text):
         return None
     found, path, tokens = [], list[Any](), list(_TOKEN.finditer(text))
     for token, following in zip(tokens, [*tokens[1:], tokens[0]], strict=True):

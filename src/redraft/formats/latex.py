@@ -1,9 +1,9 @@
 """The value of a short formula in LaTeX. SymPy would add a quarter to the size of an install."""
 
-import ast
 import math
-import operator
 import re
+
+from redraft.formats.formulas import computed
 
 _LONGEST = 200
 _WITHOUT_VALUE = r"\\(?:text|mathrm|mbox)\{[^{}]*\}(?:\^\{?\d\}?)?|\\(?:left|right|[,;! ])|\^\\circ"
@@ -15,13 +15,6 @@ _GROUPS = {
     r"\\sqrt\[(\d+)\]\{([^{}]+)\}": r"((\2)**(1/\1))",
     r"\\sqrt ?(?:\{([^{}]+)\}|(\d))": r"((\1\2)**0.5)",
     r"\*\*\{([^{}]+)\}": r"**(\1)",
-}
-_OPERATIONS = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: math.pow,
 }
 
 
@@ -35,19 +28,5 @@ def value_of(latex: str) -> float | None:
     formula = re.sub(r"(?<=[\d)]) *(?=\()", "*", formula)
     if re.search(r"[^\d.()*/+ -]", formula):
         return None
-    try:
-        value = _computed(ast.parse(formula.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, KeyError, ArithmeticError):
-        return None
-    return value if math.isfinite(value) else None
-
-
-def _computed(node: ast.expr) -> float:
-    match node:
-        case ast.Constant(value=int() | float() as number):
-            return float(number)
-        case ast.UnaryOp(op=ast.USub()):
-            return -_computed(node.operand)
-        case ast.BinOp():
-            return float(_OPERATIONS[type(node.op)](_computed(node.left), _computed(node.right)))
-    raise ValueError
+    value = computed(formula.strip(), float)
+    return value if value is not None and math.isfinite(value) else None

@@ -2,13 +2,13 @@
 
 import bisect
 import functools
-import json
 import re
 from collections.abc import Callable
 
 from redraft.formats.diffs import looks_like_code
+from redraft.formats.json_leaves import is_json
 from redraft.formats.markdown import code_blocks
-from redraft.formats.spans import Span
+from redraft.formats.spans import Span, changed_around
 
 _MARKED = re.compile(
     r"""(?<!`)(`{1,3})[^`\n][^\n]*?\1              # inline code
@@ -28,7 +28,7 @@ _SIGN_OF_A_NAME = re.compile(
 @functools.lru_cache(maxsize=4)
 def literal_spans(text: str) -> list[Span]:
     """In order, and apart. It errs towards taking in too much."""
-    if looks_like_code(text) or _is_json(text):
+    if looks_like_code(text) or is_json(text):
         return [(0, len(text))]
     found = [(text.rfind("\n", 0, max(b.start - 1, 0)) + 1, b.end) for b in code_blocks(text)]
     found += [match.span() for match in _MARKED.finditer(text)]
@@ -54,15 +54,4 @@ def literal_test(text: str) -> Callable[[Span], bool]:
 
 def in_prose(text: str, convert: Callable[[str], str]) -> str:
     """The text with `convert` applied to all but its code and addresses."""
-    pieces, done = [], 0
-    for start, end in literal_spans(text):
-        pieces += [convert(text[done:start]), text[start:end]]
-        done = end
-    return "".join([*pieces, convert(text[done:])])
-
-
-def _is_json(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict | list)
-    except (ValueError, RecursionError):
-        return False
+    return changed_around(text, literal_spans(text), convert)

@@ -19,11 +19,10 @@ def shortened(text: str, characters: int) -> str:
 
 
 def _thinned(text: str, most: int) -> str:
-    lines = text.split("\n")
-    shapes = [match[1] if (match := _SHAPE.match(line)) else "" for line in lines]
     seen: Counter[str] = Counter()
     kept: list[str] = []
-    for line, shape in zip(lines, shapes, strict=True):
+    for line in text.split("\n"):
+        shape = match[1] if (match := _SHAPE.match(line)) else ""
         seen[shape] += 1
         if seen[shape] <= most:
             kept.append(line)

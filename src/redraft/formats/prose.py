@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import html
-import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,6 +13,7 @@ from typing import Any
 from redraft.formats import icu, placeholders
 from redraft.formats.catalogues import format_of, messages
 from redraft.formats.diffs import looks_like_code
+from redraft.formats.spans import changed_around
 from redraft.formats.stretches import ENTITY, GAP, IN_HTML, Escapes, Stretch
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt")
@@ -52,9 +52,7 @@ def prose(text: str, name: str = "", matters: Callable[[str], bool] = bool) -> I
     """
     suffix = PurePath(name).suffix.lower()
     if (form := format_of(text, name)) and (found := messages(text, form)) is not None:
-        yield from (
-            _without_syntax(message.value) for message in found if message.sources[:1] != ("",)
-        )
+        yield from (_without_syntax(entry.value) for entry in found if not entry.is_header)
     elif suffix in _HTML or (not suffix and re.match(r"\s*<(?:!doctype|html)", text, re.I)):
         yield from _Page(text, 0, len(text)).stretches
     elif not suffix and (
@@ -72,9 +70,8 @@ def _without_syntax(value: Stretch) -> Stretch:
     text = value.text
     with contextlib.suppress(ValueError):
         if icu.HAS_ICU.search(text):
-            edges = [0, *itertools.chain(*icu.Parsed(text, needs_other=False).words), len(text)]
-            pieces = enumerate(text[a:b] for a, b in itertools.pairwise(edges))
-            text = "".join(piece if number % 2 else GAP * len(piece) for number, piece in pieces)
+            words = icu.Parsed(text, needs_other=False).words
+            text = changed_around(text, words, lambda syntax: GAP * len(syntax))
     return replace(value, text=_IN_A_VALUE.sub(lambda found: GAP * len(found[0]), text))
 
 
@@ -93,11 +90,9 @@ def _of_markdown(
     if (matter := _FRONT_MATTER.match(text)) and re.match(r"[\w-]+:", matter[1]):
         values = messages(text[: matter.end(1)], "yaml")
         # One word alone is a slug, a layout or a tag.
-        yield from (
-            value.value
-            for value in values or ()
-            if " " in value.value.text or value.key == ("title",)
-        )
+        for entry in values or ():
+            if " " in entry.value.text or entry.key == ("title",):
+                yield entry.value
         parsed = "\n" * matter[0].count("\n") + text[matter.end() :] if values else text
     starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
     found: dict[str, Any] = {}
@@ -158,10 +153,8 @@ class _Page(HTMLParser):
         super().__init__()
         self.stretches: list[Stretch] = []
         self._file, self._depth_in_code = file, 0
-        self._lines = [
-            start,
-            *(start + match.end() for match in re.finditer("\n", file[start:end])),
-        ]
+        line_ends = re.compile("\n").finditer(file, start, end)
+        self._lines = [start, *(match.end() for match in line_ends)]
         self._run_from: int | None = None
         self.feed(file[start:end])
         self.close()

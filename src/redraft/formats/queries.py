@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 Column = tuple[str, str]
+"""With its table first."""
 
 
 def parsed(query: str, dialect: str) -> Any:
@@ -41,9 +42,8 @@ def takes_whole_rows(tree: Any) -> bool:
 
     aliases = list(tree.find_all(exp.TableAlias))
     tables = {table.name.lower() for table in (*tree.find_all(exp.Table), *aliases)}
-    if any(
-        not column.table and column.name.lower() in tables for column in tree.find_all(exp.Column)
-    ):
+    columns = {column.name.lower() for column in tree.find_all(exp.Column) if not column.table}
+    if columns & tables:
         return True
     stars = (
         star.parent if isinstance(star.parent, exp.Column) else star
@@ -83,12 +83,9 @@ def comparisons(tree: Any) -> Iterator[tuple[Any, Any]]:
     from sqlglot import exp
 
     for node in tree.find_all(exp.EQ, exp.In):
-        inner = node.args.get("query")
-        others = (
-            inner.unnest().selects[:1]
-            if inner
-            else node.expressions or [node.args.get("expression")]
-        )
+        others = node.expressions or [node.args.get("expression")]
+        if inner := node.args.get("query"):
+            others = inner.unnest().selects[:1]
         yield from ((node.this, other) for other in others if other)
 
 

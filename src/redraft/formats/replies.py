@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 from redraft.formats.markdown import Block, code_blocks
+from redraft.formats.spans import around
 
 Extraction = Literal["text", "code", "json", "number", "pattern"]
 
@@ -24,14 +25,11 @@ def without_reasoning(reply: str, prompt: Iterable[str] = ()) -> str:
     if opened := _REASONING.match(reply):
         return reply[opened.end() :]
     closed = _END_OF_REASONING.search(reply) if "</think" in reply else None
-    if (
-        not closed
-        or "<think" in reply[: closed.start()]
-        or any(closed[1] in text for text in prompt)
-    ):
+    if not closed or "<think" in reply[: closed.start()]:
         return reply
+    is_quoted = any(closed[1] in text for text in prompt)
     is_code = any(block.start <= closed.start() < block.end for block in code_blocks(reply))
-    return reply if is_code else reply[closed.end() :]
+    return reply if is_quoted or is_code else reply[closed.end() :]
 
 
 def draft_in(reply: str, form: Extraction) -> str:
@@ -79,13 +77,9 @@ def _json_in(text: str) -> str:
     if blocks:
         return text if blocks[1:] else text[blocks[0].start : blocks[0].end].strip()
     values = list(json_values(text))
-    edges = [0, *(edge for _, start, end in values for edge in (start, end)), len(text)]
-    prose = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    prose = around(text, ((start, end) for _, start, end in values))
     # A part of a broken object must not pass, so the words around may hold no loose bracket.
-    if any(
-        re.search(r"[{}\[\]]", re.sub(r"\{\w*\}|\[[\w .…]*\]", "", paragraph))
-        for paragraph in prose
-    ):
+    if any(re.search(r"[{}\[\]]", re.sub(r"\{\w*\}|\[[\w .…]*\]", "", piece)) for piece in prose):
         return text
     stated = [i for i, _ in enumerate(values) if re.search(r"(?:\A|[:\n])[ *`]*\Z", prose[i])]
     stated = [i for i in stated if not _is_citation(values[i][0], prose[i + 1])]

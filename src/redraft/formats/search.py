@@ -52,14 +52,12 @@ class Sources:
         )
         words = [_spaced(passage.text) for passage in self.passages]
         names = [getattr(text, "name", "") for text in texts]
-        rows = (
-            (
-                p.index,
-                vocabulary,
-                " ".join([names[p.source - 1], *(words[n.index] for n in self._near(p))]),
-            )
-            for p, vocabulary in zip(self.passages, words, strict=True)
-        )
+
+        def context(passage: Passage) -> str:
+            near = (words[neighbour.index] for neighbour in self._near(passage))
+            return " ".join([names[passage.source - 1], *near])
+
+        rows = ((p.index, words[p.index], context(p)) for p in self.passages)
         self._index.executemany("INSERT INTO passages (rowid, own, near) VALUES (?, ?, ?)", rows)
 
     def ranked(self, query: str, among: Collection[int] = ()) -> list[Passage]:
@@ -103,17 +101,13 @@ class Sources:
 
     def _near(self, passage: Passage) -> list[Passage]:
         around = self.passages[max(passage.index - _CONTEXT, 0) : passage.index + _CONTEXT + 1]
-        return [
-            neighbour
-            for neighbour in around
-            if neighbour.source == passage.source and neighbour is not passage
-        ]
+        return [near for near in around if near.source == passage.source and near is not passage]
 
     def _range_of(self, source: int) -> range:
-        start = bisect.bisect_left(self.passages, source, key=lambda passage: passage.source)
-        return range(
-            start, bisect.bisect_right(self.passages, source, key=lambda passage: passage.source)
-        )
+        def first_of(number: int) -> int:
+            return bisect.bisect_left(self.passages, number, key=lambda passage: passage.source)
+
+        return range(first_of(source), first_of(source + 1))
 
 
 def fit(texts: Sequence[str], tokens: int) -> bool:
@@ -142,10 +136,6 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
     for page in re.finditer(r"[^\f]+", text):
         content, at = page[0], page.start()
         for block in blocks(content):
-            whole = [(block.start, block.end)]
-            for start, end in (
-                whole if block.kind in ("row", "code") else sentence_spans(content, block)
-            ):
-                yield from (
-                    (at + p.start(), at + p.end()) for p in _PIECE.finditer(content, start, end)
-                )
+            is_whole = block.kind in ("row", "code")
+            for span in [(block.start, block.end)] if is_whole else sentence_spans(content, block):
+                yield from ((at + p.start(), at + p.end()) for p in _PIECE.finditer(content, *span))

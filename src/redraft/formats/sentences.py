@@ -42,12 +42,11 @@ def _starts(text: str) -> Iterator[int]:
     )
     for boundary in sentencex.get_sentence_boundaries("en", plain)[:-1]:
         start, piece = boundary["start_index"], boundary["text"].rstrip()
-        closing = _CLOSING.match(text, start + len(piece))
-        goes_on = (
-            closing and closing[1] and text[closing.end() : closing.end() + 1].islower()
-        )  # "Go!" she said.
-        is_joined = closing and piece[-1:] in ".!?" and not closing[0][-1:].isspace()  # as in a.B
-        if closing and not (goes_on or is_joined) and not _LIST_NUMBER.fullmatch(piece):
+        if not (closing := _CLOSING.match(text, start + len(piece))):
+            continue
+        goes_on = closing[1] and text[closing.end() : closing.end() + 1].islower()  # "Go!" she said
+        is_joined = piece[-1:] in ".!?" and not closing[0][-1:].isspace()  # as in a.B
+        if not (goes_on or is_joined or _LIST_NUMBER.fullmatch(piece)):
             yield closing.end()
     yield from (label.end() for label in _LABEL_END.finditer(text))
 

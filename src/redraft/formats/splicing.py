@@ -42,9 +42,8 @@ def laid_out_like(old: str, new: str) -> str:
     body = re.sub(r"\r?\n", line_end_of(old), new)
     if 0 < old.count("\r\n") < old.count("\n"):  # each line that stays keeps its own
         lines, kept = (re.findall(r".*\n|.+", text) for text in (body, old))
-        for a, b, size in matches(
-            *([line.rstrip("\r\n") for line in side] for side in (kept, lines))
-        ):
+        bare = ([line.rstrip("\r\n") for line in side] for side in (kept, lines))
+        for a, b, size in matches(*bare):
             ended = [line for line in kept[a : a + size] if line.endswith("\n")]
             lines[b : b + len(ended)] = ended
         body = "".join(lines)

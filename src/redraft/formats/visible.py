@@ -49,9 +49,7 @@ def _without_margins(source: str) -> str:
         return {*range(len(lines))[:_MARGIN_LINES], *range(len(lines))[-_MARGIN_LINES:]}
 
     pages = [page.strip().split("\n") for page in source.split("\f")]
-    seen = Counter(
-        pattern for lines in pages for pattern in {shape(lines[at]) for at in edges(lines)}
-    )
+    seen = Counter(form for lines in pages for form in {shape(lines[at]) for at in edges(lines)})
     for lines in pages:
         for at in edges(lines):
             lines[at] = "" if seen[shape(lines[at])] > 1 else lines[at]

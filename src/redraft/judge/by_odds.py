@@ -33,6 +33,5 @@ def request_for(material: Material, question: Question, _: Profile) -> Request:
         first = [{"role": "system", "content": material.sources}] * bool(material.sources)
         return Request((*first, *material.conversation, assistant(material.texts[REPLY]), asked))
     shown = (f"{label}:\n{text}" for label, text in material.texts.items())
-    return Request(
-        (user("\n\n".join([*shown, f"{as_question(question.text, 'the reply')} {order}"])),)
-    )
+    text = "\n\n".join([*shown, f"{as_question(question.text, 'the reply')} {order}"])
+    return Request((user(text),))

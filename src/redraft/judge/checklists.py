@@ -5,6 +5,7 @@ from dataclasses import replace
 from redraft.core.critic import Ask
 from redraft.formats.markdown import list_items
 from redraft.formats.replies import json_values
+from redraft.judge.in_json import closed_object
 from redraft.judge.material import Material
 
 _ASKED = (
@@ -15,12 +16,7 @@ _ASKED = (
     "is not given here, however true, or for length or extras, and none may compare versions."
 )
 _ASKED_IF_SMALL = "List three things that a good reply to this request must do, one on each line."
-_SCHEMA = {
-    "type": "object",
-    "properties": {"items": {"type": "array", "items": {"type": "string"}}},
-    "required": ["items"],
-    "additionalProperties": False,
-}
+_SCHEMA = closed_object({"items": {"type": "array", "items": {"type": "string"}}})
 
 
 async def written_checklist(ask: Ask, material: Material) -> tuple[str, ...]:
@@ -28,9 +24,8 @@ async def written_checklist(ask: Ask, material: Material) -> tuple[str, ...]:
         request = material.request(f'{_ASKED}\nAnswer in JSON: {{"items": ["…"]}}')
         reply = await ask(replace(request, schema=_SCHEMA))
     elif ask.profile.is_small:  # shown the reply, it would only describe that
-        reply = await ask(
-            replace(replace(material, texts={}).request(_ASKED_IF_SMALL), length="list")
-        )
+        request = replace(material, texts={}).request(_ASKED_IF_SMALL)
+        reply = await ask(replace(request, length="list"))
     else:
         reply = await ask(material.request(f"{_ASKED}\nGive only the items, one on each line."))
     lines = reply.text.splitlines()[: -1 if reply.cut_off else None]

@@ -89,14 +89,13 @@ def _choices(question: Question) -> list[str]:
 
 def _schema(questions: Sequence[Question]) -> dict[str, Any]:
     """With a key for each question, so that a server which enforces it lets none be skipped."""
-    kinds = {replace(question, text=""): None for question in questions}
-    names = {kind: f"a{number}" for number, kind in enumerate(kinds, 1)}
-    properties = {
-        str(number): {"$ref": f"#/$defs/{names[replace(question, text='')]}"}
-        for number, question in enumerate(questions, 1)
-    }
+    names: dict[Question, str] = {}
+    properties = {}
+    for number, question in enumerate(questions, 1):
+        name = names.setdefault(replace(question, text=""), f"a{len(names) + 1}")
+        properties[str(number)] = {"$ref": f"#/$defs/{name}"}
     definitions = {name: _schema_of_answer(kind) for kind, name in names.items()}
-    return {**_closed_object(properties), "$defs": definitions}
+    return {**closed_object(properties), "$defs": definitions}
 
 
 def _schema_of_answer(question: Question) -> dict[str, Any]:
@@ -106,9 +105,9 @@ def _schema_of_answer(question: Question) -> dict[str, Any]:
         verdict = {"score": {"type": "integer", "enum": list(range(1, question.scale + 1))}}
     text = {"type": "string"}
     quotes = {"type": "array", "items": text}
-    return _closed_object({"quotes": quotes, "reason": text, "suggestion": text, **verdict})
+    return closed_object({"quotes": quotes, "reason": text, "suggestion": text, **verdict})
 
 
-def _closed_object(properties: dict[str, Any]) -> dict[str, Any]:
+def closed_object(properties: dict[str, Any]) -> dict[str, Any]:
     closed = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties, **closed}

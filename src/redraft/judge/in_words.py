@@ -102,9 +102,8 @@ def _read(reply: Reply, material: Material, question: Question, profile: Profile
     if not found:
         return None
     after_last = text[list(stated)[-1].end() :] if stated else ""
-    if len({answer.score for answer in found}) > 1 or (
-        found[0].score and _LONE_NO.search(after_last)
-    ):
+    is_taken_back = found[0].score and _LONE_NO.search(after_last)
+    if is_taken_back or len({answer.score for answer in found}) > 1:
         raise _TwoVerdictsError
     if found[0].score and reply.cut_off and not profile.is_small:
         return None  # it reasons first, and may have been about to change its mind
@@ -116,9 +115,8 @@ def _read(reply: Reply, material: Material, question: Question, profile: Profile
 def _verdicts(text: str, material: Material, question: Question) -> dict[re.Match[str], Answer]:
     opening = _OPENING.match(text)
     later = list(_LABELLED.finditer(text, opening.end() if opening else 0))
-    closing = _CLOSING.search(
-        text, max([0, *(match.end() for match in [opening, *later] if match)])
-    )
+    last = later[-1] if later else opening
+    closing = _CLOSING.search(text, last.end() if last else 0)
     found = {}
     for match in filter(None, [opening, *later, closing]):
         if not (answer := answer_from(match["verdict"], question)):

@@ -79,12 +79,10 @@ def answer_from(verdict: object, question: Question) -> Answer | None:
     if choice := choices.get(word.replace("-", " ")) or alike.get(_SYNONYMS.get(word, "")):
         return Answer(choice, float(choice == question.choices[0]))
     score = re.fullmatch(r"(\d{1,3}(?:\.\d+)?)(?: ?(?:/|out of) ?(\d{1,3}))?", word)
-    scale = question.scale and score and int(score[2] or question.scale)
-    return (
-        Answer(None, float(score[1]) / scale)
-        if score and scale and float(score[1]) <= scale
-        else None
-    )
+    if not (score and question.scale):
+        return None
+    points, scale = float(score[1]), int(score[2] or question.scale)
+    return Answer(None, points / scale) if scale and points <= scale else None
 
 
 def as_order(criterion: str) -> str:

@@ -64,9 +64,8 @@ class CapableReviser(Reviser):
     def _with_history(self, history: Sequence[Candidate], order: str) -> tuple[Message, ...]:
         turns = [(draft.text, _feedback(draft, draft.findings)) for draft in history]
         *earlier, (text, feedback) = turns
-        while (
-            sum(estimate_tokens(version) for version, _ in earlier) > self.profile.text_tokens // 2
-        ):
+        room = self.profile.text_tokens // 2
+        while sum(estimate_tokens(version) for version, _ in earlier) > room:
             del earlier[0]
         return self.conversation([*earlier, (text, f"{feedback}\n\n{order}")])
 
@@ -80,12 +79,8 @@ class CapableReviser(Reviser):
             return refused(draft, None, f"Revising it is past {limits.ROUND_CALLS}.")
         asked = [self._for_excerpts(draft, group, delimiters) for group in groups]
         requests = map(self.request, asked or [self._for_all(history, delimiters)])
-        plain = (
-            replace(request, schema=None, grammar=None, code_only=False) for request in requests
-        )
-        replies = await gather(
-            *(call(request, piece=number) for number, request in enumerate(plain))
-        )
+        plain = (replace(one, schema=None, grammar=None, code_only=False) for one in requests)
+        replies = await gather(*(call(request, piece=n) for n, request in enumerate(plain)))
         if calling := next((reply for reply in replies if reply.tool_calls), None):
             return await self.whole_reply(calling, "")
         shown = groups or [passages.whole_parts(draft.parts)]
@@ -112,10 +107,10 @@ class CapableReviser(Reviser):
         if findings and all(finding.span for finding in findings):
             widen = passages.paragraph_around if is_prose else passages.lines_around
             found = passages.at_fault(parts, findings, widen)
+        elif is_prose and size > room:
+            found = passages.in_sections(parts, findings, room // 2)
         else:
-            found = (
-                passages.in_sections(parts, findings, room // 2) * is_prose if size > room else []
-            )
+            return []
         sizes = [estimate_tokens(passage.text_in(parts)) for passage in found]
         is_enough = is_prose and not (draft.has_resisted or history[1:])
         if size <= room and not (is_enough and size > max(_EXCERPT_FROM_TOKENS, 2 * sum(sizes))):
@@ -201,20 +196,14 @@ def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
         quoted = draft.parts.texts[finding.part][start:end] if end > start else ""
         is_shown = 0 < len(quoted) <= _QUOTED_CHARACTERS and quoted not in finding.message
         place = f'{finding.where}, "{" ".join(quoted.split())}"' if is_shown else finding.where
-        is_news = (
-            finding.fix
-            and len(finding.fix) <= _FIX_CHARACTERS
-            and finding.fix not in finding.message
-        )
-        message = (
-            f'{finding.message} It could read: "{finding.fix}"' if is_news else finding.message
-        )
+        message, fix = finding.message, finding.fix
+        if fix and len(fix) <= _FIX_CHARACTERS and fix not in message:
+            message += f' It could read: "{fix}"'
         places.setdefault(message, {}).update({place: None} if place else {})
-    lines = (
-        f"- {shortened(message, _FINDING_CHARACTERS)} At: {'; '.join(spots)}"
-        if len(spots) > 1
-        else f"- {': '.join([*spots, shortened(message, _FINDING_CHARACTERS)])}"
-        for message, spots in places.items()
-    )
+    lines = []
+    for message, spots in places.items():
+        said = shortened(message, _FINDING_CHARACTERS)
+        line = f"{said} At: {'; '.join(spots)}" if len(spots) > 1 else ": ".join([*spots, said])
+        lines.append(f"- {line}")
     opening = "A check of that text found:" if places else "That is the best version so far."
     return "\n".join([opening, *lines, *filter(None, [scores_of(draft)])])

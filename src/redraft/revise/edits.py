@@ -75,9 +75,8 @@ def edited(
             name = _part_named(edit, parts)
             landed[name].add(_splice(edit, name, parts, shown))
         except EditError as error:
-            refusals.append(
-                f"{edit.file}: {error}" if parts.are_files and edit.file else str(error)
-            )
+            is_named = parts.are_files and edit.file
+            refusals.append(f"{edit.file}: {error}" if is_named else str(error))
     changed = {}
     for name, splices in landed.items():
         text, apart = parts.texts.get(name, ""), list[Splice]()
@@ -117,9 +116,7 @@ def _splice(edit: Edit, name: str, parts: Parts, shown: Sequence[Passage]) -> Sp
     if name not in parts.texts:
         raise EditError("It is not among the files that may be changed.")
     stretches = ((passage.start, passage.end) for passage in shown if passage.part == name)
-    meant = places = [
-        place for stretch in stretches for place in exact_places(edit.old, text, stretch)
-    ]
+    meant = places = [at for stretch in stretches for at in exact_places(edit.old, text, stretch)]
     if not places:
         fault = f'"{quoted}" is not in the text shown, so it was not changed.'
         raise EditError(f"{fault} Copy it exactly, and begin and end with whole words.")

@@ -23,12 +23,10 @@ def fitted(reply: str, old: str) -> str | None:
         new = _unwrapped(max(offered, key=lambda offer: _likeness(offer, old)).strip(), old)
         if len(parts := sentences(new)) > len(sentences(old)):
             new = " ".join(sentence for sentence in parts if share_kept(sentence, old) > _ALIKE)
+    is_alike = min(share_kept(old, new), share_kept(new, old)) >= _ALIKE
     is_sound = (
         len(new) <= 3 * len(old) + 200
-        and (
-            min(share_kept(old, new), share_kept(new, old)) >= _ALIKE
-            or len(old.split()) <= _SHORT_WORDS
-        )
+        and (is_alike or len(old.split()) <= _SHORT_WORDS)
         and len(_FENCE.findall(new)) == len(_FENCE.findall(old))
         and new.count("|") == old.count("|")
     )

@@ -62,11 +62,7 @@ def in_sections(parts: Parts, findings: Sequence[Finding], tokens: int) -> list[
         for name, text in parts.texts.items()
         if (about := [*by_part[None], *by_part[name]])
         for start, end in sections(text, tokens)
-        if (
-            inside := [
-                finding for finding in about if not finding.span or start <= finding.span[0] <= end
-            ]
-        )
+        if (inside := [f for f in about if not f.span or start <= f.span[0] <= end])
     ]
 
 

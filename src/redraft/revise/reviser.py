@@ -32,8 +32,6 @@ from redraft.revise.brief import Brief, Call, EditError, Revision
 from redraft.revise.tool_calls import repair_turns
 
 SYSTEM_ROLES = ("system", "developer")
-
-_SYSTEM_ROLES = ("system", "developer")
 _RESULT_ROLES = ("tool", "function")
 _FINDING_CHARACTERS = 8000
 _QUOTED_CHARACTERS = 400
@@ -79,9 +77,8 @@ class Reviser(ABC):
         return replace(reply, reasoning={**reply.reasoning, EARLIER_TURNS: list(turns)})
 
     def all_requirements(self) -> str:
-        return self.requirements(
-            list(dict.fromkeys([*self.brief.requirements, *self.brief.lessons]))
-        )
+        lines = dict.fromkeys([*self.brief.requirements, *self.brief.lessons])
+        return self.requirements(list(lines))
 
     def request(self, messages: Sequence[Message]) -> Request:
         brief = self.brief
@@ -96,7 +93,7 @@ class Reviser(ABC):
         """Other rows share the system prompt and the sources, and later rounds the whole task."""
         messages, sources = self.first_messages(), self.brief.shown_sources
         text = "".join(map(text_of, messages))
-        ends = [len(text_of(messages[0]))] if messages[0]["role"] in _SYSTEM_ROLES else []
+        ends = [len(text_of(messages[0]))] if messages[0]["role"] in SYSTEM_ROLES else []
         if sources and (at := text.find(sources)) >= 0:
             ends.append(at + len(sources))
         is_repeated = self.brief.rounds and self.brief.quoted_draft is None
@@ -120,9 +117,8 @@ class Reviser(ABC):
             return with_text(messages, f"{shown}\n\n{feedback}")
         *opening, last = self.brief.messages
         asked = f"{text_of(last).removesuffix(quoted)}{shown}\n\n{feedback}"
-        return with_text(
-            (*opening, user_with_media(asked, media_in([last]))), self.all_requirements()
-        )
+        message = user_with_media(asked, media_in([last]))
+        return with_text((*opening, message), self.all_requirements())
 
     async def whole_reply(
         self, reply: Reply, text: str | None = None, replaced: Candidate | None = None
@@ -131,9 +127,8 @@ class Reviser(ABC):
         written = reply.text if text is None else text
         if reply.tool_calls:
             return Revision(Parts({TEXT: written}, reply.tool_calls, reply.reasoning), reply.model)
-        new = await off_loop_if(
-            len(written) > SLOW_CHARACTERS, lambda: draft_in(written, self.brief.form)
-        )
+        is_slow = len(written) > SLOW_CHARACTERS
+        new = await off_loop_if(is_slow, lambda: draft_in(written, self.brief.form))
         if replaced is None:
             return Revision(Parts.of(new), reply.model, reply.finish_reason)
         # It would seem to have the missing words.
@@ -160,10 +155,7 @@ class Reviser(ABC):
 
     def _with_examples(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
         at = next(n for n, message in enumerate(messages) if message["role"] not in SYSTEM_ROLES)
-        turns = (
-            (user(example.prompt), self._as_reply(example.answer))
-            for example in self.brief.examples
-        )
+        turns = ((user(one.prompt), self._as_reply(one.answer)) for one in self.brief.examples)
         return (*messages[:at], *itertools.chain(*turns), *messages[at:])
 
     def _as_reply(self, text: str) -> Message:

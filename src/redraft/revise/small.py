@@ -73,9 +73,8 @@ class SmallReviser(Reviser):
                 lines += () if is_restated else _unmet(draft)
             return "\n".join(filter(None, lines))
 
-        return self.request(
-            self.conversation([(draft.text, feedback_on(draft)) for draft in history])
-        )
+        turns = [(draft.text, feedback_on(draft)) for draft in history]
+        return self.request(self.conversation(turns))
 
     def _order(self) -> str:
         return _REWRITE if self.brief.aim else self.brief.revise_instruction or _REWRITE
@@ -84,11 +83,8 @@ class SmallReviser(Reviser):
         """Empty if the draft is better written again."""
         draft, is_prose = history[-1], self.brief.form == "text"
         # What a rule can mend by itself is not worth a call.
-        parts, asked = (
-            draft.parts,
-            [finding for finding in draft.findings if finding.remedy != "apply"],
-        )
-        findings = asked or draft.findings
+        asked = [finding for finding in draft.findings if finding.remedy != "apply"]
+        parts, findings = draft.parts, asked or draft.findings
         if draft.defect or not (is_prose or is_long(parts.text)):
             return []
         if is_prose and estimate_tokens(parts.text) > self.profile.text_tokens:

@@ -60,9 +60,8 @@ def _described(error: BaseException) -> dict[str, Any]:
     while trace:
         line = trace.tb_lineno if trace.tb_frame.f_code.co_filename == _DRAFT else line
         trace = trace.tb_next
-    message = f"{type(error).__name__}: {error}".partition("\n +  ")[
-        0
-    ]  # pytest's notes follow that
+    # pytest's notes follow that mark.
+    message = f"{type(error).__name__}: {error}".partition("\n +  ")[0]
     return {"error": message[:_SHOWN].rstrip(": "), "line": line}
 
 

@@ -55,9 +55,8 @@ class Reporter:
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         error = call.excinfo.value
-        error = (
-            error.__cause__ if type(error).__name__ == "CollectError" and error.__cause__ else error
-        )
+        if type(error).__name__ == "CollectError" and error.__cause__:
+            error = error.__cause__
         name, lines = _name(node), _lines_in_tests(error)
         if not lines and call.when != "call":  # the tests' own fault, such as an unknown fixture
             reason = str(getattr(error, "msg", None) or error).strip().partition("\n")[0]

@@ -1,7 +1,7 @@
 """The two small checkers of one claim: an entailment model, and a small language model."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 from redraft.core.critic import Case, Question
 from redraft.core.threads import in_thread
@@ -28,13 +28,6 @@ _LONGEST_LABEL = 6  # words, or half as many before a full stop
 _SUPPORTS = Question("Does the source support every detail of the claim?")
 
 
-class Checker(Protocol):
-    async def verdict(self, evidence: str, claim: str) -> Verdict: ...
-
-    async def is_a_claim(self, line: str) -> bool | None:
-        """None if it cannot tell."""
-
-
 @dataclass(frozen=True)
 class Entailment:
     model: str
@@ -47,6 +40,7 @@ class Entailment:
         return "contradicted" if contradicted > 0.5 else "unsupported"
 
     async def is_a_claim(self, line: str) -> bool | None:
+        """None if it cannot tell."""
         for text in _EMPTY_TEXTS if self.model == entailment.DEFAULT_MODEL else ():
             if (await self._chances(text, line))[0] >= _FOLLOWS_FROM_NOTHING:
                 return False

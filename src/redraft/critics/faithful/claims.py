@@ -170,8 +170,7 @@ def _of_value(leaf: Leaf) -> Claim:
 
 
 def _cited(text: str) -> tuple[int, ...]:
-    ranges = re.findall(
-        r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(r"[:†][^】]*", "", " ".join(_MARKERS.findall(text)))
-    )
+    markers = re.sub(r"[:†][^】]*", "", " ".join(_MARKERS.findall(text)))
+    ranges = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", markers)
     numbers = (range(int(first), max(int(first), int(last or 0)) + 1) for first, last in ranges)
     return tuple(dict.fromkeys(number for source in numbers for number in source))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from redraft.core.calls import user
 from redraft.core.critic import Case, Critic, Question, Setup, Traits
 from redraft.core.errors import InputError, are_installed
-from redraft.core.feedback import PASS, Evidence, Feedback, Finding, abstain
+from redraft.core.feedback import PASS, Evidence, Feedback, Finding, Verdict, abstain
 from redraft.core.threads import in_thread
 from redraft.critics.faithful.checkers import Asking, Entailment
 from redraft.critics.faithful.claims import Claim, Markers, Support, claims_in
@@ -47,9 +47,8 @@ def faithful(argument: str | None = None, setup: Setup | None = None) -> Critic:
 
     async def judge(case: Case) -> Feedback:
         sources = case.sources or (as_text(case.inputs.get("document")),)
-        claims = await in_thread(
-            lambda: list(claims_in(case.text, Markers(sources, case.must_cite)))
-        )
+        markers = Markers(sources, case.must_cite)
+        claims = await in_thread(lambda: list(claims_in(case.text, markers)))
         is_small = case.ask.profile.is_small
         asked = [_ANSWERS] * (way != "nli" and _has_a_question(case, claims))
         if way == "nli" or is_small:
@@ -97,19 +96,14 @@ def _feedback(case: Case, checked: list[tuple[Claim, Support]]) -> Feedback:
         return PASS if admits_ignorance else abstain("no-claim", "It makes no claim to check.")
     can_spare = any(support.verdict == "supported" for _, support in checked)
     findings = [_finding(case, *pair, can_spare=can_spare) for pair in checked]
-    evidence = [
-        quotation
-        for pair, fault in zip(checked, findings, strict=True)
-        for quotation in _evidence(*pair, fault)
-    ]
-    judged = [(f, s.verdict) for f, (_, s) in zip(findings, checked, strict=True) if f]
-    doubts = [finding for finding, verdict in judged if verdict == "unreadable"]
-    faults = [finding for finding, verdict in judged if verdict != "unreadable"]
+    evidence, doubts, faults = [], list[Finding](), list[Finding]()
+    for (claim, support), finding in zip(checked, findings, strict=True):
+        evidence += _evidence(claim, support, finding)
+        if finding:
+            (doubts if support.verdict == "unreadable" else faults).append(finding)
+    verdict: Verdict = "fail" if faults else "abstain" if doubts else "pass"
     score = findings.count(None) / len(findings)
-    verdict = Feedback(
-        "fail" if faults else "abstain" if doubts else "pass", score, faults or doubts
-    )
-    return replace(verdict, evidence=tuple(evidence))
+    return Feedback(verdict, score, faults or doubts, evidence=evidence)
 
 
 def _evidence(claim: Claim, support: Support, fault: Finding | None) -> list[Evidence]:
@@ -143,9 +137,8 @@ def _finding(case: Case, claim: Claim, support: Support, *, can_spare: bool) -> 
             evidence=support.passages or "\n".join(quote for _, quote in quotes),
             excess=1,
         )
-    if not (case.must_cite and claim.can_cite) or (
-        claim.cited and set(claim.cited) == set(support.sources)
-    ):
+    is_cited = claim.cited and set(claim.cited) == set(support.sources)
+    if is_cited or not (case.must_cite and claim.can_cite):
         return None
     right = "".join(f"[{source}]" for source in support.sources)
     wrong = "".join(f"[{number}]" for number in claim.cited if number not in support.sources)

@@ -123,9 +123,7 @@ def _read(answer: Answer, claim: Claim, sources: Sequence[str], are_whole: bool)
         return _UNQUOTED
     if verdict == "supported" and _has_other_figures("\n".join(answer.quotes), claim):
         return Support("unreadable", reason=_OTHER_FIGURE)
-    return Support(
-        verdict, tuple(quotation for place in places for quotation in place), answer.reason
-    )
+    return Support(verdict, tuple(itertools.chain(*places)), answer.reason)
 
 
 def _has_other_figures(quoted: str, claim: Claim) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from redraft.core.critic import Case
 from redraft.core.sources import page_at
 from redraft.core.threads import in_thread
-from redraft.critics.faithful.checkers import Checker
+from redraft.critics.faithful.checkers import Asking, Entailment
 from redraft.critics.faithful.claims import Claim, Quotation, Support
 from redraft.formats.figures import as_written_in, figures_in
 from redraft.formats.search import GAP, Sources, indexed
@@ -23,14 +23,14 @@ def premise(index: Sources, claim: str, tokens: int, among: Sequence[int] = ()) 
 
 
 async def searched_support(
-    case: Case, sources: tuple[str, ...], claims: Sequence[Claim], checker: Checker
+    case: Case, sources: tuple[str, ...], claims: Sequence[Claim], checker: Entailment | Asking
 ) -> list[Support]:
     search = _Search(await in_thread(lambda: indexed(sources)), checker, case.question)
 
     async def check(claim: Claim) -> Support:
         if claim.is_blank:
             return Support("no-claim")
-        support = await (search.cited if case.must_cite else search.anywhere)(claim)
+        support = await (search.cited(claim) if case.must_cite else search.support(claim))
         is_failing = support.verdict == "unsupported" or (case.must_cite and not claim.cited)
         if not is_failing or claim.field is not None or figures_in(claim.text):
             return support
@@ -45,20 +45,15 @@ async def searched_support(
 @dataclass(frozen=True)
 class _Search:
     index: Sources
-    checker: Checker
+    checker: Entailment | Asking
     question: str
-
-    async def anywhere(self, claim: Claim) -> Support:
-        return await self._support(claim, ())
 
     async def cited(self, claim: Claim) -> Support:
         """Each cited source must support the claim by itself, or be needed beside the others."""
         known = [number for number in claim.cited if 0 < number <= len(self.index.texts)]
-        if not known or (joint := await self._support(claim, known)).verdict != "supported":
-            found = await self.anywhere(claim)
-            others = tuple(
-                quotation for quotation in found.quotations if [quotation.source] != known
-            )
+        if not known or (joint := await self.support(claim, known)).verdict != "supported":
+            found = await self.support(claim)
+            others = tuple(quoted for quoted in found.quotations if [quoted.source] != known)
             return replace(found, quotations=others) if found.verdict == "supported" else found
         useful = [
             number
@@ -66,13 +61,13 @@ class _Search:
             if await self._holds(claim, [number])
             or not await self._holds(claim, [other for other in known if other != number])
         ]
-        apart = [await self._support(claim, [number]) for number in useful]
+        apart = [await self.support(claim, [number]) for number in useful]
         return replace(joint, quotations=tuple(q for support in apart for q in support.quotations))
 
     async def _holds(self, claim: Claim, among: Sequence[int]) -> bool:
-        return (await self._support(claim, among)).verdict == "supported"
+        return (await self.support(claim, among)).verdict == "supported"
 
-    async def _support(self, claim: Claim, among: Sequence[int]) -> Support:
+    async def support(self, claim: Claim, among: Sequence[int] = ()) -> Support:
         index, sentence = self.index, claim.as_a_sentence
         if len(sentence.split()) <= _FRAGMENT_WORDS and self.question.rstrip().endswith("?"):
             sentence = f"{self.question[-_LONGEST_QUESTION:]} {sentence}"
@@ -85,9 +80,8 @@ class _Search:
         found = Support("unsupported", tuple(quoted), passages=evidence)
         # A checker reads figures badly. They must be in its evidence, and are spelt as there.
         own_from = len(sentence) - len(claim.as_a_sentence)
-        for figure in reversed(
-            [match for match in figures_in(sentence) if match.start() >= own_from]
-        ):
+        own_figures = [match for match in figures_in(sentence) if match.start() >= own_from]
+        for figure in reversed(own_figures):
             if not (spelt := as_written_in(evidence, figure)):
                 return replace(found, reason=f'They do not have "{figure[0]}" there.')
             sentence = sentence[: figure.start()] + spelt + sentence[figure.end() :]

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft.core.feedback import PASS, Feedback, abstain, fail
-from redraft.critics.python.syntax import parsed
+from redraft.critics.python.syntax import DEFINITIONS, FUNCTIONS, parsed
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _ROTE = "It gives the tests' answers by rote. Work the answer out, for any input."
 _ARITHMETIC = {ast.BinOp, ast.AugAssign, ast.While}
 _ANY_WORK = {ast.Call, ast.For, ast.comprehension, ast.Subscript, ast.Lt, ast.LtE, ast.Gt, ast.GtE}
@@ -28,21 +27,13 @@ class Example:
 
 
 def names_bound(tree: ast.Module) -> set[str]:
-    defined = {
-        statement.name
-        for statement in tree.body
-        if isinstance(statement, (*_FUNCTIONS, ast.ClassDef))
-    }
-    others = (
-        statement
-        for statement in tree.body
-        if not isinstance(statement, (*_FUNCTIONS, ast.ClassDef))
-    )
-    for node in (node for other in others for node in ast.walk(other)):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            defined.add(node.id)
-        elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
-            defined.add(node.name)
+    defined = set()
+    for statement in tree.body:
+        for node in [statement] if isinstance(statement, DEFINITIONS) else ast.walk(statement):
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                defined.add(node.id)
+            elif isinstance(node, DEFINITIONS):
+                defined.add(node.name)
     return defined
 
 
@@ -52,9 +43,7 @@ def reach(tests: ast.Module, draft: ast.Module, prompt: ast.Module | None) -> Fe
         used |= _names_in(helper) if getattr(helper, "name", None) in used else set()
     drafted = names_bound(draft) or _imported(draft)
     if hidden := drafted & used & (_imported(tests) | names_bound(tests)):
-        callable_ones = {
-            statement.name for statement in draft.body if isinstance(statement, _FUNCTIONS)
-        }
+        callable_ones = {node.name for node in draft.body if isinstance(node, FUNCTIONS)}
         if (drafted & used) == hidden or hidden & callable_ones & _imported(tests):
             message = f"The tests bring their own {min(hidden)}, so the draft's was never run."
             return abstain("not-run", message)
@@ -69,9 +58,7 @@ def reach(tests: ast.Module, draft: ast.Module, prompt: ast.Module | None) -> Fe
 def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
     classes = [statement for statement in draft.body if isinstance(statement, ast.ClassDef)]
     defined = [*draft.body, *(statement for one in classes for statement in one.body)]
-    functions = {
-        function.name: function for function in defined if isinstance(function, _FUNCTIONS)
-    }
+    functions = {node.name: node for node in defined if isinstance(node, FUNCTIONS)}
     examples = [
         example
         for example in examples_in(tests, with_methods=True)
@@ -79,12 +66,8 @@ def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
     ]
     if any(_ignores_its_input(functions[example.function]) for example in examples):
         return fail("rote", _ROTE, remedy="afresh")
-    kept = [
-        function
-        for function in defined
-        if isinstance(function, (*_FUNCTIONS, ast.Assign, ast.AnnAssign))
-    ]
-    values = [value for function in kept for value in _literals(function)]
+    kept = [node for node in defined if isinstance(node, (*FUNCTIONS, ast.Assign, ast.AnnAssign))]
+    values = [value for node in kept for value in _literals(node)]
     written = set(map(repr, values))
     known = [example for example in examples if _is_written_out(example, written)]
     tested = {*map(repr, _literals(tests)), "True", "False", "0", "1"}
@@ -92,7 +75,7 @@ def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
     has_few_others = len(others) <= _MOST_OTHER_VALUES
 
     # It is nothing but a table of the tests.
-    kinds = {type(node) for function in kept for node in ast.walk(function)}
+    kinds = {type(node) for statement in kept for node in ast.walk(statement)}
     is_bare = not (others or kinds & _ANY_WORK or all(map(_is_plain, known)))
     is_covered = len(known) >= max(len(examples) - 1, 1 if is_bare else 2)
     is_table = is_covered and has_few_others and not kinds & _ARITHMETIC
@@ -115,10 +98,8 @@ def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
 
 def reached(tests: ast.Module, code: ast.Module) -> set[str]:
     """The names that the tests use, or that what they use uses."""
-    used, defined = (
-        _names_in(tests),
-        {getattr(statement, "name", ""): statement for statement in code.body},
-    )
+    used = _names_in(tests)
+    defined = {getattr(statement, "name", ""): statement for statement in code.body}
     while more := {n for name in used & defined.keys() for n in _names_in(defined[name])} - used:
         used |= more
     return used
@@ -135,21 +116,17 @@ def examples_in(tests: ast.AST, *, with_methods: bool = False) -> Iterator[Examp
                 arguments = tuple(map(ast.literal_eval, node.args))
                 result = next(_literals(expected[node]), None) if node in expected else None
                 yield Example(name, arguments, result)
-        elif isinstance(node, (ast.For, *_FUNCTIONS)):
+        elif isinstance(node, (ast.For, *FUNCTIONS)):
             yield from _from_a_table(node)
 
 
 def _from_a_table(node: ast.For | ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[Example]:
     """Those of a loop over cases, or of pytest's `parametrize`."""
-    tables = (
-        [(node.target, node.iter)]
-        if isinstance(node, ast.For)
-        else [
-            (decorator.args[0], decorator.args[1])
-            for decorator in node.decorator_list
-            if isinstance(decorator, ast.Call) and decorator.args[1:]
-        ]
-    )
+    if isinstance(node, ast.For):
+        tables = [(node.target, node.iter)]
+    else:
+        calls = (decorator for decorator in node.decorator_list if isinstance(decorator, ast.Call))
+        tables = [(call.args[0], call.args[1]) for call in calls if call.args[1:]]
     for heads, table in tables:
         names, rows = re.findall(r"\w+", ast.unparse(heads)), next(_literals(table), None)
         for row in rows if isinstance(rows, list | tuple) else ():

@@ -36,7 +36,7 @@ def _doctests(text: str) -> Iterator[Step]:
         tree = parsed(source)
         if not (tree and len(tree.body) == 1):
             continue
-        node = tree.body[0]
+        node, value = tree.body[0], _literal(want) or _literal(want.split("\n")[0])
         if not isinstance(node, ast.Expr):
             yield {"load": source, "file": "<test>"}
         elif example.exc_msg:
@@ -44,9 +44,7 @@ def _doctests(text: str) -> Iterator[Step]:
         elif not want:
             is_claim = isinstance(node.value, ast.Compare)
             yield {"test": f"assert {source}"} if is_claim else {"load": source, "file": "<test>"}
-        elif not source.startswith("print") and (
-            value := _literal(want) or _literal(want.split("\n")[0])
-        ):
+        elif value and not source.startswith("print"):
             yield {"test": f"assert ({ast.unparse(node)}) == {value}"}
         else:
             yield {"show": source, "want": want}
@@ -60,9 +58,9 @@ def _stated(text: str, names: list[str]) -> Iterator[Step]:
             yield {"test": line}
             continue
         for name in () if line.startswith(">>>") else names:
-            call_start = re.search(rf"\b{name} ?\(", line)
-            for arrow in _ARROW.finditer(line, call_start.end()) if call_start else ():
-                assert call_start
+            if not (call_start := re.search(rf"\b{name} ?\(", line)):
+                continue
+            for arrow in _ARROW.finditer(line, call_start.end()):
                 call = line[call_start.start() : arrow.start() + 1]
                 value = _literal(line[arrow.end() :].rstrip(".,"))
                 if value and _literal(f"[{call.partition('(')[2][:-1]}]"):

@@ -54,9 +54,8 @@ def similar_inputs(stdin: str) -> list[str]:
 
 def large_call(examples: Sequence[Example]) -> str | None:
     """With each list or text made long. A larger number could take for ever."""
-    if not (
-        sized := [example for example in examples if any(map(_is_sequence, example.arguments))]
-    ):
+    sized = [example for example in examples if any(map(_is_sequence, example.arguments))]
+    if not sized:
         return None
     example, generator = max(sized, key=lambda example: len(repr(example))), random.Random(0)
     return _written(example, [_enlarged(argument, generator) for argument in example.arguments])

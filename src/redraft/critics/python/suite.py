@@ -6,18 +6,20 @@ import itertools
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from redraft.critics.python.evidence import names_bound
-from redraft.critics.python.syntax import parse, parse_input
+from redraft.critics.python.syntax import DEFINITIONS, FUNCTIONS, parse, parse_input
 from redraft.sandbox.backends import is_installed
 from redraft.sandbox.python import Step
 
 REAL = "_builtin_"
-_MODULES = "__import__('sys').modules"
 """The harness offers each built-in under this prefix too, where no draft can replace it."""
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_MODULES = "__import__('sys').modules"
+_IS_MAIN = ("__name__ == '__main__'", "'__main__' == __name__")
+_MAY_BE_A_HELPER = re.compile(r"_|(?i:set_?up|tear)")
+_FIXTURES = {"tmp_path", "capsys", "monkeypatch", "caplog"}
 _BUILT_INS = {name for name in vars(builtins) if name[0] != "_"} - {"super", "exit", "quit"}
 _STARTS_A_RUNNER = re.compile(r"\b(?:unittest\.main|pytest\.main|TextTestRunner)\(|^main\(\)$")
 _HOOK = re.compile(r"setup|teardown|pytest", re.IGNORECASE)
@@ -28,7 +30,7 @@ class Suite:
     steps: Sequence[Step]
     must_run: Sequence[str] = ()
     """The test functions. Each tells the harness its index when its body begins."""
-    for_pytest: Step | None = field(default=None)
+    for_pytest: Step | None = None
     """The same tests as one step, if they are more than plain asserts."""
     needs_pytest: bool = False
     """Whether `steps` cannot stand in for that."""
@@ -73,7 +75,7 @@ def for_the_draft(tests: ast.Module, draft: ast.Module) -> ast.Module:
 
 def suite_of(tests: ast.Module, draft: ast.Module) -> Suite:
     tree = for_the_draft(tests, draft)
-    defined = {node.name for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)}
+    defined = {node.name for node in ast.walk(tree) if isinstance(node, FUNCTIONS)}
     tree.body = list(_unwrapped(tree.body, defined))
     functions = _test_functions(tree)
     for index, function in enumerate(functions):
@@ -84,7 +86,7 @@ def suite_of(tests: ast.Module, draft: ast.Module) -> Suite:
     needs_pytest = any(map(_needs_pytest, tree.body))
     if not (needs_pytest or any(map(_is_plain_test, tree.body))):
         return Suite(steps, must_run)
-    in_tests = [node.name for node in tree.body if isinstance(node, (*_FUNCTIONS, ast.ClassDef))]
+    in_tests = [node.name for node in tree.body if isinstance(node, DEFINITIONS)]
     return Suite(steps, must_run, {"pytest": ast.unparse(tree), "own": in_tests}, needs_pytest)
 
 
@@ -102,14 +104,11 @@ def with_real_built_ins(steps: Sequence[Step], draft: ast.Module) -> Suite:
 def _unwrapped(body: list[ast.stmt], defined: set[str]) -> Iterator[ast.stmt]:
     """With the `__main__` block's statements in its place, and no call of a test runner."""
     for node in body:
-        if isinstance(node, ast.If) and re.fullmatch(
-            r"__name__ == '__main__'|'__main__' == __name__", ast.unparse(node.test)
-        ):
+        if isinstance(node, ast.If) and ast.unparse(node.test) in _IS_MAIN:
             yield from _unwrapped(node.body, defined)
             continue
-        runner = isinstance(node, ast.Expr | ast.Raise) and _STARTS_A_RUNNER.search(
-            ast.unparse(node)
-        )
+        may_start = isinstance(node, ast.Expr | ast.Raise)
+        runner = may_start and _STARTS_A_RUNNER.search(ast.unparse(node))
         if not runner or (runner[0] == "main()" and "main" in defined):
             yield node
 
@@ -123,15 +122,11 @@ def _test_functions(tree: ast.Module) -> list[ast.FunctionDef | ast.AsyncFunctio
     return [
         node
         for node in members
-        if isinstance(node, _FUNCTIONS)
+        if isinstance(node, FUNCTIONS)
         and not any("fixture" in ast.unparse(decorator) for decorator in node.decorator_list)
         and (
             node.name.startswith("test")
-            or (
-                _asserts(node)
-                and node.name not in used
-                and not re.match(r"_|(?i:set_?up|tear)", node.name)
-            )
+            or (_asserts(node) and node.name not in used and not _MAY_BE_A_HELPER.match(node.name))
         )
     ]
 
@@ -152,28 +147,18 @@ def _needs_pytest(node: ast.stmt) -> bool:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return "pytest" in ast.unparse(node)
     if isinstance(node, ast.ClassDef):
-        return any(
-            isinstance(child, _FUNCTIONS) and child.name.startswith("test")
-            for child in ast.walk(node)
-        )
-    if not isinstance(node, _FUNCTIONS):
+        methods = (child for child in ast.walk(node) if isinstance(child, FUNCTIONS))
+        return any(method.name.startswith("test") for method in methods)
+    if not isinstance(node, FUNCTIONS):
         return False
-    is_odd_test = node.name.startswith("test") and (
-        node.decorator_list or isinstance(node, ast.AsyncFunctionDef) or _takes_fixtures(node)
-    )
-    return bool(is_odd_test or _HOOK.match(node.name))
-
-
-def _takes_fixtures(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    return any(
-        argument.arg in ("tmp_path", "capsys", "monkeypatch", "caplog")
-        for argument in node.args.args
-    )
+    takes_fixtures = any(argument.arg in _FIXTURES for argument in node.args.args)
+    is_odd = node.decorator_list or isinstance(node, ast.AsyncFunctionDef) or takes_fixtures
+    return bool((node.name.startswith("test") and is_odd) or _HOOK.match(node.name))
 
 
 def _steps(node: ast.stmt, defined: set[str]) -> Iterator[Step]:
     source = ast.unparse(node)
-    is_definition = isinstance(node, (*_FUNCTIONS, ast.ClassDef))
+    is_definition = isinstance(node, DEFINITIONS)
     is_call = isinstance(node, ast.Expr) and (
         source.partition("(")[0] in defined or re.match(r"check|test|[\w.]*assert", source)
     )
@@ -187,16 +172,14 @@ def _steps(node: ast.stmt, defined: set[str]) -> Iterator[Step]:
 
 def _subjects(tests: ast.Module, draft: ast.Module) -> set[str]:
     """Built-in names that are the thing under test, as when the task is to write `sum`."""
-    defined = {node.name for node in draft.body if isinstance(node, (*_FUNCTIONS, ast.ClassDef))}
+    defined = {node.name for node in draft.body if isinstance(node, DEFINITIONS)}
     tested = defined & {node.id for node in ast.walk(tests) if isinstance(node, ast.Name)}
     return tested if len(tested) == 1 and tested <= _BUILT_INS else set()
 
 
 def _use_real_built_ins(tree: ast.Module, subjects: set[str]) -> None:
     nodes = list(ast.walk(tree))
-    bound = {
-        node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
+    bound = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     bound |= {getattr(node, "asname", None) or getattr(node, "name", "") for node in nodes}
     for node in nodes:

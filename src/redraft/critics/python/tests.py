@@ -46,11 +46,10 @@ async def run_tests(
     if fault := syntax_fault(code):
         return fault
     draft = parse(code)
-    suite = (
-        suite_of(tests, draft)
-        if isinstance(tests, ast.Module)
-        else with_real_built_ins(tests, draft)
-    )
+    if isinstance(tests, ast.Module):
+        suite = suite_of(tests, draft)
+    else:
+        suite = with_real_built_ins(tests, draft)
     if suite.needs_pytest and not has_pytest():
         return abstain(
             "not-run",
@@ -59,10 +58,10 @@ async def run_tests(
     if not (suite.for_pytest or suite.must_run or any("load" not in step for step in suite.steps)):
         return abstain("no-tests", "The syntax is fine, but there is no test or example to run.")
     loads: list[Step] = [{"load": prompt, "file": "<prompt>"}] if is_stub else []
-    loads.append({"load": _without_demonstration(code)})
-    steps = (
-        [{**suite.for_pytest, "loads": loads}] if suite.for_pytest and has_pytest() else suite.steps
-    )
+    loads.append({"load": _without_demonstration(code, draft)})
+    steps = suite.steps
+    if suite.for_pytest and has_pytest():
+        steps = [{**suite.for_pytest, "loads": loads}]
     verdict = _verdict(suite, [*loads, *steps], await run_steps([*loads, *steps]))
     if verdict.verdict != "pass":
         return verdict
@@ -94,11 +93,8 @@ def _verdict(suite: Suite, steps: Sequence[Step], reports: Sequence[Report]) -> 
     if faults:
         total = max(sum("load" not in step for step in steps), passed + len(faults))
         shown = [replace(fault, message=fault.message.replace(REAL, "")) for fault in faults]
-        return Feedback(
-            "fail",
-            _SCORE_FOR_RUNNING + (1 - _SCORE_FOR_RUNNING) * passed / total,
-            shown[:_MOST_FINDINGS],
-        )
+        score = _SCORE_FOR_RUNNING + (1 - _SCORE_FOR_RUNNING) * passed / total
+        return Feedback("fail", score, shown[:_MOST_FINDINGS])
     began = reports[-1].get("began", ())
     unbegun = {name: "nothing called it" for i, name in enumerate(suite.must_run) if i not in began}
     for name, reason in list((not_run or unbegun).items())[:1]:
@@ -107,11 +103,10 @@ def _verdict(suite: Suite, steps: Sequence[Step], reports: Sequence[Report]) -> 
     return PASS if has_test else abstain("no-tests", "pytest found no test to run.")
 
 
-def _without_demonstration(code: str) -> str:
+def _without_demonstration(code: str, tree: ast.Module) -> str:
     """Blanks the draft's own top-level asserts and prints: they are no evidence either way."""
     lines = code.split("\n")
-    tree = parsed(code)
-    for node in tree.body if tree else ():
+    for node in tree.body:
         is_print = isinstance(node, ast.Expr) and ast.unparse(node).startswith("print(")
         if (is_print or isinstance(node, ast.Assert)) and node.col_offset == 0:
             end = node.end_lineno or node.lineno
@@ -129,10 +124,8 @@ def _fault(step: Step, report: Report) -> Finding | None:
     if error == "AssertionError" and source and not report.get("line"):
         return _wrong_result(f"`{source}` failed.")
     if error:
-        return crash(
-            f"`{source}`" if source else "pytest" if "pytest" in step else "Loading the code",
-            report,
-        )
+        what = f"`{source}`" if source else "pytest" if "pytest" in step else "Loading the code"
+        return crash(what, report)
     if "actual" in report:
         message = f"`{report['call']}` returned {report['actual']}; expected {report['expected']}."
         return _wrong_result(message)

@@ -9,9 +9,7 @@ from typing import Any
 
 from redraft.core import limits
 from redraft.core.secrets import hidden, is_secret
-
-Column = tuple[str, str]
-"""With its table first."""
+from redraft.formats.queries import Column
 
 ONLY_READS = "A query may only read. Write one SELECT statement."
 _RESULT_BYTES = 2**26
@@ -80,9 +78,8 @@ class Database(ABC):
             for (value,) in rows
             if not isinstance(value, bytes | None)
         )
-        return ", ".join(
-            value[:_SAMPLE_CHARACTERS] for value in list(dict.fromkeys(values))[:_SAMPLES]
-        )
+        distinct = list(dict.fromkeys(values))
+        return ", ".join(value[:_SAMPLE_CHARACTERS] for value in distinct[:_SAMPLES])
 
     def _shown(self, word: str) -> str:
         return word if word.isidentifier() and self.is_plain(word) else quoted(word)

@@ -9,14 +9,8 @@ from redraft.core import limits
 from redraft.core.errors import InputError, require_extra
 from redraft.core.secrets import hidden, with_its_password
 from redraft.formats import queries
-from redraft.sandbox.databases.base import (
-    ONLY_READS,
-    Column,
-    Database,
-    QueryError,
-    Result,
-    within_limits,
-)
+from redraft.formats.queries import Column
+from redraft.sandbox.databases.base import ONLY_READS, Database, QueryError, Result, within_limits
 
 # A read-only transaction still lets these reach files, other sessions and other servers.
 _REACHES_OUT = re.compile(
@@ -46,9 +40,8 @@ class BySQLAlchemy(Database):
         url = with_its_password(place) if "://" in place else f"duckdb:///{place}"
         url = re.sub(r"^postgres(?:ql)?://", "postgresql+psycopg://", url)
         is_postgres = url.startswith("postgres")
-        self.name, self.dialect = (
-            ("PostgreSQL", "postgres") if is_postgres else ("DuckDB", "duckdb")
-        )
+        self.name = "PostgreSQL" if is_postgres else "DuckDB"
+        self.dialect = "postgres" if is_postgres else "duckdb"
         driver = "psycopg" if is_postgres else "duckdb_engine"
         require_extra(self.name, "databases", "sqlalchemy", driver)
         import sqlalchemy
@@ -67,9 +60,8 @@ class BySQLAlchemy(Database):
             tree = queries.parsed(query, self.dialect)
         except ValueError as error:
             raise QueryError(str(error)) from None
-        if not queries.only_reads(tree) or any(
-            map(_REACHES_OUT.fullmatch, queries.functions(tree))
-        ):
+        reaches_out = any(map(_REACHES_OUT.fullmatch, queries.functions(tree)))
+        if reaches_out or not queries.only_reads(tree):
             raise QueryError(ONLY_READS)
         if _LOGINS.search(query):
             raise QueryError("A query may not read the server's logins.")
@@ -84,9 +76,8 @@ class BySQLAlchemy(Database):
 
     @functools.cached_property
     def foreign_keys(self) -> list[tuple[Column, Column]]:
-        return [
-            ((table, column), (other, to)) for table, column, other, to in self._run(_KEYS).rows
-        ]
+        keys = self._run(_KEYS).rows
+        return [((table, column), (other, to)) for table, column, other, to in keys]
 
     def is_plain(self, identifier: str) -> bool:
         keeps_its_case = self.dialect != "postgres" or identifier == identifier.lower()

@@ -8,14 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from redraft.core import limits
-from redraft.sandbox.databases.base import (
-    ONLY_READS,
-    Column,
-    Database,
-    QueryError,
-    Result,
-    within_limits,
-)
+from redraft.formats.queries import Column
+from redraft.sandbox.databases.base import ONLY_READS, Database, QueryError, Result, within_limits
 
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE)
 # A virtual table prepares these for itself. The file is opened read-only, so none can run.
