@@ -136,3 +136,9 @@ def test_a_message_parses_or_says_why_and_agrees_with_itself(pieces):
     else:
         assert edges == sorted(edges) and edges[-1] == len(text)
         assert judged({"a": text, "b": POSTS}, {"a": text, "b": POSTS}).passed
+
+
+@pytest.mark.parametrize(("kept", "passes"), [("one", False), ("other", True)])
+def test_a_plural_may_lose_any_form_but_the_one_that_every_language_has(kept, passes):
+    original = {"post_one": "A post", "post_other": "Posts"}
+    assert judged(original, {f"post_{kept}": "Wpisy"}).passed == passes

@@ -62,11 +62,11 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
     if (after := messages(text, form)) is None:
         return [unreadable(form)]
     old, new = by_key(before, after), by_key(after, before)
-    findings = [
-        finding(f'The key "{forms[0].name}" is gone. Keep every key.')
-        for key, forms in old.items()
-        if key not in new
-    ]
+    gone = [forms[0] for key, forms in old.items() if key not in new]
+    for key, forms in old.items():
+        if key in new and not any(map(_is_the_other_form, new[key])):
+            gone += filter(_is_the_other_form, forms)
+    findings = [finding(f'The key "{message.name}" is gone. Keep every key.') for message in gone]
     for key, entries in () if only_lost else new.items():
         for message in entries:
             if key not in old:
@@ -188,6 +188,11 @@ def by_key(found: Sequence[Message], others: Sequence[Message]) -> dict[Key, lis
         if not (entry.is_header or entry.name.startswith("@")):  # those only describe
             grouped[key[is_rooted:]].append(entry)
     return grouped
+
+
+def _is_the_other_form(message: Message) -> bool:
+    """Every language has that form of a plural."""
+    return any(str(end).rpartition("_")[2] == "other" for end in message.key[-1:])
 
 
 def _stem(message: Message) -> Key:
