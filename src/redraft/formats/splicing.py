@@ -58,10 +58,12 @@ def _with_its_space(text: str, start: int, end: int) -> tuple[int, int]:
         is_line = start == line and after and after[1] is not None and text[end - 1] != "\n"
         if not (after and is_line):
             return start, end
+    if after[1] is None and "\t" in after[0]:  # it may end a column
+        return start, end
     if after[1] is None:
         return start, after.end() if start == line or text[start - 1] in " \t" else end
     if not MARKER.fullmatch(text, line, start):
-        return line + len(text[line:start].rstrip()), end
+        return line + len(text[line:start].rstrip(" ")), end
     if not after[1]:  # the text ends here, with no line break
         return len(text[:line].rstrip()), after.end()
     is_paragraph = not text[max(line - 3, 0) : line].replace("\r", "")[-2:].strip("\n")

@@ -26,7 +26,9 @@ def whole_file_in(reply: str, name: str, old: str) -> str | None:
     blocks, has_own_blocks = code_blocks(reply), bool(code_blocks(old))
     if is_a_patch(reply, old) and not name.endswith((".diff", ".patch")):
         return None
-    if (fenced := _FENCED.fullmatch(reply)) and (len(blocks) == 1 or has_own_blocks):
+    fenced = _FENCED.fullmatch(reply)
+    is_the_files_own = fenced and _first_line(reply) == _first_line(old) != _first_line(fenced[2])
+    if fenced and not is_the_files_own and (len(blocks) == 1 or has_own_blocks):
         new = fenced[2]
     else:
         new = reply[blocks[0].start : blocks[0].end] if blocks and not has_own_blocks else reply
@@ -34,6 +36,10 @@ def whole_file_in(reply: str, name: str, old: str) -> str | None:
         if is_ambiguous or not (are_alike(old, new) or (blocks and not old)):
             return None
     return as_file(old, new if label.match(old) else label.sub("", new))
+
+
+def _first_line(text: str) -> str:
+    return text.lstrip().partition("\n")[0].rstrip()
 
 
 def is_a_patch(reply: str, old: str) -> bool:
