@@ -60,13 +60,15 @@ class Machines:
         return _RemoteModel(self, spec)
 
     def checks_of(self, recipe: Recipe) -> Callable[[int, Critic], Critic]:
-        # The models' own settings travel with their calls, and a check has no use for them.
+        # A worker finds a check by its index, so it needs each setting that adds a critic before
+        # one. The models' own settings travel with their calls, and a check has no use for them.
         checks = (
             "task",
             "require",
             "check",
             "criterion",
             "critics",
+            "guide",
             "output",
             "allow_commands",
             "limits",
@@ -77,7 +79,9 @@ class Machines:
 
         def sent_out(index: int, critic: Critic) -> Critic:
             async def judge(case: Case) -> Feedback:
-                arguments = spec, index, case.text, case.inputs, case.messages
+                no_model: Any = None  # an exact check asks none, and reads no sources
+                sent = replace(case, ask=no_model, questions=(), sources=())
+                arguments = spec, index, sent, bool(case.sources)
                 feedback: Feedback = await self.work(worker.check, *arguments)
                 return feedback
 

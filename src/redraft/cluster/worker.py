@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from redraft.core import limits
-from redraft.core.calls import Message, Reply, Request
-from redraft.core.critic import Case, Inputs
+from redraft.core.calls import Reply, Request
+from redraft.core.critic import Case
 from redraft.core.errors import InputError, ModelError, RedraftError
 from redraft.core.feedback import Feedback
 from redraft.core.model import Endpoint
@@ -95,15 +95,12 @@ def call(spec: ModelSpec, request: Request) -> Reply | ModelError:
         return error
 
 
-def check(
-    spec: PanelSpec, index: int, text: str, inputs: Inputs, messages: tuple[Message, ...]
-) -> Feedback | Exception:
-    no_model: Any = None  # an exact check asks none
+def check(spec: PanelSpec, index: int, case: Case, has_sources: bool) -> Feedback | Exception:
     try:
         with _as_setup_problem():
-            critic = _ready(spec).critics_for(inputs)[index]
+            critic = _ready(spec).critics_for(case.inputs, has_sources=has_sources)[index]
         with limits.applied(spec.settings.limits):
-            feedback: Feedback = wait_for(critic.check(Case(text, inputs, messages, no_model)))
+            feedback: Feedback = wait_for(critic.check(case))
     except ModelError as error:
         return error
     except Exception as error:  # a user's own exception may not survive the journey
