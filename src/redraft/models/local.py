@@ -20,6 +20,7 @@ _ANY_LOCAL_MODEL = Profile(
     rambles=True,
     context_tokens=8192,  # it can take more, but a CPU reads that much in minutes
     usual_output_tokens=1024,
+    needs_output_cap=True,
     template_tokens=24,  # chat templates add a system prompt of about this length
 )
 _runtimes: dict[tuple[int, str], "Runtime"] = {}  # by process id too: a fork starts its own
@@ -40,7 +41,7 @@ class LocalModel:
         return await on_background_loop(self._runtime().count_tokens(request))
 
     async def complete(self, request: Request) -> Reply:
-        capped = replace(request, max_tokens=self.profile.output_cap(request))
+        capped = replace(request, max_tokens=request.max_tokens or self.profile.output_cap(request))
         return await on_background_loop(self._runtime().complete(capped))
 
     def _runtime(self) -> "Runtime":
