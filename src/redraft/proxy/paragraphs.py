@@ -117,8 +117,14 @@ class ParagraphGate(Gate):
     async def _take_from(self, feed: Feed, *, wait: bool) -> None:
         if not feed.reply:
             await feed.update(wait=wait)
-            text = feed.reply.text if feed.reply else without_reasoning(feed.text)
-            *whole, rest = _paragraphs(text.lstrip("\n").removeprefix(self._taken))
+            prompt = map(text_of, self.plan.messages)
+            text = feed.reply.text if feed.reply else without_reasoning(feed.text, prompt)
+            text = text.lstrip("\n")
+            *whole, rest = _paragraphs(text.removeprefix(self._taken))
+            if (whole or feed.reply) and not text.startswith(self._taken):
+                # A closing tag has shown that what came before was reasoning.
+                self._waiting.clear()
+                self._taken = ""
             self._waiting += [*whole, rest] if feed.reply else whole
             self._taken += "".join(whole)
             feed.is_used = bool(self._taken)
