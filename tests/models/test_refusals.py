@@ -293,3 +293,16 @@ def test_what_is_set_for_chat_holds_when_tools_go_to_responses(ask, server):
     server.script("Hi. END More.")
     run = ask("openai:gpt-5.6", tools=TOOLS, param={"stop": ["END"], "max_completion_tokens": 900})
     assert run.text == "Hi." and server.requests[0].body["max_output_tokens"] == 900
+
+
+def test_a_profile_can_send_tools_to_responses(ask, server):
+    server.script(CALL)
+    facts = {"tools_need_responses": True, "thinks_unasked": True}
+    assert ask("openai:test", tools=TOOLS, model_profile=facts).tool_calls
+    assert [seen.path for seen in server.requests] == ["/v1/responses"]
+
+
+def test_a_stop_sequence_makes_no_answer_of_a_refusal(ask, server):
+    server.script(Say("", refused=True))
+    with pytest.raises(redraft.ModelError, match="declined"):
+        ask("openai-responses:test", param={"stop": "."})

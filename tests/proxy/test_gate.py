@@ -465,3 +465,10 @@ def test_in_paragraphs_a_judge_that_fails_is_met_as_on_fail_says(proxy, model):
     model.respond = lambda seen: Raw(400, {}) if "Judge the" in seen.text else text
     assert ask(proxy(*PARAGRAPHS), "chat", True) == BLOCKED
     assert ask(proxy(*PARAGRAPHS, "--on-fail", "send"), "chat", True) == Heard(text, [], "stop")
+
+
+@pytest.mark.parametrize("mode", [("--release", "paragraph"), ("--observe",)])
+def test_nothing_is_streamed_past_a_stop_sequence_that_the_server_lacks(proxy, model, mode):
+    url = proxy("--require", "excludes=zebra", *mode, provider="openai-responses")
+    model.script("One.\n\nTwo.END\n\nThree.")
+    assert ask(url, "chat", True, stop=["END"]).text == "One.\n\nTwo."

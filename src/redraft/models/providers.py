@@ -84,12 +84,15 @@ def connect(choice: ModelChoice, access: Access) -> Client:
     room = max(profile.usual_output_tokens, access.output_tokens)
     profile = replace(profile, usual_output_tokens=room)
     profile = with_room_to_think(profile, access.reasoning_effort)
+    profile = profile.corrected(access.profile) if access.profile else profile
+    if provider in ("openai", "azure") and hasattr(model, "profile"):
+        model.profile = profile  # by which it picks the API for tools
     keys = [getattr(model, "key", None), endpoint.api_key, *_header_secrets(endpoint.headers)]
     keys += _header_secrets(getattr(model, "own_headers", {}))
     return Client(
         choice if isinstance(choice, str) else _label(choice),
         model,
-        profile.corrected(access.profile) if access.profile else profile,
+        profile,
         find_price,
         access.pacer,
         access.params,

@@ -27,22 +27,25 @@ FIELDS = (
 
 async def complete(route: Route, name: str, request: Request, key_variable: str) -> Reply:
     body = {**_body(request), "model": name}
-    if request.listener.on_text:
+    stops = translation.stop_list(request.params.get("stop") or [])
+    on_text = request.listener.on_text
+    if on_text and not stops:  # a stream would run past them
         body["stream"] = True
     async with route.post(body, key_variable) as events:
         reply = await read(events, request.listener, key_variable)
     # llama-server says "completed" of a reply that it has cut off.
     is_at_cap = reply.usage.output_tokens == body.get("max_output_tokens")
     is_cut = is_at_cap and reply.finish_reason == "stop"
-    return _stopped(replace(reply, finish_reason="length") if is_cut else reply, request)
+    reply = _stopped(replace(reply, finish_reason="length") if is_cut else reply, stops)
+    if on_text and stops and reply.finish_reason != "refused":
+        on_text(reply.text)
+    return reply
 
 
-def _stopped(reply: Reply, request: Request) -> Reply:
+def _stopped(reply: Reply, stops: list[str]) -> Reply:
     """This API has no stop sequences."""
-    stops = translation.stop_list(request.params.get("stop") or [])
-    if not (
-        found := [(reply.text.index(stop), stop) for stop in stops if stop and stop in reply.text]
-    ):
+    found = [(reply.text.index(stop), stop) for stop in stops if stop and stop in reply.text]
+    if not found or reply.finish_reason == "refused":
         return reply
     at, stop = min(found)
     return replace(reply, text=reply.text[:at], finish_reason="stop", stop_sequence=stop)
