@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import functools
-import itertools
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -115,9 +114,7 @@ class Client:
             request = replace(request, reasoning_effort=self.reasoning_effort)
         fields = getattr(self.model, "openai_fields", None)
         request = fitting.fitted(request, self.profile, fields)
-        return (
-            replace(request, params={**self.params, **request.params}) if self.params else request
-        )
+        return replace(request, params={**self.params, **request.params})
 
     @contextlib.contextmanager
     def _naming_errors(self) -> Iterator[None]:
@@ -172,7 +169,8 @@ class Client:
 
     async def _retry(self, request: Request) -> Reply:
         billed, waited = Usage(), 0.0  # an attempt that ended badly is paid for too
-        for attempt in itertools.count(1):
+        attempt = 1
+        while True:
             try:
                 reply = await self._adapt(request)
             except ModelError as error:
@@ -195,9 +193,9 @@ class Client:
                 request.listener.on_event(Event("notice", text=notice))
                 await asyncio.sleep(wait)
                 waited += wait
+                attempt += 1
             else:
                 return replace(reply, usage=reply.usage + billed) if billed.calls else reply
-        raise AssertionError("unreachable")
 
     async def _adapt(self, request: Request) -> Reply:
         """Tries again without what the server refuses. Only a change that helped is remembered."""

@@ -29,6 +29,7 @@ def fitted(request: Request, profile: Profile, fields: Collection[str] | None) -
     ends = {prefix for prefix in request.shared_prefixes if prefix >= LEAST_CACHED_CHARACTERS}
     if is_forcing(request.params.get("tool_choice")) and not profile.takes_forced_tool:
         request = unforced(request)
+    cap = with_room_to_think(profile, effort).output_cap(request) if is_capped else None
     return replace(
         with_effort(request, effort, by_budget=profile.thinks_by_budget),
         params={
@@ -37,11 +38,7 @@ def fitted(request: Request, profile: Profile, fields: Collection[str] | None) -
             if name not in refused and (name in fields if fields else name not in ANTHROPIC_FIELDS)
         },
         temperature=request.temperature if profile.takes_temperature else None,
-        max_tokens=(
-            with_room_to_think(profile, effort).output_cap(request)
-            if is_capped
-            else request.max_tokens
-        ),
+        max_tokens=cap or request.max_tokens,
         schema=request.schema if profile.takes_schema else None,
         shared_prefixes=tuple(sorted(ends)),
         cache_mark=profile.cache_mark,

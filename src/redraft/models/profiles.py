@@ -11,12 +11,8 @@ from redraft.core.model import Profile
 from redraft.formats.replies import json_values
 from redraft.models.facts import facts_of
 from redraft.models.translation import ToolCall
+from redraft.models.weights import SMALL_REPO
 
-_OF_OUR_OWN_MODELS: list[tuple[str, dict[str, Any]]] = [
-    (r"SmolLM3", {"calls_in_text": True}),
-    # The threshold is where its verdicts on the first 36 dev cases in benchmarks/cases balance.
-    (r"^HuggingFaceTB/SmolLM2-1\.7B-Instruct$", {"yes_threshold": 0.72}),
-]
 _SIZE = re.compile(r"(?<![a-z\d.])(?:(\d+(?:\.\d+)?)b|\d{2,3}m)(?![a-z\d])", re.IGNORECASE)
 _LARGEST_SMALL_MODEL = 4  # billions of parameters
 
@@ -29,9 +25,11 @@ def profile_for(name: str, base: Profile | None = None) -> Profile:
         profile = replace(profile, prompt_style="simple" if is_small else "standard")
     if profile.is_remote:
         profile = replace(profile, **facts_of(name))
-    for pattern, facts in _OF_OUR_OWN_MODELS:
-        if re.search(pattern, name):
-            profile = replace(profile, **facts)
+    if "SmolLM3" in name:
+        profile = replace(profile, calls_in_text=True)
+    if name == SMALL_REPO:
+        # The threshold is where its verdicts on the first 36 dev cases in benchmarks/cases balance.
+        profile = replace(profile, yes_threshold=0.72)
     return profile
 
 

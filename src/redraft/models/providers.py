@@ -89,6 +89,10 @@ def connect(choice: ModelChoice, access: Access) -> Client:
         model.profile = profile  # by which it picks the API for tools
     keys = [getattr(model, "key", None), endpoint.api_key, *_header_secrets(endpoint.headers)]
     keys += _header_secrets(getattr(model, "own_headers", {}))
+    learnt = Lessons()
+    if isinstance(choice, str):
+        address = getattr(model, "address", None) or endpoint.base_url
+        learnt = _lessons.setdefault((choice, address), learnt)
     return Client(
         choice if isinstance(choice, str) else _label(choice),
         model,
@@ -99,13 +103,8 @@ def connect(choice: ModelChoice, access: Access) -> Client:
         [key for key in keys if isinstance(key, str)],
         on_workers,
         reasoning_effort=access.reasoning_effort,
-        learnt=_lessons_of(choice, getattr(model, "address", None) or endpoint.base_url),
+        learnt=learnt,
     )
-
-
-def _lessons_of(choice: ModelChoice, address: str | None) -> Lessons:
-    is_named = isinstance(choice, str)
-    return _lessons.setdefault((str(choice), address), Lessons()) if is_named else Lessons()
 
 
 def _header_secrets(headers: Mapping[str, str]) -> Iterator[str]:

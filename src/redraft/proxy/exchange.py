@@ -165,17 +165,14 @@ class Exchange:
             await asyncio.gather(task, return_exceptions=True)
 
     async def _deliver(self, answer: Answer) -> None:
-        stream, is_reply = self._stream, answer.status == 200
-        if stream and is_reply:
-            await stream.end(answer)
-        elif stream and stream.is_open:
-            await stream.fail(error_for(self.protocol, answer))
+        stream = self._stream
+        if answer.status == 200:
+            if stream:
+                return await stream.end(answer)
+            body = self.protocol.from_chat(answer.body, self.body)
         else:
-            protocol = self.protocol
-            body = (
-                protocol.from_chat(answer.body, self.body)
-                if is_reply
-                else error_for(protocol, answer)
-            )
-            response = as_response(replace(answer, body=body))
-            await response(self.request.scope, self.request.receive, self.send)
+            body = error_for(self.protocol, answer)
+            if stream and stream.is_open:
+                return await stream.fail(body)
+        response = as_response(replace(answer, body=body))
+        return await response(self.request.scope, self.request.receive, self.send)

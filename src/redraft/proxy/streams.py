@@ -47,8 +47,7 @@ class Stream:
         await self._write(rest + self._protocol.ENDING, answer.headers, is_last=True)
 
     async def fail(self, error: Json) -> None:
-        step = self._protocol.error_step(error)
-        await self._write(self._encoded([step]), is_last=True)
+        await self._write(self._encoded([error]), is_last=True)
 
     def _split(self, body: Json) -> tuple[list[Json], list[Json], list[Json]]:
         """A reply's steps: before its text, the one with the text if it has any, and after."""

@@ -108,9 +108,8 @@ def waiting_after(store: Store, run_id: str | None) -> list[str]:
 
 
 def with_reviews_due(store: Store) -> list[str]:
-    return [
-        row["id"] for row in store.database.execute("SELECT id FROM runs WHERE review NOT NULL")
-    ]
+    rows = store.database.execute("SELECT id FROM runs WHERE review NOT NULL")
+    return [row["id"] for row in rows]
 
 
 def _of_runs(query: Query) -> Conditions:

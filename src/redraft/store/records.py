@@ -94,15 +94,11 @@ class StoredRun:
     def to_dict(self) -> dict[str, Any]:
         result = self.result or Run(self.id, "error", "exact", "error")
         unfinished = {"stop_reason": None} if self.result is None else {}
-        optional = {
-            name: value
-            for name, value in {**self.start.to_dict(), "job": self.job, "arm": self.arm}.items()
-            if value is not None
-        }
+        optional = {**self.start.to_dict(), "job": self.job, "arm": self.arm}
         return {
             **result.to_dict(),
             **unfinished,
             "status": self.status,
             "created": self.created,
-            **optional,
+            **{name: value for name, value in optional.items() if value is not None},
         }

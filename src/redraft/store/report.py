@@ -77,11 +77,8 @@ class Report(Tally):
 
 def report_on(store: Store, seconds: float | None = None) -> Report:
     """Of the runs that began in the last so many seconds, and have ended."""
-    database, report, since = (
-        store.database,
-        Report(),
-        0 if seconds is None else time.time() - seconds,
-    )
+    database, report = store.database, Report()
+    since = 0 if seconds is None else time.time() - seconds
     [(first, last)] = database.execute(
         f"SELECT min(created), max(created) FROM runs WHERE {_ENDED}", (since,)
     )

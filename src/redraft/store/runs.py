@@ -152,10 +152,8 @@ class Store:
         return [entry.to_dict() for entry in self.entries(run_id) if entry.usage.calls]
 
     def in_row(self, row_id: str) -> list[str]:
-        return [
-            row["id"]
-            for row in self.database.execute("SELECT id FROM runs WHERE row = ?", (row_id,))
-        ]
+        rows = self.database.execute("SELECT id FROM runs WHERE row = ?", (row_id,))
+        return [row["id"] for row in rows]
 
     def get(self, run_id: str) -> StoredRun | None:
         rows = self.database.execute("SELECT * FROM runs WHERE id = ?", (run_id,))
@@ -246,11 +244,9 @@ def stored_run(row: sqlite3.Row, store: Store) -> StoredRun:
         start = contents.unpacked(row["start"], store.database)
         progress = contents.unpacked(row["progress"] or "[]", store.database)
         messages = tuple(start["messages"]) if start["messages"] else None
+        columns = ("id", "created", "status", "title", "recipe", "job", "arm")
         return StoredRun(
-            **{
-                key: row[key]
-                for key in ("id", "created", "status", "title", "recipe", "job", "arm")
-            },
+            **{column: row[column] for column in columns},
             start=RunInput(
                 start["inputs"],
                 messages,
@@ -278,7 +274,6 @@ def _entry(row: sqlite3.Row, database: Database) -> Entry:
             row["cost_usd"],
             bool(row["estimated"]),
         )
-        request, outcome = (
-            contents.unpacked(row[name], database) for name in ("request", "outcome")
-        )
+        request = contents.unpacked(row["request"], database)
+        outcome = contents.unpacked(row["outcome"], database)
         return Entry(row["key"], row["kind"], row["source"], request, outcome, usage, row["round"])

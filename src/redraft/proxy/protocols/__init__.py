@@ -36,9 +36,8 @@ class ClientProtocol(Protocol):
     def steps(self, reply: Json, request: Json) -> Iterator[Json]:
         """Its reply as a stream, with the text in one `TextStep`."""
 
-    def error_step(self, error: Json) -> Json: ...
-
-    def encoded(self, step: Json, number: int) -> str: ...
+    def encoded(self, step: Json, number: int) -> str:
+        """A step of a stream, or the error that ends it."""
 
 
 def event(data: Json, name: str | None = None) -> str:

@@ -48,10 +48,6 @@ def error(status: int, body: Json) -> Json:
     return body
 
 
-def error_step(error: Json) -> Json:
-    return error
-
-
 def encoded(step: Json, number: int) -> str:
     return event(step)
 

@@ -203,10 +203,6 @@ def error(status: int, body: Json) -> Json:
     return {**body, "type": "error", "error": {"type": kind, "message": body["error"]["message"]}}
 
 
-def error_step(error: Json) -> Json:
-    return error
-
-
 def encoded(step: Json, number: int) -> str:
     return event(step, step["type"])
 

@@ -160,12 +160,10 @@ def error(status: int, body: Json) -> Json:
     return body
 
 
-def error_step(error: Json) -> Json:
-    # The SDKs raise on the key "error", and the API's reference has the same fields at the top.
-    return {**error["error"], **error, "type": "error"}
-
-
 def encoded(step: Json, number: int) -> str:
+    # The SDKs raise on the key "error", and the API's reference has the same fields at the top.
+    if "error" in step:
+        step = {**step["error"], **step, "type": "error"}
     return event({**step, "sequence_number": number}, step["type"])
 
 
