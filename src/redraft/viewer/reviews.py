@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from redraft.core.errors import InputError
+from redraft.formats.splicing import laid_out_like
 from redraft.recipe.review import Review, is_open
 from redraft.store import browsing
 from redraft.store.records import StoredRun
@@ -29,7 +30,7 @@ def review_in(form: Mapping[str, str], shown: str) -> Review:
         return Review(approve=True)
     if answer == "feedback":
         raise InputError("You have an edit and no feedback. Save the edit, or undo it.")
-    return Review(edit=(edit or "").replace("\n", "\r\n" if "\r\n" in shown else "\n"))
+    return Review(edit=laid_out_like(shown, edit or "") if "\r\n" in shown else edit)
 
 
 def as_in_a_form(text: str) -> str:
