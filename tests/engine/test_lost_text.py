@@ -293,3 +293,18 @@ def test_a_small_model_drops_no_word_beside_a_glossarys_term():
         draft=draft, require="glossary=terms.csv", model=model, model_profile=small
     )
     assert run.text == "Story time for young children is on Monday."
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_given_draft_that_passes_is_the_answer(strategy):
+    run = redraft.refine(draft=NOTICE, require="min-words=1", strategy=strategy, model=no_model)
+    assert run.passed and run.text == NOTICE
+
+
+def test_a_given_draft_that_lacks_only_its_final_answer_is_kept():
+    task = 'version = 1\n[inputs.prompt]\n[prompts]\ndraft = "{{ prompt }}"\n'
+    Path("task.toml").write_text(f'{task}[answer]\nextract = "pattern"\npattern = "Title: (.+)"')
+    options = {"task": "task.toml", "require": "min-words=1", "rounds": 2}
+    assert not revise(NOTICE, "Title: Notice", **options).passed
+    run = revise(NOTICE, "Title: Notice", f"{NOTICE}\n\nTitle: Notice", **options)
+    assert run.passed and run.text.startswith(NOTICE)

@@ -59,7 +59,11 @@ class Candidate:
     @property
     def last_whole(self) -> "Candidate | None":
         """This draft, or if it has a defect, the nearest that it came from which has none."""
-        return self if not self.defect else self.parent and self.parent.last_whole
+        # A text that a person gave is whole, though it may state no final answer.
+        is_given = self.parent is None and self.model is None
+        if not self.defect or (is_given and self.extracted is None):
+            return self
+        return self.parent and self.parent.last_whole
 
     @property
     def answer(self) -> str | None:

@@ -39,6 +39,10 @@ async def resample(run: ActiveRun) -> StopReason:
 async def vote(run: ActiveRun) -> StopReason:
     """Draw every draft that the rounds allow, for the commonest answer to win."""
     run.choose = _commonest
+    if run.plan.draft is not None and not run.drafts:
+        await run.draft()
+        if reason := run.reason_to_stop():  # a user's draft with no fault is never outvoted
+            return reason
     while run.rounds_left > 0:
         await run.draft()
         if run.latest.status == "waiting":
