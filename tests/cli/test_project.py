@@ -179,3 +179,17 @@ def test_a_project_file_is_trusted_with_little(line, said):
 def test_its_commands_run_once_they_are_allowed():
     Path("redraft.toml").write_text('check = "! grep -q Simply"')
     assert failing("docs", "--allow-commands") == ["docs/b, c.md"]
+
+
+@pytest.mark.parametrize(
+    ("glob", "files"),
+    [
+        ("[b-x]*", ["docs/a.md", "docs/b, c.md", "src/[user-id].txt", "src/x.txt"]),
+        ("docs/[!a]*.md", ["docs/b, c.md"]),
+        ("[user-id].txt", ["src/[user-id].txt"]),
+    ],
+)
+def test_a_glob_may_name_a_set_of_characters(glob, files):
+    Path("src/[user-id].txt").write_text("Go.")
+    Path("redraft.toml").write_text(f'[[paths]]\nglob = "{glob}"\nrequire = "min-words=99"')
+    assert failing("docs", "src") == files

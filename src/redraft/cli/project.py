@@ -1,5 +1,6 @@
 """`redraft.toml`: a project's defaults. It comes with a clone, so it is trusted with little."""
 
+import fnmatch
 import os
 import re
 import tomllib
@@ -108,8 +109,16 @@ def _glob(value: Any) -> re.Pattern[str]:
 
 def _pattern(glob: str) -> str:
     bare = glob.removeprefix("./").strip("/")
-    pattern = re.sub(r"\*\*/?|.", lambda part: _GLOB.get(part[0]) or re.escape(part[0]), bare)
+    pattern = re.sub(r"\[!?[\w-]+\]|\*\*/?|.", _translated, bare)
     return "(?:.*/)?" * ("/" not in glob.rstrip("/")) + rf"{pattern}(?:/|\Z)"
+
+
+def _translated(match: re.Match[str]) -> str:
+    part = match[0]
+    if part.endswith("]") and part != "]":  # a set of characters, or a folder such as [id]
+        unanchored = fnmatch.translate(part)[:-2]
+        return f"(?:{unanchored}|{re.escape(part)})"
+    return _GLOB.get(part) or re.escape(part)
 
 
 def _vetted(table: Mapping[str, Any], root: Path, allows_commands: bool) -> Options:
