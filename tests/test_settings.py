@@ -3,11 +3,12 @@ import contextvars
 import json
 from pathlib import Path
 
+import httpx
 import pytest
 
 import redraft
 
-from support import Script, cli
+from support import Script, cli, serving
 
 
 def test_a_system_prompt_follows_the_tasks_own_and_survives_a_revision(server):
@@ -106,3 +107,25 @@ def test_a_functions_finding_gets_both_forms_of_its_place(given, span, where):
     feedback = redraft.Feedback("fail", 0, [redraft.Finding(message="No.", **given)])
     [finding] = redraft.refine(draft="one\ntwo", critics=lambda draft: feedback, rounds=0).findings
     assert (finding.span, finding.where) == (span, where)
+
+
+def test_a_word_does_not_allow_commands():
+    with pytest.raises(redraft.InputError, match="--allow-commands cannot be 'false'"):
+        redraft.Refiner(allow_commands="false")
+
+
+@pytest.mark.parametrize("found", [[], (), set(), iter([])])
+def test_a_search_that_found_no_source_is_refused(found):
+    with pytest.raises(redraft.InputError, match="sources is empty"):
+        redraft.check("It opens at nine.", grounded_in=found, require="max-words=9")
+
+
+def test_each_served_task_keeps_its_own_reasoning_effort(server):
+    task = 'version = 1\n[inputs.prompt]\n[prompts]\ndraft = "{{ prompt }}"\n[defaults]\n'
+    for effort in ("high", "low"):
+        Path(f"{effort}.toml").write_text(f'{task}reasoning_effort = "{effort}"')
+    with serving("serve", "--recipe", "high.toml", "--recipe", "low.toml", *server.flags) as served:
+        for name in ("high", "low"):
+            body = {"model": name, "messages": [{"role": "user", "content": "Go."}]}
+            httpx.post(f"{served[1]}/chat/completions", json=body).raise_for_status()
+    assert [seen.body["reasoning_effort"] for seen in server.requests] == ["high", "low"]

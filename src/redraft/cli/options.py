@@ -229,7 +229,7 @@ def read_settings(options: dict[str, Any], defaults: Mapping[str, Any] | None = 
             chosen[name] = {k: read(v) for k, v in pairs(flag(name), options[name]).items()}
     if options["system_prompt"]:
         chosen["system_prompt"] = text_or_file(options["system_prompt"])
-    chosen["grounded_in"] = tuple(map(_source, options["grounded_in"]))
+    chosen["grounded_in"] = tuple(map(_source, options["grounded_in"])) or None
     chosen["criterion"] = tuple(map(text_or_file, options["criterion"]))
     chosen["output"] = options.get("output_type")
     if tools := options["tools"]:

@@ -20,6 +20,7 @@ def read_recipes(
     names: tuple[str, ...], options: dict[str, Any], *, may_lack_models: bool = False
 ) -> dict[str, Recipe]:
     from redraft.recipe.recipe import Recipe
+    from redraft.recipe.roles import Roles
 
     tasks = [*filter(None, [options["task"]]), *names]
     named = shared.pairs("--recipe", (t if "=" in t else f"{Path(t).stem}={t}" for t in tasks))
@@ -32,7 +33,7 @@ def read_recipes(
     }
     first, *others = recipes.values()
     for other in others:  # the models are the same, and so is their rate limit
-        other.roles = first.roles
+        other.roles = Roles(other.settings, pacer=first.roles.pacer)
     if any(recipe.asks_person for recipe in recipes.values()):
         raise InputError("A client cannot wait for the human critic. Leave it out.")
     return recipes

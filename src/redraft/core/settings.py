@@ -354,13 +354,13 @@ class Settings:
             if name not in KEYWORDS:
                 raise unknown("option", name, KEYWORDS)
         chosen = {name: value for name, value in keywords.items() if value is not None}
-        if chosen.get("grounded_in") == []:  # as from a search that found nothing
-            raise InputError(
-                "The list of sources is empty, so nothing could be checked against it."
-            )
         chosen.setdefault("model", os.environ.get("REDRAFT_MODEL") or "local")
         chosen["critics"] = _several(chosen.get("critics", ())) + _several(chosen.pop("critic", ()))
         chosen |= {name: _several(chosen[name]) for name in chosen if OPTIONS[name].repeats}
+        if chosen.get("grounded_in") == ():  # as from a search that found nothing
+            raise InputError(
+                "The list of sources is empty, so nothing could be checked against it."
+            )
         for name in ("task", "checklist"):
             if isinstance(chosen.get(name), os.PathLike):
                 chosen[name] = os.fspath(chosen[name])
@@ -443,7 +443,7 @@ def _require_kind(name: str, option: Option, value: Any) -> None:
             raise InputError(f"{flag(name)} must be a list of tools, each like {shape}.")
     elif option.choices and value not in option.choices:
         raise unknown(flag(name), str(value), option.choices)
-    elif option.kind in _FITS and name != "allow_commands" and not _FITS[option.kind](value):
+    elif option.kind in _FITS and not _FITS[option.kind](value):
         shown = f"a {type(value).__name__}" if name == "api_key" else f"{value!r:.60}"
         raise InputError(f"{flag(name)} cannot be {shown}.")
 

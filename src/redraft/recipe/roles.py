@@ -30,11 +30,13 @@ class Roles:
         settings: Settings,
         local_model: str | None = None,
         on_workers: OnWorkers | None = None,
+        pacer: Pacer | None = None,
     ) -> None:
         self.local_model: str | None = None
         """The model that `local` means here, if some role has it."""
         self._meaning_of_local = local_model or weights.DEFAULT_REPO
         self._model = settings.model
+        self.pacer = pacer or Pacer(settings.requests_per_minute, settings.tokens_per_minute)
         self._access = Access(
             Endpoint(settings.base_url, settings.header, settings.api_key),
             settings.param,
@@ -42,7 +44,7 @@ class Roles:
             profile=settings.model_profile,
             reasoning_effort=settings.reasoning_effort,
             output_tokens=settings.max_output_tokens or 0,
-            pacer=Pacer(settings.requests_per_minute, settings.tokens_per_minute),
+            pacer=self.pacer,
             on_workers=on_workers,
             may_be_unavailable=True,
         )
