@@ -160,12 +160,11 @@ def user_with_media(text: str, media: Sequence[Mapping[str, Any]]) -> Message:
 
 
 def transcript(messages: Sequence[Message]) -> str:
-    contents = (
-        with_calls_shown(text_of(message), message.get("tool_calls")) for message in messages
-    )
-    return "\n\n".join(
-        f"{message['role']}: {text}" for message, text in zip(messages, contents, strict=True)
-    )
+    return "\n\n".join(f"{message['role']}: {text_and_calls(message)}" for message in messages)
+
+
+def text_and_calls(message: Message) -> str:
+    return with_calls_shown(text_of(message), message.get("tool_calls"))
 
 
 def with_calls_shown(text: str, tool_calls: Any) -> str:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from redraft.core.calls import Reply
 from redraft.core.critic import Critic
-from redraft.core.feedback import Basis, Feedback, Finding
+from redraft.core.feedback import Basis, Feedback, Finding, faults_in
 from redraft.core.parts import Parts
 from redraft.core.results import Challenge, Draft, Status
 
@@ -80,11 +80,8 @@ class Candidate:
 
     @cached_property
     def judged(self) -> list[tuple[Critic, Feedback]]:
-        return [
-            (c, feedback)
-            for c, feedback in zip(self.critics, self.verdicts, strict=True)
-            if feedback
-        ]
+        pairs = zip(self.critics, self.verdicts, strict=True)
+        return [(critic, feedback) for critic, feedback in pairs if feedback]
 
     @property
     def failed_critics(self) -> list[Critic]:
@@ -100,12 +97,9 @@ class Candidate:
     def is_cleared(self) -> bool:
         """Whether each check that the user asked for has passed it, and no call is malformed."""
         return all(
-            critic.traits.is_default
-            or (
-                feedback
-                and (feedback.verdict == "pass" or (critic.name, feedback.verdict) == _UNCHECKABLE)
-            )
-            for critic, feedback in zip(self.critics, self.verdicts, strict=True)
+            feedback and (feedback.verdict == "pass" or (c.name, feedback.verdict) == _UNCHECKABLE)
+            for c, feedback in zip(self.critics, self.verdicts, strict=True)
+            if not c.traits.is_default
         )
 
     @property
@@ -125,8 +119,7 @@ class Candidate:
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """Those of the failing verdicts. A span counts from the start of its part."""
-        failures = (feedback for feedback in self.feedback if feedback.verdict == "fail")
-        return tuple(finding for failure in failures for finding in failure.findings)
+        return faults_in(self.feedback)
 
     @cached_property
     def draft(self) -> Draft:

@@ -8,6 +8,10 @@ Remedy = Literal["replace", "insert", "rewrite", "afresh", "apply"]
 _REMEDIES = get_args(Remedy)
 
 
+def without_none(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     """One fault: what is wrong, its place in the draft if it has one, and what would mend it."""
@@ -49,14 +53,13 @@ class Finding:
         return self.span is not None and self.remedy not in ("rewrite", "afresh")
 
     def to_dict(self) -> dict[str, Any]:
+        missing = list(self.missing)
         return {
             "kind": self.kind,
             "where": self.where,
             "message": self.message,
             "span": self.span and list(self.span),
-            **({"missing": list(self.missing)} if self.missing else {}),
-            **({} if self.fix is None else {"fix": self.fix}),
-            **({"part": self.part} if self.part else {}),
+            **without_none(missing=missing or None, fix=self.fix, part=self.part or None),
         }
 
 
@@ -139,24 +142,20 @@ class Feedback:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "critic": self.critic,
-            "verdict": self.verdict,
-            "score": self.score,
-            "findings": [finding.to_dict() for finding in self.findings],
-            **({"aspects": dict(self.aspects)} if self.aspects else {}),
-            **({} if self.answer is None else {"answer": self.answer}),
-            **(
-                {"evidence": [quotation.to_dict() for quotation in self.evidence]}
-                if self.evidence
-                else {}
-            ),
-            **({} if self.result_key is None else {"result_key": self.result_key}),
-            **({"scale": self.scale} if self.scale else {}),
-            **({} if self.measured is None else {"measured": self.measured}),
-            **({"unit": self.unit} if self.unit else {}),
-            **({"false_pass_bound": self.false_pass_bound} if self.false_pass_bound else {}),
-        }
+        return without_none(
+            critic=self.critic,
+            verdict=self.verdict,
+            score=self.score,
+            findings=[finding.to_dict() for finding in self.findings],
+            aspects=dict(self.aspects) or None,
+            answer=self.answer,
+            evidence=[quotation.to_dict() for quotation in self.evidence] or None,
+            result_key=self.result_key,
+            scale=self.scale or None,
+            measured=self.measured,
+            unit=self.unit or None,
+            false_pass_bound=self.false_pass_bound or None,
+        )
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Feedback":
@@ -171,6 +170,14 @@ PASS = Feedback("pass")
 def worst_verdict(verdicts: Iterable[Feedback]) -> Verdict:
     """Of the verdicts on the parts of one draft."""
     return min((verdict.verdict for verdict in verdicts), key=("fail", "abstain", "pass").index)
+
+
+def faults_in(verdicts: Iterable[Feedback]) -> tuple[Finding, ...]:
+    return tuple(found for said in verdicts if said.verdict == "fail" for found in said.findings)
+
+
+def unmet(verdicts: Iterable[Feedback]) -> list[Feedback]:
+    return [feedback for feedback in verdicts if feedback.verdict != "pass"]
 
 
 def fail(kind: str, message: str, *, score: float = 0.0, **details: Any) -> Feedback:

@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from redraft.core.errors import InputError, unknown
 
-_overrides: ContextVar[Mapping[str, int] | None] = ContextVar("limits", default=None)
+_overrides: ContextVar[Mapping[str, int]] = ContextVar("limits", default=MappingProxyType({}))
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,10 @@ class Limit:
 
     @property
     def is_set(self) -> bool:
-        return self.name in (_overrides.get() or ()) or bool(os.environ.get(self.variable))
+        return self.name in _overrides.get() or bool(os.environ.get(self.variable))
 
     def __str__(self) -> str:
-        way = f'limits["{self.name}"]' if self.name in (_overrides.get() or ()) else self.variable
+        way = f'limits["{self.name}"]' if self.name in _overrides.get() else self.variable
         return f"the limit of {self.value:,} {self.unit} (set {way} to raise it)"
 
     def enforce(self, amount: float, what: str) -> None:

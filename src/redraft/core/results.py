@@ -2,7 +2,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from redraft.core.feedback import Basis, Evidence, Feedback, Finding
+from redraft.core.feedback import Basis, Evidence, Feedback, Finding, faults_in, unmet
 from redraft.core.sources import SourceUse
 
 if TYPE_CHECKING:  # `typing` takes a default only from Python 3.13
@@ -109,8 +109,7 @@ class Draft:
     @property
     def findings(self) -> tuple[Finding, ...]:
         """The findings of the critics that failed this draft."""
-        failures = (feedback for feedback in self.feedback if feedback.verdict == "fail")
-        return tuple(finding for feedback in failures for finding in feedback.findings)
+        return faults_in(self.feedback)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -186,16 +185,12 @@ class Run(Generic[Output]):
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Why the best draft did not pass: faults, and reasons that a critic could not judge."""
-        feedback = () if self.best is None else self.drafts[self.best].feedback
-        return tuple(
-            found for verdict in feedback if verdict.verdict != "pass" for found in verdict.findings
-        )
+        return tuple(found for verdict in unmet(on_best_draft(self)) for found in verdict.findings)
 
     @property
     def evidence(self) -> tuple[Evidence, ...]:
         """For the claims of the best draft."""
-        feedback = () if self.best is None else self.drafts[self.best].feedback
-        return tuple(found for verdict in feedback for found in verdict.evidence)
+        return tuple(found for verdict in on_best_draft(self) for found in verdict.evidence)
 
     @property
     def false_pass_bound(self) -> float | None:
@@ -239,6 +234,10 @@ class Run(Generic[Output]):
         if gain := data.get("gain"):
             known["gain"] = Gain(gain["before"], gain["after"], tuple(gain["interval"]))
         return Run(**{**known, **parts})
+
+
+def on_best_draft(run: Run) -> tuple[Feedback, ...]:
+    return () if run.best is None else run.drafts[run.best].feedback
 
 
 class RedraftError(Exception):

@@ -54,7 +54,7 @@ _FITS: dict[Kind, Callable[[Any], bool]] = {
         isinstance(value, str | list | tuple) and all(isinstance(item, str) for item in value)
     ),
 }
-IMPROVE_AIMS = ("checklist", "maximize", "minimize")
+_IMPROVE_AIMS = ("checklist", "maximize", "minimize")
 
 
 @dataclass(frozen=True)
@@ -374,9 +374,8 @@ class Settings:
         limit_values.validate(self.limits)
         if self.pass_score is not None and not 0 < self.pass_score <= 1:
             raise InputError(f"--pass-score is above 0 and at most 1, not {self.pass_score:g}.")
-        aims = [flag(aim) for aim in IMPROVE_AIMS if getattr(self, aim) is not None]
-        if aims[1:]:
-            raise InputError(f"Give {' or '.join(aims)}: only one can say what is better.")
+        if self.aims[1:]:
+            raise InputError(f"Give {' or '.join(self.aims)}: only one can say what is better.")
         if self.model_profile:
             Profile().corrected(self.model_profile)
         if reserved := {"messages", "model", "stream"} & set(self.param):
@@ -394,6 +393,15 @@ class Settings:
             limit_values.enforce_on_input(texts, "A rule, check or system prompt")
             limit_values.enforce_on_input(dict(self.param), "--param")
             limit_values.enforce_on_input(self.tools, "--tools")
+
+    @property
+    def aims(self) -> list[str]:
+        """The flags that were given to say what is better."""
+        return [flag(aim) for aim in _IMPROVE_AIMS if getattr(self, aim) is not None]
+
+    @property
+    def scorer(self) -> str | Callable[..., Any] | None:
+        return self.minimize if self.maximize is None else self.maximize
 
     def portable(self) -> dict[str, Any]:
         """As JSON for the store: Python objects by name, no key, and no header's value."""

@@ -59,20 +59,14 @@ def gain_line(gain: Gain) -> str:
 def cited_lines(run: Run) -> list[str]:
     """Each source that bears a claim out, with its pages."""
     pages: dict[int, set[int | None]] = {}
-    for quotation in run.evidence:
-        if (
-            quotation.source
-            and quotation.verdict == "supported"
-            and quotation.source <= len(run.sources)
-        ):
-            pages.setdefault(quotation.source, set()).add(quotation.page)
-    listed = {
-        n: ", ".join(map(str, sorted(filter(None, numbers))))
-        for n, numbers in sorted(pages.items())
-    }
-    return [
-        f"[{n}] {run.sources[n - 1].name}" + f", p. {at}" * bool(at) for n, at in listed.items()
-    ]
+    for found in run.evidence:
+        if found.verdict == "supported" and found.source and found.source <= len(run.sources):
+            pages.setdefault(found.source, set()).add(found.page)
+    lines = []
+    for number in sorted(pages):
+        at = ", ".join(map(str, sorted(filter(None, pages[number]))))
+        lines.append(f"[{number}] {run.sources[number - 1].name}" + f", p. {at}" * bool(at))
+    return lines
 
 
 def summary_line(run: Run, seconds: float | None = None, *, with_id: bool = True) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from redraft.core.critic import Case, Critic
-from redraft.core.feedback import Feedback, Finding, abstain, fail, worst_verdict
+from redraft.core.feedback import Feedback, Finding, abstain, fail, unmet, worst_verdict
 from redraft.core.results import Run
 from redraft.core.threads import in_thread
 from redraft.critics.aspects import panel
@@ -104,8 +104,8 @@ def explained(run: Run, confined: Collection[str]) -> Run:
         feedback for feedback in last.feedback if feedback.critic in (EDITS, lost_text.NAME)
     ]
     added = [refusal for refusal in refusals if refusal not in best.feedback]
-    unmet = {feedback.critic for feedback in best.feedback if feedback.verdict != "pass"}
-    if any(name.endswith(tuple(confined)) for name in unmet) and "sandbox" not in unmet:
+    names = {feedback.critic for feedback in unmet(best.feedback)}
+    if any(name.endswith(tuple(confined)) for name in names) and "sandbox" not in names:
         added.append(replace(abstain("sandbox", _CONFINED), critic="sandbox"))
     best = replace(best, feedback=(*best.feedback, *added))
     return replace(run, drafts=(*run.drafts[: run.best], best, *run.drafts[run.best + 1 :]))

@@ -68,7 +68,7 @@ class Edit(Recipe):
         self.order = order = replace(order, instruction=(order.instruction or "").strip() or None)
         self.commands = (*self.task.check, *settings.check)
         self.improves = self.settings.strategy == "improve"
-        scorer = settings.maximize or settings.minimize
+        scorer = settings.scorer
         self._measure = scorer if isinstance(scorer, str) and not is_a_function(scorer) else None
         self.commands += (self._measure,) if self._measure else ()
         is_aimless = not (order.instruction or settings.grounded_in or self.improves)

@@ -20,7 +20,6 @@ from redraft.core.critic import Case
 from redraft.core.errors import InputError
 from redraft.core.threads import in_thread
 from redraft.critics.command import run_check
-from redraft.editing.private import untracked_secrets
 from redraft.editing.workspace import Workspace
 from redraft.sandbox.process import Exit
 from redraft.sandbox.shell import confined_variables, confinement
@@ -54,7 +53,7 @@ class Stage:
         if sandbox and self._way == "copy":
             raise InputError(_NO_SANDBOX)
         if sandbox:
-            self._hidden += set(untracked_secrets(self._tree)) - set(workspace.shown)
+            self._hidden += set(self._tree.untracked_secrets()) - set(workspace.shown)
         self._copied: list[Path] = []
         if self._way != "overlay" or limits.COPY_BYTES.is_set:
             self._copied = list(self._tree.files_in(self._tree.root))

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from redraft.core.errors import InputError
+from redraft.core.secrets import is_private
 
-NOT_ITS_OWN = ("node_modules", "site-packages", ".venv", "__pycache__")
+_NOT_ITS_OWN = ("node_modules", "site-packages", ".venv", "__pycache__")
 """Folders that hold what was installed, in a project that has no repository to say so."""
 
 # A hook sets these, and they would point git away from the folder that it is asked about.
@@ -33,9 +34,16 @@ class Tree:
             elif (path / ".git").exists():
                 yield from self.files_in(path)
 
-    def tracked(self) -> set[Path]:
+    def untracked_secrets(self) -> Iterator[Path]:
+        """Checks may not see these. A key that is committed is a test's, and its checks need it."""
         is_repository = (self.root / ".git").exists()
-        return set(self._listed(self.root, "--recurse-submodules")) if is_repository else set()
+        listed = self._listed(self.root, "--recurse-submodules") if is_repository else []
+        tracked = set(map(str, listed))
+        for folder, folders, names in os.walk(self.root):
+            folders[:] = set(folders) - {".git", *_NOT_ITS_OWN}
+            for path in (Path(folder, name) for name in names if f"{folder}/{name}" not in tracked):
+                if path.is_file() and not path.is_symlink() and is_private(path):
+                    yield path
 
     def is_ignored(self, path: Path) -> bool:
         folder = next(folder for folder in path.parents if folder.is_dir())
@@ -54,7 +62,7 @@ class Tree:
                 empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="redraft-"))
                 _run_git(folder, "init", "--quiet", "--bare", "--template=", empty)
                 Path(empty, "info").mkdir()
-                Path(empty, "info", "exclude").write_text("\n".join(NOT_ITS_OWN))
+                Path(empty, "info", "exclude").write_text("\n".join(_NOT_ITS_OWN))
                 place = ["--git-dir", empty, "--work-tree", str(self.root)]
             return _run_git(folder, *place, *arguments, stdin=stdin)
 

@@ -160,8 +160,7 @@ class Workspace:
         tried = (
             os.path.normpath(base / label).replace(os.sep, "/") for base in (self.tree.here, Path())
         )
-        names = [attempt for attempt in tried if attempt in known]
-        return next(iter(names), None)
+        return next((attempt for attempt in tried if attempt in known), None)
 
     def _require_creatable(self, name: str) -> None:
         root, parts = self.tree.root, PurePosixPath(name).parts

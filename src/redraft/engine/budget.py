@@ -2,7 +2,7 @@ import asyncio
 import contextlib
 import math
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from redraft.core.calls import BYTES_PER_TOKEN, Request
 from redraft.core.errors import BudgetSpentError
@@ -32,12 +32,15 @@ class Budget:
         return self.tokens is not None or self.usd is not None
 
     @contextlib.asynccontextmanager
-    async def reserve(self, model: Client, request: Request) -> AsyncIterator[int]:
-        """Hold room for one call, and give its output cap, lowered to what remains.
+    async def reserve(self, model: Client, request: Request) -> AsyncIterator[Request]:
+        """Hold room for one call, and give it with its output cap lowered to what remains.
 
         Where the input cannot be counted, a call is admitted on an estimate but holds the most
         that it could be. So however dense the text, only the last call admitted can overshoot.
         """
+        if not self.is_limited:
+            yield request
+            return
         counted = await model.count_input_tokens(request)
         input_tokens = counted or model.estimate_input_tokens(request)
         cap = model.profile.output_cap(request)
@@ -52,7 +55,7 @@ class Budget:
         reservation = model.usage_of(most, granted, estimated=True)
         self._reserved.append(reservation)
         try:
-            yield granted
+            yield replace(request, max_tokens=granted)
         finally:
             self._reserved.remove(reservation)
             self._released.set()

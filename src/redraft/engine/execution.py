@@ -1,8 +1,6 @@
 """Plays a strategy to its end, whatever ends it, and makes the result."""
 
 import asyncio
-import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from redraft.core.candidates import Candidate
@@ -76,11 +74,11 @@ async def _play(
     failure: BaseException | None = None
     capped = False
     reason: StopReason
+    saving = store and asyncio.create_task(_keep_saving(store, run_id, journal, log))
     try:
         async with asyncio.timeout(plan.settings.deadline):
-            with _saving_progress(context, journal, log):
-                text = restart.text if restart and restart.is_reviewers else None
-                reason = await active._play_to_the_end(strategy, text)
+            text = restart.text if restart and restart.is_reviewers else None
+            reason = await active._play_to_the_end(strategy, text)
     except TimeoutError:
         reason = "deadline"
     except BudgetSpentError as error:
@@ -89,15 +87,16 @@ async def _play(
         reason, failure = "error", error
     except (asyncio.CancelledError, KeyboardInterrupt) as error:
         reason, failure = "interrupted", error
+    finally:
+        if saving:
+            saving.cancel()
 
     run = _result(active, log.drafts, journal, run_id, reason)
     if capped:
         run = replace(run, status="skipped", error=None)
     try:
         if store:
-            journal.include(
-                store.finish(_failed(run, failure) if failure and reason == "error" else run)
-            )
+            journal.include(store.finish(_failed(run, failure) if reason == "error" else run))
             await journal.save()
     except StoreError as error:
         failure = failure or error
@@ -117,27 +116,13 @@ def _restarted(plan: Plan, restart: Restart) -> Plan:
     return replace(plan, draft=Parts.of(restart.text), rounds=rounds)
 
 
-@contextlib.contextmanager
-def _saving_progress(context: Context, journal: Journal, log: DraftLog) -> Iterator[None]:
+async def _keep_saving(store: Store, run_id: str, journal: Journal, log: DraftLog) -> None:
     """For the viewer. A quick run ends before it has written any."""
-    if not (store := context.store):
-        yield
-        return
-    loop = asyncio.get_running_loop()
-    earlier = journal.restart.earlier if journal.restart else ()
-    timer: asyncio.TimerHandle
-
-    def save(saved: list[Draft]) -> None:
-        nonlocal timer
-        if (drafts := [*earlier, *(draft.draft for draft in log.drafts)]) != saved:
-            journal.include(store.save_progress(context.run_id, drafts))
-        timer = loop.call_later(_PROGRESS_SECONDS, save, drafts)
-
-    timer = loop.call_later(_PROGRESS_SECONDS, save, [])
-    try:
-        yield
-    finally:
-        timer.cancel()
+    saved: list[Draft] = []
+    while True:
+        await asyncio.sleep(_PROGRESS_SECONDS)
+        if (drafts := [*journal.earlier_drafts, *(draft.draft for draft in log.drafts)]) != saved:
+            journal.include(store.save_progress(run_id, saved := drafts))
 
 
 def _failed(run: Run, failure: BaseException | None) -> Run:
@@ -147,7 +132,7 @@ def _failed(run: Run, failure: BaseException | None) -> Run:
 def _result(
     active: ActiveRun, drafts: list[Candidate], journal: Journal, run_id: str, reason: StopReason
 ) -> Run:
-    earlier, first = journal.restart.earlier if journal.restart else (), journal.first_round
+    earlier, first = journal.earlier_drafts, journal.first_round
     if not drafts:
         status: Status = "interrupted" if reason == "interrupted" else "error"
         error = _NO_DRAFT.get(reason)

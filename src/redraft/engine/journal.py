@@ -5,16 +5,14 @@ journal retraces its steps. That is how a run resumes, and how evaluation arms s
 """
 
 import asyncio
-import contextlib
 import secrets
-from collections.abc import AsyncIterator, MutableMapping
+from collections.abc import MutableMapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from redraft.core.calls import Reply, Request, fingerprint
 from redraft.core.errors import ModelError
 from redraft.core.events import Event
-from redraft.core.feedback import Feedback
+from redraft.core.feedback import Feedback, without_none
 from redraft.core.results import Usage
 from redraft.engine import early_stop, tracing
 from redraft.engine.budget import Budget, JobCapError
@@ -50,7 +48,8 @@ class Journal:
         kept = (entry for entry in recorded if entry.kind != "lost" or shared.cap is None)
         self._entries = {entry.key: entry for entry in kept}
         self.restart, self.earlier_feedback = restarts.latest_restart(recorded)
-        self.round = self.first_round = len(self.restart.earlier) if self.restart else 0
+        self.earlier_drafts = self.restart.earlier if self.restart else ()
+        self.round = self.first_round = len(self.earlier_drafts)
         budget.spent = sum((entry.usage for entry in self._entries.values()), Usage())
 
     @property
@@ -107,10 +106,7 @@ class Journal:
 
     def record_call(self, place: str, model: Client, request: Request, reply: Reply) -> None:
         """One that was made before the run began."""
-        key = _key(place, model, request)
-        self._record(
-            Entry(key, "call", model.name, request.to_dict(), _outcome(reply), reply.usage)
-        )
+        self._record(_call_entry(_key(place, model, request), model, request, reply))
 
     async def call(self, place: str, model: Client, request: Request) -> Reply:
         spare = model.fallback
@@ -131,7 +127,7 @@ class Journal:
             await self.save()  # nothing more is paid for while the store is failing
             if self._cap.closed:
                 raise JobCapError
-            async with _reserving(self._budget, model, request) as allowed:
+            async with self._budget.reserve(model, request) as allowed:
                 if borrowed := self._borrow(key, allowed):
                     self._record(replace(borrowed, kind="shared"))
                 else:
@@ -149,7 +145,7 @@ class Journal:
         return entry if fits and entry.outcome["finish_reason"] != "length" else None
 
     async def _pay(self, key: str, model: Client, request: Request) -> None:
-        async with _reserving(self._cap, model, request) as sent:
+        async with self._cap.reserve(model, request) as sent:
 
             def record_loss(reason: str, usage: Usage) -> None:
                 lost_key = f"{key}-{secrets.token_hex(4)}"
@@ -172,14 +168,12 @@ class Journal:
                         Entry(f"{key}-failed", "failed", model.name, sent.to_dict(), failure)
                     )
                 raise
-            is_lowered = sent is not request and sent.output_cap() < model.profile.output_cap(
-                request
-            )
-            if reply.cut_off and is_lowered:
+            is_capped = reply.cut_off and sent is not request
+            if is_capped and sent.output_cap() < model.profile.output_cap(request):
                 # The job's cap cut it short. Under a higher cap the row deserves a whole reply.
                 record_loss("length", reply.usage)
                 raise JobCapError
-            entry = Entry(key, "call", model.name, sent.to_dict(), _outcome(reply), reply.usage)
+            entry = _call_entry(key, model, sent, reply)
             self._record(entry)
             if self._shared is not None:
                 self._shared.setdefault(key, entry)
@@ -197,19 +191,20 @@ def _key(place: str, model: Client, request: Request) -> str:
     return f"{place}/{fingerprint([model.name, request.to_dict()])}"
 
 
-def _outcome(reply: Reply) -> dict[str, Any]:
-    """A reply as the store and `export` have it."""
-    optional = {
-        "odds": reply.probabilities,
-        "tool_calls": reply.tool_calls,
-        "runtime": reply.runtime,
-        "reasoning": reply.reasoning,
-        "stop_sequence": reply.stop_sequence,
-        "cached_tokens": reply.cached_tokens or None,
-        "cache_write_tokens": reply.cache_write_tokens or None,
-    }
-    present = {name: value for name, value in optional.items() if value is not None}
-    return {"text": reply.text, "finish_reason": reply.finish_reason, **present}
+def _call_entry(key: str, model: Client, request: Request, reply: Reply) -> Entry:
+    """With the reply as the store and `export` have it."""
+    outcome = without_none(
+        text=reply.text,
+        finish_reason=reply.finish_reason,
+        odds=reply.probabilities,
+        tool_calls=reply.tool_calls,
+        runtime=reply.runtime,
+        reasoning=reply.reasoning,
+        stop_sequence=reply.stop_sequence,
+        cached_tokens=reply.cached_tokens or None,
+        cache_write_tokens=reply.cache_write_tokens or None,
+    )
+    return Entry(key, "call", model.name, request.to_dict(), outcome, reply.usage)
 
 
 def _reply(entry: Entry) -> Reply:
@@ -218,13 +213,3 @@ def _reply(entry: Entry) -> Reply:
     reply = Reply(outcome["text"], outcome["finish_reason"], entry.usage, *optional, entry.source)
     others = ("reasoning", "stop_sequence", "cached_tokens", "cache_write_tokens")
     return replace(reply, **{name: outcome[name] for name in others if name in outcome})
-
-
-@contextlib.asynccontextmanager
-async def _reserving(budget: Budget, model: Client, request: Request) -> AsyncIterator[Request]:
-    """The request as `budget` allows it."""
-    if not budget.is_limited:
-        yield request
-        return
-    async with budget.reserve(model, request) as cap:
-        yield replace(request, max_tokens=cap)

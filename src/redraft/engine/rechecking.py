@@ -23,11 +23,8 @@ async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
     stored = list(run.drafts[run.best].feedback)
     case = judges.case(parts, critics, judges.ask())
     for critic, place in zip(critics, places_of(critics), strict=True):
-        if not (
-            before := next(
-                (feedback for feedback in stored if feedback.critic == critic.name), None
-            )
-        ):
+        before = next((feedback for feedback in stored if feedback.critic == critic.name), None)
+        if not before:
             continue
         stored.remove(before)  # another critic may have the same name
         is_recorded = journal.recorded_verdict(place, parts.identity) is not None
@@ -39,9 +36,7 @@ async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
         if (now.verdict, now.score) != (before.verdict, before.score):
             return False
         if not critic.traits.is_function:
-            if [finding.message for finding in now.findings] != [
-                finding.message for finding in before.findings
-            ]:
+            if [f.message for f in now.findings] != [f.message for f in before.findings]:
                 return False
             journal.record_verdict(place, parts.identity, now)
     await journal.save()

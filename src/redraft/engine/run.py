@@ -304,11 +304,9 @@ class ActiveRun:
         revision = await reviser.write(history, self.drafts, call)
         if replies:
             return replace(revision, reply=replies[0])
-        return (
-            replace(revision, model=history[-1].model, reply=history[-1].reply)
-            if history
-            else revision
-        )
+        if history:
+            return replace(revision, model=history[-1].model, reply=history[-1].reply)
+        return revision
 
     def _as_shown(self, history: Sequence[Candidate]) -> list[Candidate]:
         """It ends with the last draft that is whole, beside what was wrong with its revision."""

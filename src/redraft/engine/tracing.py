@@ -8,21 +8,21 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from redraft.core.calls import Reply, Request, text_of, with_calls_shown
+from redraft.core.calls import Reply, Request, text_and_calls, with_calls_shown
 from redraft.core.critic import Critic
 from redraft.core.events import Event
-from redraft.core.feedback import Feedback
+from redraft.core.feedback import Feedback, without_none
 from redraft.core.results import Run
 from redraft.models.client import Client
 
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_SAMPLING = ("max_tokens", "temperature", "seed")
 _PROVIDERS = {
     "gemini": "gcp.gemini",
     "mistral": "mistral_ai",
     "openai-responses": "openai",
     "azure": "azure.ai.openai",
 }
-_UNUSED = contextlib.nullcontext(lambda _: None)
 
 Reporting = contextlib.AbstractContextManager[Callable[[Any], None]]
 
@@ -30,15 +30,9 @@ Reporting = contextlib.AbstractContextManager[Callable[[Any], None]]
 def run_span(run_id: str) -> Reporting:
     def describe(span: Any, run: Run) -> None:
         outcome = {name: getattr(run, name) for name in ("status", "basis", "stop_reason")}
-        outcome |= {
-            "drafts": len(run.drafts),
-            "tokens": run.usage.tokens,
-            "cost_usd": run.usage.cost_usd,
-        }
+        outcome.update(drafts=len(run.drafts), tokens=run.usage.tokens, cost_usd=run.usage.cost_usd)
         _set(span, {f"redraft.{name}": value for name, value in outcome.items()})
 
-    if not _is_on():
-        return _UNUSED
     attributes = {"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": "redraft"}
     return _span("invoke_workflow redraft", {**attributes, "redraft.run_id": run_id}, describe)
 
@@ -47,28 +41,22 @@ def call_span(model: Client, request: Request, round_: int) -> Reporting:
     def describe(span: Any, reply: Reply) -> None:
         output = with_calls_shown(reply.text, reply.tool_calls)
         reason = "tool_calls" if reply.tool_calls else reply.finish_reason
+        sent = model.as_sent(request)
         outcome = {
             "gen_ai.usage.input_tokens": reply.usage.input_tokens,
             "gen_ai.usage.output_tokens": reply.usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": reply.cached_tokens or None,
             "gen_ai.usage.cache_creation.input_tokens": reply.cache_write_tokens or None,
-            **_settings(model.as_sent(request)),
+            **{f"gen_ai.request.{n}": getattr(sent, n) for n in _SAMPLING},
             "gen_ai.response.finish_reasons": [reason],
         }
         if _captures_text():
-            asked = [
-                _message(
-                    message["role"], with_calls_shown(text_of(message), message.get("tool_calls"))
-                )
-                for message in request.messages
-            ]
+            asked = [_message(turn["role"], text_and_calls(turn)) for turn in request.messages]
             answer = {**_message("assistant", output), "finish_reason": reason}
             outcome["gen_ai.input.messages"] = json.dumps(asked)
             outcome["gen_ai.output.messages"] = json.dumps([answer])
         _set(span, outcome)
 
-    if not _is_on():
-        return _UNUSED
     provider, _, name = model.name.partition(":")
     attributes = {
         "gen_ai.operation.name": "chat",
@@ -77,10 +65,6 @@ def call_span(model: Client, request: Request, round_: int) -> Reporting:
         "redraft.round": round_,
     }
     return _span(f"chat {name or provider}", attributes, describe, kind="CLIENT")
-
-
-def _settings(sent: Request) -> dict[str, Any]:
-    return {f"gen_ai.request.{n}": getattr(sent, n) for n in ("max_tokens", "temperature", "seed")}
 
 
 def noting_retries(request: Request) -> Request:
@@ -110,8 +94,6 @@ def critic_span(critic: Critic) -> Reporting:
             "gen_ai.evaluation.result", {f"gen_ai.evaluation.{k}": v for k, v in result.items()}
         )
 
-    if not _is_on():
-        return _UNUSED
     return _span(f"critic {critic.name}", {"redraft.basis": critic.basis}, describe)
 
 
@@ -146,6 +128,9 @@ def _span(
     describe: Callable[[Any, Any], None],
     kind: str = "INTERNAL",
 ) -> Iterator[Callable[[Any], None]]:
+    if not _is_on():
+        yield lambda _: None
+        return
     trace = sys.modules["opentelemetry.trace"]
     # An error's message may quote a prompt, so only its type is recorded.
     quiet = {"record_exception": False, "set_status_on_exception": False}
@@ -161,7 +146,7 @@ def _span(
 
 
 def _set(span: Any, attributes: Mapping[str, Any]) -> None:
-    span.set_attributes({name: value for name, value in attributes.items() if value is not None})
+    span.set_attributes(without_none(**attributes))
 
 
 def _message(role: str, text: str) -> dict[str, Any]:

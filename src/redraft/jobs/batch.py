@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError
+from redraft.core.feedback import Feedback, unmet
 from redraft.core.files import require_replaceable
-from redraft.core.results import Draft, Run, Usage
+from redraft.core.results import Run, Usage, on_best_draft
 from redraft.core.summary import cited_lines
 from redraft.jobs.identity import Identity
 from redraft.jobs.job import Job, JobSettings, open_job
@@ -51,10 +52,11 @@ class Tally:
     def add(self, run: Run) -> None:
         self.statuses[run.status] += 1
         self.changed += _changed(run)
-        remaining = _kinds(() if run.best is None else [run.drafts[run.best]])
+        remaining = _kinds(on_best_draft(run))
         if run.error:
             remaining["error", run.error[:40]] = run.error
-        for kind, example in (_kinds(run.drafts) | remaining).items():
+        found = _kinds(feedback for draft in run.drafts for feedback in draft.feedback)
+        for kind, example in (found | remaining).items():
             if kind in self._examples or len(self._examples) < _MOST_KINDS:
                 if kind not in self._examples or (kind in remaining and not self._remaining[kind]):
                     self._examples[kind] = " ".join(example.split())[:200]
@@ -130,13 +132,9 @@ class Batch:
                 def deliver(row: Row, run: Run) -> None:
                     tally.add(run)
                     on_row(tally.statuses.total(), run)
-                    write(
-                        {
-                            **{names.get(name, name): value for name, value in row.items()},
-                            **_results(run),
-                            **({_CITED: "\n".join(cited_lines(run))} if has_sources else {}),
-                        }
-                    )
+                    cells = {names.get(name, name): value for name, value in row.items()}
+                    cited = {_CITED: "\n".join(cited_lines(run))} if has_sources else {}
+                    write(cells | _results(run) | cited)
 
                 on_start(job)
                 await refine_rows(
@@ -155,14 +153,9 @@ class Batch:
         return name
 
 
-def _kinds(drafts: Iterable[Draft]) -> dict[tuple[str, str], str]:
+def _kinds(verdicts: Iterable[Feedback]) -> dict[tuple[str, str], str]:
     """An example of each critic's kinds of finding."""
-    return {
-        (feedback.critic, finding.kind): str(finding)
-        for draft in drafts
-        for feedback in draft.feedback
-        for finding in (feedback.findings if feedback.verdict != "pass" else ())
-    }
+    return {(said.critic, f.kind): str(f) for said in unmet(verdicts) for f in said.findings}
 
 
 def _changed(run: Run) -> bool:

@@ -35,11 +35,10 @@ class Identity:
 
         A stored key is checked against its own settings, so that no new option changes it.
         """
-        for job in jobs.jobs_with(store, "kind", self.kind) if store and self.branches else ():
-            if job.key == self._key_for(job.settings):
-                settings = self.settings(recipe.as_begun(job.settings))
-                if first_change(settings, with_local_model(job.settings)) is None:
-                    return job.key
+        for job in self._namesakes(store):
+            settings = self.settings(recipe.as_begun(job.settings))
+            if first_change(settings, with_local_model(job.settings)) is None:
+                return job.key
         return self._key_for(self.settings(recipe))
 
     def resumed(self, recipe: Recipe, earlier: jobs.StoredJob) -> Recipe:
@@ -57,15 +56,17 @@ class Identity:
 
     def changes(self, recipe: Recipe, store: Store) -> list[str]:
         """Says why it begins again, if an earlier job had this name and other settings."""
-        namesakes = jobs.jobs_with(store, "kind", self.kind) if self.branches else []
-        earlier = next((job for job in namesakes if job.key == self._key_for(job.settings)), None)
+        since = f"the last {self.kind} of these rows, so this one starts afresh."
         try:
-            if earlier:
-                since = f"the last {self.kind} of these rows, so this one starts afresh."
+            for earlier in self._namesakes(store)[:1]:
                 require_unchanged(self.settings(recipe), with_local_model(earlier.settings), since)
         except InputError as change:
             return [str(change)]
         return []
+
+    def _namesakes(self, store: Store | None) -> list[jobs.StoredJob]:
+        of_its_kind = jobs.jobs_with(store, "kind", self.kind) if store and self.branches else []
+        return [job for job in of_its_kind if job.key == self._key_for(job.settings)]
 
     def _key_for(self, settings: Mapping[str, Any]) -> str:
         if self.name is None:

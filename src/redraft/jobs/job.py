@@ -101,14 +101,11 @@ class Job:
         """Never raises for one row's fault: that is a run with the status `error`."""
         earlier = self.store.result(run_id) if self.store else None
         try:
-            if (
-                self.store
-                and earlier
-                and earlier.has_ended
-                and await still_holds(earlier, plan or self.recipe.plan(start), self.store)
-            ):
-                self._failures = 0
-                return self.recipe.with_value(earlier)
+            if self.store and earlier and earlier.has_ended:
+                plan = plan or self.recipe.plan(start)
+                if await still_holds(earlier, plan, self.store):
+                    self._failures = 0
+                    return self.recipe.with_value(earlier)
         except InputError as error:
             return bad_row(error)
         if self.cap.closed:

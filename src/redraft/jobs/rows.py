@@ -104,13 +104,9 @@ class RowReader:
         if settings.template is not None and "prompt" not in task.inputs:
             raise InputError('--template builds the input "prompt", which this task does not have.')
         supplied = {*settings.var, *(["prompt"] if settings.template is not None else [])}
-        self._inputs = [
-            name
-            for name in dict.fromkeys([*recipe.input_names, *settings.map])
-            if name not in supplied
-        ]
-        if not recipe.panel.reads_any_input:
-            self._inputs = [name for name in self._inputs if name in recipe.input_names]
+        mapped = settings.map if recipe.panel.reads_any_input else {}
+        wanted = dict.fromkeys([*recipe.input_names, *mapped])
+        self._inputs = [name for name in wanted if name not in supplied]
         self._other_names = {name: spec.columns for name, spec in task.inputs.items()}
         needed = [name for name, spec in task.inputs.items() if spec.required]
         self._is_draft_only = task is PLAIN_PROMPT and bool(settings.draft_column)
@@ -170,11 +166,8 @@ class RowReader:
             found = {name: find_column(values, *self._column_names(name)) for name in names}
             return {name: values[column] for name, column in found.items() if column}
 
-        inputs = {
-            **(values if self._every_column else {}),
-            **read(self._inputs),
-            **self.settings.var,
-        }
+        inputs = dict(values) if self._every_column else {}
+        inputs |= {**read(self._inputs), **self.settings.var}
         for name in self._databases:
             if name not in self.settings.var and isinstance(path := inputs.get(name), str) and path:
                 inputs[name] = path.strip() if "://" in path else str(self.folder / path.strip())
@@ -221,11 +214,8 @@ def _template_names(template: str | None) -> list[str]:
     if template is None:
         return []
     try:
-        names = (
-            templates.slots(template)
-            if _is_plain(template)
-            else sorted(templates.variables(template))
-        )
+        is_plain = _is_plain(template)
+        names = templates.slots(template) if is_plain else sorted(templates.variables(template))
     except InputError as error:
         raise InputError(f"--template: {error}") from None
     if not names:

@@ -50,6 +50,10 @@ class Panel:
     models: list[Client] = field(default_factory=list)
     """The models that critics have of their own."""
 
+    def need(self, inputs: Sequence[str]) -> None:
+        self.named_inputs += inputs
+        self.needed_inputs += inputs
+
     def critics_for(self, inputs: Inputs, *, has_sources: bool = False) -> tuple[Critic, ...]:
         """Sources bring `faithful`, which then takes the place of the default critic."""
         made = (
@@ -117,8 +121,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
     panel.factories += (guide(Path(file), snapshot) for file in dict.fromkeys(settings.guide))
     rules = (rule.lstrip() for rule in (*task.require, *settings.require))
     if settings.original and any(rule.startswith(("preserves", "glossary")) for rule in rules):
-        panel.named_inputs.append(settings.original)
-        panel.needed_inputs.append(settings.original)
+        panel.need([settings.original])
     if settings.output is not None:
         output = settings.output
         if is_a_function(output):
@@ -128,9 +131,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
             raise InputError(f'Name a type in a file, as in --output FILE.py:TYPE, not "{output}".')
         critic, panel.parse = typed_output(output)
         panel.factories.append(lambda _: critic)
-    if (
-        scorer := settings.minimize if settings.maximize is None else settings.maximize
-    ) is not None:
+    if (scorer := settings.scorer) is not None:
         if isinstance(scorer, str) and not scorer.strip():
             raise InputError("A measure needs a command, as in --minimize 'wc -c'.")
         if isinstance(scorer, str) and is_a_function(scorer):
@@ -155,9 +156,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         tool_calls.tool_criterion(criterion, settings.guard_tool)
         for criterion in dict.fromkeys(settings.tool_criterion)
     )
-    named = [name for line in settings.tool_criterion for name in slots(line)]
-    panel.named_inputs += named
-    panel.needed_inputs += named
+    panel.need([name for line in settings.tool_criterion for name in slots(line)])
     return panel
 
 
@@ -168,12 +167,6 @@ def _checklist(settings: Settings, snapshot: Snapshot) -> tuple[str, ...]:
     if not (items := list_items(lines)):
         raise InputError("The checklist is empty. Give one item a line, or leave it out.")
     return items
-
-
-def inputs_in_rules(wanted: Task | Settings) -> list[str]:
-    """The inputs that its rules and criteria name."""
-    lines = [*wanted.require, *wanted.criterion]
-    return [name for line in lines if "-schema=" not in line for name in slots(line)]
 
 
 def _add(panel: Panel, wanted: Task | Settings, snapshot: Snapshot, setup: Setup) -> None:
@@ -194,8 +187,8 @@ def _add(panel: Panel, wanted: Task | Settings, snapshot: Snapshot, setup: Setup
             panel.reads_any_input |= critic.reads_any_input
     except InputError as error:
         raise InputError(f"{key}: {error}" if folder else str(error)) from None
-    panel.named_inputs += inputs_in_rules(wanted)
-    panel.needed_inputs += inputs_in_rules(wanted)
+    lines = [*wanted.require, *wanted.criterion]
+    panel.need([name for line in lines if "-schema=" not in line for name in slots(line)])
 
 
 def _chosen(choice: CriticChoice, snapshot: Snapshot, setup: Setup) -> NamedCritic:

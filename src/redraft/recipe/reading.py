@@ -92,12 +92,9 @@ def _read(path: Path, name: str, encoding: str | None, _: object) -> tuple[Named
             text = reader(data)
         except InputError as error:
             raise InputError(f"{name} {error}") from None
-        scans = text.count(UNREAD_PAGE)
-        notice = (
-            f"{name} has only an image on {plural(scans, 'page')}, which is not read."
-            if scans
-            else None
-        )
+        notice = None
+        if scans := text.count(UNREAD_PAGE):
+            notice = f"{name} has only an image on {plural(scans, 'page')}, which is not read."
     else:
         file = decoded(data, name, encoding)
         text, notice = file.as_value, file.notice

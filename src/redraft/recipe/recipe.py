@@ -27,13 +27,11 @@ from redraft.core.parts import Parts
 from redraft.core.registry import STRATEGIES
 from redraft.core.results import Run
 from redraft.core.settings import (
-    IMPROVE_AIMS,
     KEYWORDS,
     OPTIONS,
     ModelChoice,
     Settings,
     are_tools,
-    flag,
     name_of,
 )
 from redraft.critics.faithful.critic import CITING
@@ -175,9 +173,8 @@ class Recipe:
         new.settings, new._saved_in = replace(old, **changes), {}
         vars(new).pop("for_checking", None)
         new.panel = self.panel.plus(**added)
-        new._strategy = (
-            find_strategy(changes["strategy"]) if "strategy" in changes else self._strategy
-        )
+        if "strategy" in changes:
+            new._strategy = find_strategy(changes["strategy"])
         if new.settings.budget_usd is not None:
             new.require_prices("budget_usd")
         return new
@@ -193,9 +190,12 @@ class Recipe:
 
     def start_of_check(self, start: RunInput) -> RunInput:
         """With no prompt, the usual one would show a judge the text twice."""
-        if self.task is PLAIN_PROMPT and start.messages is None and "prompt" not in start.inputs:
+        if self._is_unprompted(start):
             return replace(start, inputs={"prompt": PROMPT_FOR_A_CHECK, **start.inputs})
         return start
+
+    def _is_unprompted(self, start: RunInput) -> bool:
+        return self.task is PLAIN_PROMPT and start.messages is None and "prompt" not in start.inputs
 
     def require_prices(self, limit: str, *others: Client) -> None:
         for model in (*self.roles.all, *others):
@@ -258,9 +258,7 @@ class Recipe:
             if not isinstance(start.draft, str):
                 raise InputError(f"A draft must be text, not {type(start.draft).__name__}.")
             limits.enforce_on_input(start.draft, "The draft")
-        is_unprompted = (
-            self.task is PLAIN_PROMPT and start.messages is None and "prompt" not in supplied
-        )
+        is_unprompted = self._is_unprompted(start)
         if start.messages is not None:
             supplied.setdefault(self.main_input, last_question(start.messages))
         elif is_unprompted and (start.draft or "").strip():
@@ -425,15 +423,14 @@ class Recipe:
         if self.settings.task is None:
             asked = text_of(plan.messages[-1]).removeprefix(plan.shown_sources).lstrip("\n")
             asked = asked.removeprefix(_PROMPT_FOR_A_DRAFT)
-            return (
-                (plan.draft and plan.draft.text) or asked if asked == PROMPT_FOR_A_CHECK else asked
-            )
+            is_a_check = asked == PROMPT_FOR_A_CHECK
+            return (is_a_check and plan.draft and plan.draft.text) or asked
         first = as_text(next((plan.inputs[name] for name in self.task.inputs), ""))
-        return f"{Path(self.settings.task or '').stem}: {first}"
+        return f"{Path(self.settings.task).stem}: {first}"
 
 
 def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
-    aims = [flag(name) for name in IMPROVE_AIMS if getattr(settings, name) is not None]
+    aims = settings.aims
     if aims and isinstance(settings.strategy, str) and settings.strategy in _NOT_IMPROVING:
         raise InputError(f"{aims[0]} is for --strategy improve, and not {settings.strategy}.")
     strategy = "improve" if aims else task.defaults.get("strategy", "auto")
@@ -442,11 +439,8 @@ def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
 
 
 def _aspects(task: Task, inputs: Inputs) -> tuple[str, ...]:
-    return (
-        tuple(fill(aspect, inputs) for aspect in task.rubric.aspects.values())
-        if task.rubric
-        else ()
-    )
+    aspects = task.rubric.aspects if task.rubric else {}
+    return tuple(fill(aspect, inputs) for aspect in aspects.values())
 
 
 def task_of(settings: Settings, snapshot: Snapshot) -> Task:

@@ -44,6 +44,11 @@ class MovedOnError(InputError):
     """The draft that a review is about no longer waits for one."""
 
 
+def not_waiting(run: StoredRun) -> MovedOnError:
+    problem = f"Run {run.id[:8]} is not waiting for a review: it is {run.status}."
+    return MovedOnError(f"{problem} --reopen puts it back in the queue.")
+
+
 def is_open(store: Store, run: StoredRun) -> bool:
     """Whether it waits for an answer that nobody has given."""
     if not run.result or run.result.status != "waiting" or run.status == "replaced":
@@ -58,10 +63,7 @@ def record_review(store: Store, seen: Run | None, run_id: str, review: Review) -
     with store.database.transaction():
         run, recorded = store.find(run_id), store.entries(run_id)
         if not seen or seen.status != "waiting" or run.status == "replaced":
-            raise MovedOnError(
-                f"Run {run.id[:8]} is not waiting for a review: it is {run.status}. "
-                "--reopen puts it back in the queue."
-            )
+            raise not_waiting(run)
         if review.edit and (names := store.recipe(run.recipe).get("edited")):
             review = Review(edit=_of_all_files(review.edit, names, seen.text or ""))
         entries = _entries(seen, review, _first_round(recorded))

@@ -75,15 +75,14 @@ class Roles:
     @property
     def judge_label(self) -> str:
         """The critic model, with all else that sways its verdicts."""
-        judge = self.critic
-        return ", ".join(
-            [
-                judge.name,
-                *[f"effort {judge.reasoning_effort}"] * bool(judge.reasoning_effort),
-                *[f"parameters {fingerprint(dict(judge.params))[:8]}"] * bool(judge.params),
-                *([f"falling back on {judge.fallback.name}"] if judge.fallback else []),
-            ]
-        )
+        judge, parts = self.critic, [self.critic.name]
+        if judge.reasoning_effort:
+            parts.append(f"effort {judge.reasoning_effort}")
+        if judge.params:
+            parts.append(f"parameters {fingerprint(dict(judge.params))[:8]}")
+        if judge.fallback:
+            parts.append(f"falling back on {judge.fallback.name}")
+        return ", ".join(parts)
 
     def require(self, *clients: Client) -> None:
         """Raises the InputError of one that lacks its key or its package."""

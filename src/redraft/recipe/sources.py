@@ -44,10 +44,9 @@ def with_sources(
     if not (asked := [i for i, message in enumerate(messages) if message["role"] == "user"]):
         return (*messages, user(text))
     at = asked[0 if at_start else -1]
-    last_content, text = messages[at]["content"], f"{text}\n\n"
-    content = (
-        text + last_content
-        if isinstance(last_content, str)
-        else [{"type": "text", "text": text}, *last_content]
-    )
+    content, text = messages[at]["content"], f"{text}\n\n"
+    if isinstance(content, str):
+        content = text + content
+    else:
+        content = [{"type": "text", "text": text}, *content]
     return (*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from redraft.core.candidates import Candidate, best
 from redraft.core.errors import BudgetSpentError, ModelError
+from redraft.core.feedback import unmet
 from redraft.core.results import Challenge, Improvement, StopReason
 from redraft.engine.run import ActiveRun
 from redraft.formats.logs import shortened
@@ -131,12 +132,7 @@ async def _outcome(run: ActiveRun, contest: Contest, held: Candidate, new: Candi
 
 
 def _failed_a_check(draft: Candidate) -> Challenge:
-    faults = (
-        str(found)
-        for feedback in draft.feedback
-        if feedback.verdict != "pass"
-        for found in feedback.findings
-    )
+    faults = (str(found) for feedback in unmet(draft.feedback) for found in feedback.findings)
     return Challenge(False, shortened("\n".join(dict.fromkeys(faults)), 2 * _SHOWN_CHARACTERS))
 
 

@@ -91,7 +91,7 @@ class ByJudge:
         ]
         met = [item.text for item in self._items if _is_yes(marks[item])]
         lists = {"Work on these, which it does not yet do:": unmet, "It must still do these:": met}
-        parts = (_listed(title, lines) for title, lines in lists.items() if lines)
+        parts = ("\n- ".join([title, *lines]) for title, lines in lists.items() if lines)
         return _AIM.format(unmet="\n\n".join([" for its reader.", *parts]))
 
     async def compare(self, held: Candidate, new: Candidate) -> Challenge:
@@ -114,13 +114,9 @@ class ByJudge:
                 return Challenge(False, _stated("The judge does not prefer it.", answer), value)
         gained = [q.text for q in self._items if _is_yes(marks[q]) and not _is_yes(before[q])]
         reason = answer.reason or "The judge prefers it in both orders."
-        return Challenge(
-            True,
-            f"{reason} Now met: {'; '.join(name.rstrip('.') for name in gained)}"
-            if gained
-            else reason,
-            value,
-        )
+        if gained:
+            reason += f" Now met: {'; '.join(name.rstrip('.') for name in gained)}"
+        return Challenge(True, reason, value)
 
     def _new_names_and_figures(self, new: Candidate) -> list[str]:
         known = "\n".join([self._first, *map(text_of, self._run.plan.messages)])
@@ -182,7 +178,3 @@ def _log_odds(answer: Answer) -> float:
 def _stated(point: str, answer: Answer) -> str:
     quotes = [f'See "{quote}".' for quote in answer.quotes[:3]]
     return " ".join(filter(None, [point, answer.reason, answer.suggestion, *quotes]))
-
-
-def _listed(title: str, lines: list[str]) -> str:
-    return "\n- ".join([title, *lines])
