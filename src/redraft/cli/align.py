@@ -15,15 +15,8 @@ if TYPE_CHECKING:
 
 
 @shared.command(short_help="Make a judge agree with your team's labels.")
-@click.argument("table", metavar="[LABELS]", required=False, type=click.Path(path_type=Path))
-@shared.option(
-    "-o",
-    "--output",
-    value="FILE.toml",
-    type=click.Path(path_type=Path),
-    required=True,
-    help="The judge's file.",
-)
+@click.argument("table", metavar="[LABELS]", required=False, type=shared.FILE)
+@shared.target_option("FILE.toml", "The judge's file.")
 @shared.label_options
 @shared.option("--comment", value="COLUMN", help="Why a draft is good or bad.")
 @shared.option(
@@ -46,8 +39,7 @@ def align(table: Path | None, output: Path, **options: Any) -> None:
 
     Exit status: 0 written, 1 not written, 2 bad input, 3 an error.
     """
-    from redraft.cli.progress import run_job
-    from redraft.engine.budget import JobCapError
+    from redraft.cli.progress import run_learning_job
     from redraft.learning.aligning import Aligner
     from redraft.learning.labels import LabelSource
 
@@ -62,14 +54,7 @@ def align(table: Path | None, output: Path, **options: Any) -> None:
     models = {k: v for k, v in shared.project_of(options).defaults.items() if k.endswith("model")}
     settings = shared.read_settings(options, models)
     aligner = Aligner(source, settings, output, options["max_false_pass"])
-    try:
-        result = run_job(aligner.most_runs, options, shared.open_store(options), aligner.run)
-    except JobCapError:
-        if options["as_json"]:
-            unknown = dict.fromkeys(("before", "after", "interval"))
-            terminal.say_json({**unknown, "rows": 0, "written": False})
-        terminal.note("The job's cap was reached, and nothing was written. Raise it to go on.")
-        sys.exit(1)
+    result = run_learning_job(aligner.most_runs, options, shared.open_store(options), aligner.run)
     if options["as_json"]:
         terminal.say_json(result.to_dict())
     else:

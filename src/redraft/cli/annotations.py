@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 import redraft
 from redraft.cli import terminal
-from redraft.core.results import Run
+from redraft.core.feedback import unmet
+from redraft.core.results import Run, on_best_draft
 from redraft.formats.spans import line_and_column
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -27,18 +28,12 @@ class Note:
 
 
 def notes_on(name: str, run: Run) -> Iterator[Note]:
-    for feedback in () if run.best is None else run.drafts[run.best].feedback:
-        for finding in feedback.findings if feedback.verdict != "pass" else ():
+    for feedback in unmet(on_best_draft(run)):
+        level = "error" if feedback.verdict == "fail" else "warning"
+        for finding in feedback.findings:
             start, end = (line_and_column(run.text or "", at) for at in finding.span or (0, 0))
-            level = "error" if feedback.verdict == "fail" else "warning"
-            yield Note(
-                name,
-                start,
-                end,
-                feedback.critic,
-                finding.message if finding.span else str(finding),
-                level,
-            )
+            message = finding.message if finding.span else str(finding)
+            yield Note(name, start, end, feedback.critic, message, level)
 
 
 def as_text(note: Note) -> str:

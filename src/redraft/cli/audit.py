@@ -2,15 +2,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import click
-
 from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.core.summary import plural, spending
 
 
 @shared.command(short_help="Measure how often a critic is wrong.")
-@click.argument("table", metavar="IN", type=click.Path(path_type=Path))
+@shared.table_argument
 @shared.option("--label", value="COLUMN", help="Whether each draft is right. [default: label]")
 @shared.table_options
 @shared.judging_options
@@ -37,15 +35,11 @@ def audit(table: Path, label: str | None, **options: Any) -> None:
     else:
         header = ["Critic", "Passed a wrong one", "Failed a right one", "Abstained", "AUC"]
         rows = []
-        for name, reliability in result.critics.items():
-            passed = _share(
-                reliability.passed_wrong, reliability.wrong, reliability.passed_wrong_interval
-            )
-            failed = _share(
-                reliability.failed_right, reliability.right, reliability.failed_right_interval
-            )
-            auc = "" if reliability.auc is None else f"{reliability.auc:.2f}"
-            rows.append([name, passed, failed, str(reliability.abstained), auc])
+        for name, critic in result.critics.items():
+            passed = _share(critic.passed_wrong, critic.wrong, critic.passed_wrong_interval)
+            failed = _share(critic.failed_right, critic.right, critic.failed_right_interval)
+            auc = "" if critic.auc is None else f"{critic.auc:.2f}"
+            rows.append([name, passed, failed, str(critic.abstained), auc])
         print_table(terminal.console(stderr=False), header, rows)
     terminal.note("Brackets hold 95% intervals. An AUC of 0.5 is chance, and 1 is perfect.")
     terminal.note(f"{plural(result.rows, 'row')} · {spending(result.usage)}")

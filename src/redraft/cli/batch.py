@@ -5,8 +5,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.core.results import Run
@@ -17,15 +15,8 @@ if TYPE_CHECKING:
 
 
 @shared.command()
-@click.argument("table", metavar="IN", type=click.Path(path_type=Path))
-@shared.option(
-    "-o",
-    "--output",
-    value="OUT",
-    type=click.Path(path_type=Path),
-    required=True,
-    help="The table to write.",
-)
+@shared.table_argument
+@shared.target_option("OUT", "The table to write.")
 @shared.table_options
 @shared.cluster_option
 @shared.option("--raw", help="In CSV and TSV, put no ' before text that looks like a formula.")

@@ -22,7 +22,7 @@ Work = dict[str, tuple["Recipe", "RunInput", "Plan"]]
 
 
 @shared.command(short_help="Judge files or folders, and change nothing.")
-@click.argument("paths", metavar="PATH…", nargs=-1, required=True, type=click.Path(readable=False))
+@shared.paths_argument
 @shared.option(
     "--format",
     "form",

@@ -21,7 +21,7 @@ def compare(first: str, second: str, store: str | None, as_json: bool) -> None:
     Example:
       redraft compare before.json after.json
     """
-    from redraft.cli.rendering import print_table
+    from redraft.cli.rendering import change_cells, print_table
     from redraft.evaluation.pairing import compared
 
     result = compared(first, second, functools.partial(shared.existing_store, store))
@@ -30,9 +30,8 @@ def compare(first: str, second: str, store: str | None, as_json: bool) -> None:
         return
     rows = []
     for name, arm in result["arms"].items():
-        gain, low, high = (100 * figure for figure in (arm["gain"], *arm["interval"]))
-        change = [f"{gain:+.1f}", f"{low:+.1f} to {high:+.1f}", arm["fixed"], arm["broken"]]
-        rows.append([name, f"{arm['a']:.1%}", f"{arm['b']:.1%}", *map(str, change)])
+        change = change_cells(arm["gain"], arm["interval"], arm["fixed"], arm["broken"])
+        rows.append([name, f"{arm['a']:.1%}", f"{arm['b']:.1%}", *change])
     header = ["Arm", "A", "B", "B's gain", "95% interval", "Fixed", "Broken"]
     print_table(terminal.console(stderr=False), header, rows)
     terminal.note(f"{plural(result['rows'], 'row')} in both; {result['unpaired']} in only one.")

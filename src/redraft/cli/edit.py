@@ -10,9 +10,7 @@ from redraft.cli import terminal
 
 def _options(of_message: str) -> Callable[[Any], Any]:
     return shared.several(
-        click.argument(
-            "paths", metavar="PATH…", nargs=-1, required=True, type=click.Path(readable=False)
-        ),
+        shared.paths_argument,
         shared.option("-m", "--message", value="TEXT", help=of_message),
         shared.option(
             "--read", value="FILE", multiple=True, help="A file or folder to show, unchanged."
@@ -78,10 +76,9 @@ def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) 
     tables = {name: project.tables_for(name) for name in (files_in(paths) if project.paths else ())}
     defaults = project.options(sorted({number for table in tables.values() for number in table}))
     only_in: dict[str, list[str]] = {}
+    for_every_file = _critics_in(project.defaults, options)
     for name, numbers in tables.items():
-        for critic in _critics_in(project.options(numbers), options) - _critics_in(
-            project.defaults, options
-        ):
+        for critic in _critics_in(project.options(numbers), options) - for_every_file:
             only_in.setdefault(critic, []).append(str(Path(name).resolve()))
     kept = sorted(map(str, project.own_files | files_named(options)))
     order = Order(

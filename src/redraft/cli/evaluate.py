@@ -20,7 +20,7 @@ _LISTED_ERRORS = 5
 
 
 @shared.command("eval", short_help="Compare strategies at the same cost.")
-@click.argument("table", metavar="IN", type=click.Path(path_type=Path))
+@shared.table_argument
 @shared.option(
     "--arms",
     value="A,B,…",
@@ -142,7 +142,7 @@ def _cases(evaluation: Evaluation, arm: str) -> Iterator[junit.TestCase]:
 
 
 def _print(evaluation: Evaluation) -> None:
-    from redraft.cli.rendering import print_table
+    from redraft.cli.rendering import change_cells, print_table
 
     console = terminal.console(stderr=False)
     console.print(evaluation.verdict)
@@ -151,13 +151,7 @@ def _print(evaluation: Evaluation) -> None:
     header = ["Arm", "Score", "Gain", "95% interval", "Fixed", "Broken", "Tokens", "Errors"]
     rows = []
     for name, arm in evaluation.arms.items():
-        low, high = (100 * end for end in arm.interval)
-        change = [
-            f"{100 * arm.gain:+.1f}",
-            f"{low:+.1f} to {high:+.1f}",
-            str(arm.fixed),
-            str(arm.broken),
-        ]
+        change = change_cells(arm.gain, arm.interval, arm.fixed, arm.broken)
         against = [""] * 4 if name == evaluation.baseline else change
         rows.append(
             [name, f"{arm.score:.1%}", *against, f"{arm.tokens_per_row:,.0f}", str(arm.errors)]

@@ -48,9 +48,8 @@ def export(form: str, job: str | None, basis: tuple[str, ...], store: str | None
         "dpo": data.dpo,
     }[form]
     for run in opened.all():
-        if (jobs and run.job not in jobs) or (
-            basis and not (run.result and run.result.basis in basis)
-        ):
+        has_basis = not basis or (run.result and run.result.basis in basis)
+        if not has_basis or (jobs and run.job not in jobs):
             continue
         try:
             if line := line_for(run):

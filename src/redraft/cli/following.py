@@ -39,7 +39,7 @@ def follow(
 ) -> NoReturn:
     """`seen` is how many of the run's drafts the person has been shown already.
 
-    `given` is the file that the draft came from. If it is the answer, it is printed byte for byte.
+    If the text of `draft_file` is the answer, that file is printed byte for byte.
     """
     watched = sys.stderr.isatty()
     began = time.monotonic()
@@ -92,7 +92,7 @@ def follow(
         caveats := [critic.traits.caveat for critic in recipe.plan(start).critics]
     ):
         terminal.note(" ".join(dict.fromkeys(map(str, caveats))))
-    sys.exit(exit_code(run))
+    sys.exit(terminal.EXIT_CODES["interrupted" if run.stop_reason == "interrupted" else run.status])
 
 
 def _show_words(work: Edit, run: Run) -> bool:
@@ -101,19 +101,12 @@ def _show_words(work: Edit, run: Run) -> bool:
         return False
     from redraft.cli.rendering import print_word_changes
 
-    console, before = (
-        terminal.console(stderr=not terminal.output().isatty()),
-        work.workspace.parts.texts,
-    )
+    console = terminal.console(stderr=not terminal.output().isatty())
+    before = work.workspace.parts.texts
     for name, text in (run.drafts[run.best].files or {}).items():
         if text != before.get(name, ""):
             print_word_changes(console, name, before.get(name, ""), text)
     return True
-
-
-def exit_code(run: Run) -> int:
-    interrupted = run.stop_reason == "interrupted"
-    return terminal.EXIT_INTERRUPTED if interrupted else terminal.EXIT_CODES[run.status]
 
 
 def play(recipe: Recipe, start: RunInput, context: Context, seen: int = 0) -> Run:
@@ -123,7 +116,7 @@ def play(recipe: Recipe, start: RunInput, context: Context, seen: int = 0) -> Ru
         def on_event(event: Event) -> None:
             if event.run:
                 finished.append(event.run)
-            elif event.round >= seen or (event.kind == "warning"):
+            elif event.round >= seen or event.kind == "warning":
                 show(event)
 
         try:

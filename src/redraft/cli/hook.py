@@ -13,7 +13,8 @@ from redraft.cli import options as shared
 from redraft.cli import terminal
 from redraft.cli.help import Command
 from redraft.core.errors import InputError, ModelError, RedraftError, os_errors
-from redraft.core.results import Run
+from redraft.core.feedback import unmet
+from redraft.core.results import Run, on_best_draft
 
 _REASON_CHARACTERS = 8000
 
@@ -66,8 +67,7 @@ def hook(**options: Any) -> None:
     session, folder, message = _read_event()
     checker = recipe.for_checking
     start = checker.start_of_check(RunInput(shared.read_vars(options["var"]), draft=message))
-    shared.require_inputs(checker, start)
-    plan = replace(checker.plan(start), may_be_empty=True)
+    plan = replace(shared.require_inputs(checker, start), may_be_empty=True)
     store = shared.open_store(options) if options["store"] else None
     # An agent may have several hooks, which count apart.
     name = fingerprint([session, recipe.settings.portable()])
@@ -116,8 +116,7 @@ def _is_blocked(run: Run, counter: Path, most: int) -> bool:
 def _reason(run: Run) -> str:
     from redraft.formats.logs import shortened
 
-    feedback = () if run.best is None else run.drafts[run.best].feedback
-    unmet = [verdict for verdict in feedback if verdict.verdict != "pass"]
-    room = _REASON_CHARACTERS // max(len(unmet), 1)
-    reports = [f"{f.critic}:\n" + shortened("\n".join(map(str, f.findings)), room) for f in unmet]
+    failed = unmet(on_best_draft(run))
+    room = _REASON_CHARACTERS // max(len(failed), 1)
+    reports = [f"{f.critic}:\n" + shortened("\n".join(map(str, f.findings)), room) for f in failed]
     return "\n\n".join(filter(None, ["These checks have not passed.", *reports, run.error]))

@@ -18,15 +18,8 @@ if TYPE_CHECKING:
 
 
 @shared.command(short_help="Write a task whose first drafts pass more often.")
-@click.argument("table", metavar="IN", type=click.Path(path_type=Path))
-@shared.option(
-    "-o",
-    "--output",
-    value="NEW.toml",
-    type=click.Path(path_type=Path),
-    required=True,
-    help="The new task file.",
-)
+@shared.table_argument
+@shared.target_option("NEW.toml", "The new task file.")
 @shared.option("--from-store", help="Learn from this task's earlier runs and their reviews too.")
 @shared.table_options
 @shared.common_options
@@ -43,8 +36,7 @@ def learn(table: Path, output: Path, from_store: bool, **options: Any) -> None:
     Exit status: 0 the new task beat the old on rows that were kept back, 1 it did not or a cap was
     reached, and nothing was written, 2 bad input, 3 an error.
     """
-    from redraft.cli.progress import run_job
-    from redraft.engine.budget import JobCapError
+    from redraft.cli.progress import run_learning_job
     from redraft.learning.learner import Learner
     from redraft.recipe.recipe import Recipe
 
@@ -55,15 +47,8 @@ def learn(table: Path, output: Path, from_store: bool, **options: Any) -> None:
     recipe, reading = Recipe(shared.read_settings(options)), shared.read_row_settings(options)
     learner = Learner(table, recipe, reading, options["limit"], shared.source_at(options))
     store = shared.existing_store(options["store"]) if from_store else shared.open_store(options)
-    try:
-        work = functools.partial(learner.run, from_store=from_store)
-        outcome = run_job(learner.most_runs, options, store, work)
-    except JobCapError:
-        if options["as_json"]:
-            unknown = dict.fromkeys(("before", "after", "interval"))
-            terminal.say_json({**unknown, "rows": 0, "written": False})
-        terminal.note("The job's cap was reached, and nothing was written. Raise it to go on.")
-        sys.exit(1)
+    work = functools.partial(learner.run, from_store=from_store)
+    outcome = run_learning_job(learner.most_runs, options, store, work)
 
     lines = _write(outcome, learner.recipe, output) if outcome.is_better else [_why_not(outcome)]
     if options["as_json"]:

@@ -59,6 +59,11 @@ _task = partial(option, section="Task")
 _table = partial(option, section="Table")
 _job = partial(option, section="Job")
 
+FILE = click.Path(path_type=Path)
+table_argument = click.argument("table", metavar="IN", type=FILE)
+paths_argument = click.argument(
+    "paths", metavar="PATH…", nargs=-1, required=True, type=click.Path(readable=False)
+)
 store_option = option(
     "--store",
     value="FILE",
@@ -72,6 +77,15 @@ output_option = _task(
     help="A type that the answer must fit, as JSON.",
 )
 json_option = option("--json", "as_json", help="Print the result as one JSON object.")
+
+
+def target_option(value: str, help: str) -> Callable[[Function], Function]:
+    return option("-o", "--output", value=value, type=FILE, required=True, help=help)
+
+
+def port_option(port: int) -> Callable[[Function], Function]:
+    help = f"The port; 0 takes a free one. [default: {port}]"
+    return option("--port", value="N", type=click.IntRange(0, 65535), default=port, help=help)
 
 
 def _from_setting(name: str, *, hidden: bool = False) -> Callable[[Function], Function]:

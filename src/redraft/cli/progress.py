@@ -14,6 +14,7 @@ from redraft.cli import terminal
 from redraft.core.events import Event, Listener
 from redraft.core.summary import spending
 from redraft.core.threads import wait_for
+from redraft.engine.budget import JobCapError
 from redraft.formats.logs import shortened
 from redraft.jobs.job import Job, JobSettings
 from redraft.store.runs import Store
@@ -30,7 +31,23 @@ _LOGGED_CHARACTERS = 2000
 def run_job(rows: int, options: dict[str, Any], store: Store | None, work: Work[T]) -> T:
     caps = JobSettings(options["total_tokens"], options["total_usd"], options["fresh"])
     progress = _JobProgress(rows)
-    return progress.follow(work(store, caps, progress.watch), resumable=store is not None)
+    try:
+        return progress.follow(work(store, caps, progress.watch))
+    except KeyboardInterrupt:
+        terminal.note("Stopped." + " Run the same command to go on." * (store is not None))
+        raise
+
+
+def run_learning_job(rows: int, options: dict[str, Any], store: Store | None, work: Work[T]) -> T:
+    """One that has nothing to show until it has ended."""
+    try:
+        return run_job(rows, options, store, work)
+    except JobCapError:
+        if options["as_json"]:
+            unknown = dict.fromkeys(("before", "after", "interval"))
+            terminal.say_json({**unknown, "rows": 0, "written": False})
+        terminal.note("The job's cap was reached, and nothing was written. Raise it to go on.")
+        sys.exit(1)
 
 
 class _JobProgress:
@@ -63,25 +80,21 @@ class _JobProgress:
         counts = [f"{count:,} {status}" for status, count in finished.items()]
         return rows, " · ".join(filter(None, [*counts, spending(self._job.usage), self._activity]))
 
-    def follow(self, work: Coroutine[Any, Any, T], *, resumable: bool) -> T:
+    def follow(self, work: Coroutine[Any, Any, T]) -> T:
         ended, is_watched = threading.Event(), sys.stderr.isatty()
-        try:
-            with self._bar() if is_watched else contextlib.nullcontext(self._log) as show:
+        with self._bar() if is_watched else contextlib.nullcontext(self._log) as show:
 
-                def keep_showing() -> None:
-                    while not ended.wait(_BAR_SECONDS if is_watched else _LOG_SECONDS):
-                        show(*self._read())
+            def keep_showing() -> None:
+                while not ended.wait(_BAR_SECONDS if is_watched else _LOG_SECONDS):
+                    show(*self._read())
 
-                watcher = threading.Thread(target=keep_showing, daemon=True)
-                watcher.start()
-                try:
-                    return wait_for(work)
-                finally:
-                    ended.set()
-                    watcher.join()
-        except KeyboardInterrupt:
-            terminal.note("Stopped." + " Run the same command to go on." * resumable)
-            raise
+            watcher = threading.Thread(target=keep_showing, daemon=True)
+            watcher.start()
+            try:
+                return wait_for(work)
+            finally:
+                ended.set()
+                watcher.join()
 
     def _log(self, done: int, words: str) -> None:
         terminal.note(f"{time.strftime('%X')} {done:,}/{self.total:,} · {words}")

@@ -20,8 +20,10 @@ _HARMLESS = (
     *("budget_tokens", "budget_usd", "deadline", "model", "critic_model"),
 )
 _COMMANDS = ("check", "judge_tool", "maximize", "minimize")
+_MAY_BE_CODE = ("critics", "strategy", "judge_tool", "maximize", "minimize")
 _PLAIN_CRITIC = re.compile(r"(?:perspectives|rubric)(?::.*)?|verify|cross-check")
 _PLAIN_MODEL = re.compile(r"local(?::small)?|(?!local|trained)[a-z-]+:(?!.*//)[\w./:@-]+")
+_PLAIN = {"critics": _PLAIN_CRITIC, "model": _PLAIN_MODEL, "critic_model": _PLAIN_MODEL}
 _FILE_RULE = re.compile(r"(\s*(?:glossary|json-schema)\s*=)(?!\s*\{)(.+)", re.DOTALL)
 _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")", ",": "|"}
 
@@ -141,13 +143,7 @@ def _value(name: str, value: Any, root: Path, allows_commands: bool) -> Any:
     from redraft.critics.function import names_a_function
     from redraft.tasks.files import read_file
 
-    is_code = name in (
-        "critics",
-        "strategy",
-        "judge_tool",
-        "maximize",
-        "minimize",
-    ) and names_a_function(value)
+    is_code = name in _MAY_BE_CODE and names_a_function(value)
     if (is_code or name in _COMMANDS) and not allows_commands:
         raise InputError(
             f"It runs a command of its own: {value}\nIf you trust the file, add --allow-commands."
@@ -157,10 +153,7 @@ def _value(name: str, value: Any, root: Path, allows_commands: bool) -> Any:
         return f"{_inside(root, file)}:{function}"
     if name == "critics" and value.startswith("aligned:"):
         return f"aligned:{_inside(root, value.removeprefix('aligned:'))}"
-    is_plain = {"critics": _PLAIN_CRITIC, "model": _PLAIN_MODEL, "critic_model": _PLAIN_MODEL}.get(
-        name
-    )
-    if is_plain and not is_plain.fullmatch(value):
+    if name in _PLAIN and not _PLAIN[name].fullmatch(value):
         raise InputError(f'A project file may not name "{value}". Give that as a flag.')
     if name == "require" and (rule := _FILE_RULE.fullmatch(value)):
         return rule[1] + _inside(root, rule[2])

@@ -25,12 +25,10 @@ def read_recipes(
     tasks = [*filter(None, [options["task"]]), *names]
     named = shared.pairs("--recipe", (t if "=" in t else f"{Path(t).stem}={t}" for t in tasks))
     chosen: dict[str, str | None] = {**named} or {"redraft": None}
-    settings = {
-        name: shared.read_settings({**options, "task": task}) for name, task in chosen.items()
-    }
-    recipes = {
-        name: Recipe(chosen, may_lack_models=may_lack_models) for name, chosen in settings.items()
-    }
+    recipes = {}
+    for name, task in chosen.items():
+        settings = shared.read_settings({**options, "task": task})
+        recipes[name] = Recipe(settings, may_lack_models=may_lack_models)
     first, *others = recipes.values()
     for other in others:  # the models are the same, and so is their rate limit
         other.roles = Roles(other.settings, pacer=first.roles.pacer)

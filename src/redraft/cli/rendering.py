@@ -1,5 +1,6 @@
 """How drafts and feedback look on a terminal, live or from the store."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
@@ -61,6 +62,12 @@ def print_table(console: Console, header: list[str], rows: list[list[str]]) -> N
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     console.print(table)
+
+
+def change_cells(gain: float, interval: Iterable[float], fixed: int, broken: int) -> list[str]:
+    """One arm against another, in points."""
+    low, high = (100 * end for end in interval)
+    return [f"{100 * gain:+.1f}", f"{low:+.1f} to {high:+.1f}", str(fixed), str(broken)]
 
 
 def print_text(console: Console, index: int, text: str, previous: str | None) -> None:

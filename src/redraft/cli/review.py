@@ -39,12 +39,12 @@ def review(run_id: str | None, **options: Any) -> None:
     from redraft.cli.following import follow
     from redraft.cli.person import ask_person, can_ask, record_typed
     from redraft.cli.show import list_runs, print_run
-    from redraft.recipe.review import Review, is_open, record_review, reopen, stored_recipe
+    from redraft.recipe import review as reviews
 
     store = shared.existing_store(options["store"])
     edit = options["edit"] and shared.text_or_file(options["edit"])
     answered = options["approve"] or options["feedback"] is not None or edit is not None
-    answer = Review(options["approve"], options["feedback"], edit) if answered else None
+    answer = reviews.Review(options["approve"], options["feedback"], edit) if answered else None
     if run_id is None and options["reopen"]:
         raise InputError("Give the ID of the run to reopen. `redraft show` lists the newest.")
     if run_id is None:
@@ -65,23 +65,20 @@ def review(run_id: str | None, **options: Any) -> None:
         os.chdir(settings["folder"])
     if options["reopen"] and run.result and run.result.drafts:  # with none, it simply goes on
         if "edited" in settings:  # it is refused if its files have changed
-            stored_recipe(settings, headers)
-        reopen(store, run.id)
+            reviews.stored_recipe(settings, headers)
+        reviews.reopen(store, run.id)
         run = store.find(run.id)
         if not answer:
             _say_waiting(run, as_json=options["as_json"])
-    recipe = stored_recipe(settings, headers)
+    recipe = reviews.stored_recipe(settings, headers)
     if answer:
-        record_review(store, run.result, run.id, answer)
-    elif run.result and is_open(store, run):
+        reviews.record_review(store, run.result, run.id, answer)
+    elif run.result and reviews.is_open(store, run):
         print_run(terminal.console(), run)
         if answer := ask_person(run.result.text or "") if can_ask() else None:
             record_typed(store, run.result, answer)
     elif not run.is_unfinished:
-        raise InputError(
-            f"Run {run.id[:8]} is not waiting for a review: it is {run.status}. "
-            "--reopen puts it back in the queue."
-        )
+        raise reviews.not_waiting(run)
     if recipe is None:
         recorded = "Your answer is recorded. " if answer else ""
         terminal.note(

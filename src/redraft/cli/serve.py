@@ -17,13 +17,7 @@ _gate = partial(shared.option, section="Gate")
 
 
 @shared.command(short_help="Check and repair the replies to OpenAI or Anthropic clients.")
-@shared.option(
-    "--port",
-    value="N",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    help="The port; 0 takes a free one. [default: 8000]",
-)
+@shared.port_option(8000)
 @shared.option(
     "--host",
     value="ADDRESS",
@@ -77,9 +71,9 @@ def serve(
     for served in recipes.values():
         # An input that every request would lack is the operator's to give, now.
         known = {k: v for k, v in inputs.items() if served.reads(k) or len(recipes) == 1}
-        shared.require_inputs(served, start := RunInput(known, (user("hello"),)))
+        plan = shared.require_inputs(served, RunInput(known, (user("hello"),)))
         if policy.release == "paragraph":
-            require_paragraphs_fit(served.plan(start))
+            require_paragraphs_fit(plan)
     concurrency = options["concurrency"] or _USUAL_CONCURRENCY
     proxy = Proxy(recipes, inputs, shared.open_store(options), concurrency, api_key, policy)
     opened, url = listen(host, port)

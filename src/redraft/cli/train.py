@@ -19,25 +19,13 @@ _generator = functools.partial(shared.option, section="For a generator")
 
 @shared.command()
 @click.argument("role", metavar="critic|generator", type=click.Choice(["critic", "generator"]))
-@click.argument("table", metavar="IN", required=False, type=click.Path(path_type=Path))
-@shared.option(
-    "-o",
-    "--output",
-    value="DIR",
-    type=click.Path(path_type=Path),
-    required=True,
-    help="The folder for the model.",
-)
+@click.argument("table", metavar="IN", required=False, type=shared.FILE)
+@shared.target_option("DIR", "The folder for the model.")
 @shared.option(
     "--task", value="NAME_OR_FILE", help="equations, rules, norms, or a task of your own."
 )
 @shared.option("--gold", value="COLUMN", help="The right steps, one a line. [default: steps]")
-@shared.option(
-    "--dev",
-    value="FILE",
-    type=click.Path(path_type=Path),
-    help="Dev rows. [default: a tenth of IN]",
-)
+@shared.option("--dev", value="FILE", type=shared.FILE, help="Dev rows. [default: a tenth of IN]")
 @_critic("--draft-column", value="COLUMN", help="Learn from labels: the answers that they are for.")
 @shared.label_options
 @shared.store_option

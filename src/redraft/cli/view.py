@@ -1,19 +1,11 @@
 import secrets
 
-import click
-
 from redraft.cli import options as shared
 from redraft.cli import terminal
 
 
 @shared.command(short_help="Browse runs and jobs in a browser.")
-@shared.option(
-    "--port",
-    value="N",
-    type=click.IntRange(0, 65535),
-    default=8001,
-    help="The port; 0 takes a free one. [default: 8001]",
-)
+@shared.port_option(8001)
 @shared.store_option
 def view(port: int, store: str | None) -> None:
     """Browse runs and jobs, and review waiting runs, on a page that only you can open.
