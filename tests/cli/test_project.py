@@ -193,3 +193,11 @@ def test_a_glob_may_name_a_set_of_characters(glob, files):
     Path("src/[user-id].txt").write_text("Go.")
     Path("redraft.toml").write_text(f'[[paths]]\nglob = "{glob}"\nrequire = "min-words=99"')
     assert failing("docs", "src") == files
+
+
+def test_a_file_that_no_glob_matches_is_still_checked_against_a_source(server):
+    Path("redraft.toml").write_text('[[paths]]\nglob = "docs"\nrequire = "min-words=1"')
+    hosted(server, [])
+    done = cli("check", "docs/a.md", "src", "--grounded-in", "Go.", "--json", *server.flags)
+    files = [json.loads(line)["file"] for line in done.stdout.splitlines()]
+    assert files == ["docs/a.md", "src/x.txt"]

@@ -80,7 +80,8 @@ def _prepared(paths: tuple[str, ...], options: dict[str, Any]) -> Work:
     recipe_for(())
     for name in files_in(paths, project.own_files | files_named(options)):
         recipe = recipe_for(project.tables_for(name))
-        if project.paths and recipe.panel.is_default and name != "-":
+        is_aimless = recipe.panel.is_default and not recipe.settings.grounded_in
+        if project.paths and is_aimless and name != "-":
             continue  # the project asks nothing of this file
         variables = {k: v for k, v in inputs.items() if recipe.reads(k) or not project.paths}
         start = recipe.start_of_check(RunInput(variables, draft=shared.read_input(name).text))
