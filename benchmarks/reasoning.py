@@ -1,6 +1,6 @@
 """The default run on BIG-Bench Hard, beside `vote`. Running it again resumes.
 
-python benchmarks/reasoning.py DATA/bbh/test.jsonl ROWS auto|vote [MODEL]
+python benchmarks/reasoning.py DATA/bbh/test.jsonl FIRST:END auto|vote [MODEL]
 """
 
 import json
@@ -23,9 +23,10 @@ pattern = 'Answer:[\\W]*?(\\(?[\\w-].*)'
 
 
 def is_right(text, row):
-    """By what follows the last "Answer", or else by the last line."""
-    said = re.split(r"(?i)answer\W*?:", text.strip())
-    final = (said[-1] if said[1:] else text.strip().rsplit("\n", 1)[-1]).strip()
+    """By what follows the last "Answer:" that has words after it, or else by the last paragraph."""
+    text = re.sub(r"(?i)[\s*#]*answer\W*?:\W*\Z", "", text.strip())
+    pieces = re.split(r"(?i)answer\W*?:", text)
+    final = (pieces[-1] if pieces[1:] else text.rsplit("\n\n", 1)[-1]).strip()
     if re.fullmatch(r"\([A-Z]\)", target := row["target"]):
         if letter := re.search(r"\(([A-R])\)|^\W*([A-R])\b", final):
             return f"({letter[1] or letter[2]})" == target
@@ -34,16 +35,19 @@ def is_right(text, row):
     if re.fullmatch(r"-?\d+", target):
         return re.findall(r"-?\d+", final.replace(",", ""))[-1:] == [target]
     words = re.findall(r"[a-z][a-z&'.]*(?<![.'])", final.lower())
-    return [each for each in words if each in target.split()] == target.split()
+    return [word for word in words if word in target.split()] == target.split()
 
 
-def main(file, count, strategy, model="local"):
-    rows = list(map(json.loads, Path(file).read_text(encoding="utf-8").splitlines()))[: int(count)]
+def main(file, span, strategy, model="local"):
+    first, end = map(int, span.split(":"))
+    rows = list(map(json.loads, Path(file).read_text(encoding="utf-8").splitlines()))[first:end]
     (task := Path("build/voting.toml")).parent.mkdir(exist_ok=True)
     task.write_text(FOR_VOTING)
     options = {"task": str(task), "strategy": "vote", "rounds": 2} if strategy == "vote" else {}
     refiner = redraft.Refiner(model=model, seed=0, store="build/reasoning.db", **options)
-    runs = refiner.map([f"{row['prompt']}\n{ENDING}" for row in rows], job=f"{file} {strategy}")
+    runs = refiner.map(
+        [f"{row['prompt']}\n{ENDING}" for row in rows], job=f"{file} {span} {strategy}"
+    )
     counts = Counter()
     for row, run in zip(rows, runs, strict=True):
         before, after = is_right(run.drafts[0].text, row), is_right(run.text, row)
