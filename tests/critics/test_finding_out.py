@@ -223,7 +223,8 @@ def test_an_answer_is_matched_to_its_option(answer, letter):
 
 @pytest.mark.usefixtures("sandbox")
 @pytest.mark.parametrize(
-    ("draft", "text", "status"), [(None, "391", "passed"), ("It is 381.", "It is 381.", "failed")]
+    ("draft", "text", "status"),
+    [(None, "391", "unverified"), ("It is 381.", "It is 381.", "failed")],
 )
 def test_a_small_model_that_clings_to_its_answer_is_overruled_and_a_users_text_is_not(
     draft, text, status
@@ -251,3 +252,13 @@ def test_among_options_a_small_model_needs_two_programs_to_agree_with_it(second,
 
     options = {"model": model, "model_profile": {"prompt_style": "simple"}, "critic": "cross-check"}
     assert redraft.refine("One and one?\n(A) 2\n(B) 3", **options).status == status
+
+
+def test_a_small_models_program_that_picks_no_option_overrules_nothing(sandbox):
+    def model(messages):
+        is_solving = "Solve that" in messages[-1]["content"]
+        return "```python\nprint('gr' + 'een')\n```" if is_solving else "(A)"
+
+    options = {"model": model, "model_profile": {"prompt_style": "simple"}, "critic": "cross-check"}
+    run = redraft.refine("Which has Dave?\n(A) green present\n(B) black ball", **options)
+    assert (run.text, run.status) == ("(A)", "unverified")

@@ -76,6 +76,8 @@ class Case:
     """Whether the text is only the start of a reply."""
     name: str = ""
     """Of the file that the text is, if it is one."""
+    is_dictated: bool = False
+    """Whether a critic wrote the whole text, as its fix of the draft before."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,6 +39,7 @@ _OR_IN_WORDS = " If no program could help, work it out in words, and end with th
 _IN_WORDS = "Work that out, and end with the final answer."
 _FINAL_ANSWER = "Give your final answer alone, with no other words."
 _SELF_APPROVAL = "Only the small model that wrote it approves of it. Add a rule, test or source."
+_OVERRULED = "Two programs give this answer, but the model had reasoned its way to another."
 _LONGEST_ANSWER = 600
 _LEAD_IN = 20  # characters
 _SMALL_PROGRAM_TOKENS = 400  # past that, it has lost its way
@@ -89,11 +90,17 @@ async def _can_be_compared(case: Case) -> bool:
 
 async def _compared(case: Case) -> Feedback:
     """One solution that differs may itself be wrong, so a second must bear it out."""
+    is_small = case.ask.profile.is_small
+    if is_small and case.is_dictated:  # the same programs could only agree with themselves
+        return abstain("in-doubt", _OVERRULED)
     # Among a few options, a small model's program can agree with it by chance.
-    needed = 2 if case.ask.profile.is_small and has_options(case.question) else 1
+    must_choose = is_small and has_options(case.question)
+    needed = 2 if must_choose else 1
     agreeing, others = 0, list[_Solution]()
     for attempt in range(_ATTEMPTS):
         if not (solution := await _solved(case, attempt)):
+            continue
+        if must_choose and not option_chosen(case.question, solution.answer):
             continue
         agrees = await _agrees(case, await _stated(case, solution.answer), solution.answer)
         gives = f"A second solution gives: {solution.answer}"

@@ -69,6 +69,8 @@ class Judges:
         critics, calls = candidate.critics, _CallsOnOneDraft()
         places = places_of(critics, self.journal.first_round)
         case = self.case(candidate.parts, critics, self.ask(calls=calls))
+        earlier = candidate.parent.findings if candidate.parent else ()
+        case = replace(case, is_dictated=any(finding.fix == case.text for finding in earlier))
 
         # A new verdict on an earlier draft would lead the run away from what a person has seen.
         may_change = not self.journal.has_review or self.journal.is_approved(candidate.text)
