@@ -125,3 +125,14 @@ def test_a_damaged_task_file_runs_or_is_refused_cleanly(write, start, length, ju
         assert str(error)
     else:
         assert run.text == "Title: a"
+
+
+@pytest.mark.parametrize(
+    ("template", "prompt"),
+    [("{{ topic or food }}", "tea"), ("{% for each in food %}<{{ each }}>{% endfor %}", "<jam><pie>")],
+)  # fmt: skip
+def test_a_prompt_may_be_one_expression_and_a_default_is_read_by_its_type(write, template, prompt):
+    inputs = '[inputs.topic]\n[inputs.food]\ntype = "list"\ndefault = "jam, pie"'
+    task, model = write(f'version = 1\n{inputs}\n[prompts]\ndraft = "{template}"'), Script("Yes.")
+    redraft.refine(task=task, topic="tea", critic=lambda _: True, model=model)
+    assert model.requests[0][0]["content"] == prompt

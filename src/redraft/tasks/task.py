@@ -35,7 +35,9 @@ class Input:
                 error = MissingInputError(" ".join(filter(None, sentences)))
                 error.name = name
                 raise error
-            return self.default
+            if not (isinstance(self.default, str) and self.default.strip()):
+                return self.default
+            value = self.default  # text stands for a list or a number here as it does anywhere
         try:
             value = _READERS[self.type](value)
         except (ValueError, RecursionError):
@@ -120,7 +122,9 @@ def as_text(value: Any) -> str:
         return "\n".join(item.strip("\n") for item in value)
     if value is None or isinstance(value, str):
         return value or ""
-    return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, dict | list | tuple | int | float):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)  # such as a date in a workbook
 
 
 def _as_list(value: Any) -> list[str]:

@@ -39,7 +39,8 @@ def fill(text: str, inputs: Inputs, escape: Callable[[str], str] = str) -> str:
 
 def render(template: str, inputs: Inputs) -> str:
     """Fill a task's prompt, which may use all of Jinja."""
-    if whole := _SLOT.fullmatch(template):  # spares a plain prompt the import
+    whole = _SLOT.fullmatch(template)
+    if whole and whole[1] in inputs:  # spares a plain prompt the import
         return as_text(inputs[whole[1]])
     try:
         text = _compile(template).render(inputs).strip()
