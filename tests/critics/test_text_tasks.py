@@ -138,6 +138,7 @@ def test_the_exact_constraints_agree_with_ifevals_own_checker():
     [
         ("keywords:existence", {"keywords": ["c++"]}, "I like C++", "I like C"),
         ("keywords:forbidden_words", {"forbidden_words": ["key"]}, "a monkey", "a Key"),
+        ("keywords:forbidden_words", {"forbidden_words": ["c++"]}, "I like C", "I like C++ a lot"),
         ("keywords:frequency", {"keyword": "a", "relation": "less than", "frequency": 2}, "a", "a A"),
         ("keywords:letter_frequency", {"letter": "#", "let_relation": "at least", "let_frequency": 2}, "##", "#"),
         ("language:response_language", {"language": "de"}, "Das ist ein schöner Tag.", "This is a lovely day."),
@@ -204,10 +205,34 @@ def test_given_only_a_prompt_the_model_splits_it_and_exact_parts_are_checked_exa
         "Do not write more than 9 words of praise.",
         "The title must be under 6 words.",
         "Commas are fine.",
+        "Answer in twenty-five words or less.",
+        "Answer in 1 500 words or less.",
     ],
 )
 def test_a_wording_that_is_not_plain_is_left_to_the_model(sentence):
     assert list(recognise(sentence)) == []
+
+
+def test_a_length_is_read_with_its_thousands():
+    [(_, most)] = recognise("Write an essay in 1,000 words or less.")
+    [(_, least)] = recognise("Write a story of 1,500+ words.")
+    assert (most["num_words"], least["num_words"]) == (1001, 1500)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "draft"),
+    [
+        ("length_constraints:number_paragraphs", {"num_paragraphs": 2}, "Happy day.\n\n🎉🎂\n\nLove, Ada"),
+        ("length_constraints:number_paragraphs", {"num_paragraphs": 2}, "***Big day***\n\nLove, Ada"),
+        ("startend:quotation", {}, "“Hi,” she said. “Bye.”"),
+        ("detectable_format:title", {}, "**Tea** and cake\nIt is hot."),
+        ("detectable_format:title", {}, '"Tea" is nice\nIt is hot.'),
+    ],
+)  # fmt: skip
+def test_a_change_of_form_drops_no_picture_and_no_half_of_a_pair_of_marks(kind, arguments, draft):
+    inputs = {"prompt": "Go.", "instruction_id_list": [kind], "kwargs": [arguments]}
+    run = redraft.refine(task="instructions", draft=draft, model=Script(draft), **inputs)
+    assert all(line in run.text for line in draft.split("\n"))
 
 
 @given(

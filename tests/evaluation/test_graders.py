@@ -1,3 +1,7 @@
+import datetime
+from decimal import Decimal
+from pathlib import Path
+
 import pytest
 
 import redraft
@@ -196,3 +200,16 @@ def test_match_keeps_what_carries_meaning(answer, gold, score):
 def test_rouge_reads_any_script(text):
     assert score_of(text, text, "overlap") == 1
     assert 0 < score_of(text[:7], text, "overlap") < 1
+
+
+@pytest.mark.parametrize("gold", [datetime.date(2020, 1, 2), Decimal("2.50")])
+def test_a_gold_answer_may_be_any_cell_of_a_workbook_or_parquet_file(gold):
+    rows = [{"draft": str(gold), "gold": gold}, {"draft": "7", "gold": gold}]
+    assert scores(rows, gold="gold", require="min-words=1") == [1, 0]
+
+
+def test_concepts_that_are_given_as_text_are_covered_by_word():
+    task = 'version = 1\ncritics = ["concepts"]\n[inputs.concepts]\n[prompts]\ndraft = "Go."'
+    Path("own.toml").write_text(task)
+    rows = [{"concepts": "dog, ball,", "draft": "The dog catches the red ball."}]
+    assert scores(rows, task="own.toml", grader="coverage") == [1]

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from redraft.core.critic import Critic, Inputs, Needs
@@ -34,7 +33,9 @@ def _forms(word: str) -> frozenset[str]:
     return frozenset({word, f"{word}s", *itertools.chain(*known.values())})
 
 
-def coverage(concepts: Sequence[str], text: str) -> Coverage:
+def coverage(listing: object, text: str) -> Coverage:
+    """The concepts are a list, or a text with commas between them."""
+    concepts = list(filter(None, map(str.strip, re.split(r"[,\n]", as_text(listing))))) or [""]
     words = [
         word for word in _WORD.findall(text.casefold()) if not word.isdigit() or word in concepts
     ]
@@ -70,10 +71,8 @@ def _places(phrase: list[str], words: list[str]) -> set[int]:
 
 @Needs(required=("concepts",))
 def concepts(inputs: Inputs) -> Critic:
-    wanted = re.split(r"\s*[,\n]\s*", as_text(inputs["concepts"]).strip())
-
     def check(text: str) -> Feedback:
-        found = coverage(wanted, text)
+        found = coverage(inputs["concepts"], text)
         findings = []
         if found.missing:
             message = f"These words are missing: {', '.join(found.missing)}."

@@ -6,12 +6,14 @@ from redraft.formats import counting
 
 _HEADING = re.compile(r"\A\s*(?:#+ )?[*<\"“ ]*(?P<title>[^\n]{1,100}?)[*>\"” ]*(?=\n)")
 _LEAD_IN = re.compile(r".*:\**|#+ .*")
+_PAIRED_MARKS = (set("*"), set("<>"), set('"“”'))
 _LONGEST_TITLE = 12
 
 
 def quoted(text: str) -> str:
     text = text.strip()
-    inner = text[1:-1] if text[:1] in '"“' and text[-1:] in '"”' else text
+    is_one_quotation = text[:1] in '"“' and text[-1:] in '"”' and "”" not in text[:-1]
+    inner = text[1:-1] if is_one_quotation else text
     opens_only = inner.startswith('"') and inner.count('"') == 1
     return f'"{inner[opens_only:]}"'
 
@@ -23,6 +25,10 @@ def with_bracketed_title(text: str) -> str:
         return text
     if len(counting.words(heading["title"])) > _LONGEST_TITLE:
         return text
+    # A mark at its edge may have its partner inside, as in: **Tea** and cake
+    around = heading[0].replace(heading["title"], "", 1)
+    if any(marks & set(around) and marks & set(heading["title"]) for marks in _PAIRED_MARKS):
+        return text
     return f"<<{heading['title']}>>{text[heading.end() :]}"
 
 
@@ -31,8 +37,11 @@ def divided(text: str, divider: str) -> str:
 
     A lead-in or a heading is no paragraph of its own, and stays with what follows it.
     """
-    blocks = re.split(r"\n\s*\n|\n?[ \t]*\*{3,}[ \t]*\n", text)
+    parts = map(str.strip, re.split(r"\n\s*\n|(?<!\S)\*{3,}[ \t]*\n", text))
+    blocks = [part for part in parts if part.strip("*-_= \n")]  # the others are dividers
+    if not all(map(counting.words, blocks)):  # such as emoji, which belong to no one paragraph
+        return text
     pieces = []
-    for block in filter(counting.words, map(str.strip, blocks)):
+    for block in blocks:
         pieces += [block, "\n\n" if _LEAD_IN.fullmatch(block) else f"\n\n{divider}\n\n"]
     return "".join(pieces[:-1])

@@ -85,18 +85,18 @@ def _keywords(words: Sequence[str], *, wanted: bool) -> Critic:
     if isinstance(words, str):
         raise ValueError("the words must be a list")
 
+    edged = "{}" if wanted else r"(?<!\w){}(?!\w)"  # a wanted word may be part of a longer one
+    patterns = {word: edged.format(re.escape(word)) for word in words}
+
     def check(text: str) -> Feedback:
-        edge = "" if wanted else r"\b"  # a wanted word may be part of a longer one
-        wrong = [
-            w for w in words if bool(re.search(edge + re.escape(w) + edge, text, re.I)) != wanted
-        ]
+        wrong = [word for word in words if bool(re.search(patterns[word], text, re.I)) != wanted]
         if not wrong:
             return PASS
         score = 1 - len(wrong) / len(words)
         if wanted:
             message = f"These words are missing: {', '.join(wrong)}."
             return fail("missing", message, score=score, missing=wrong)
-        places = [found for w in wrong for found in forbidden(rf"\b{re.escape(w)}\b", text)]
+        places = [found for word in wrong for found in forbidden(patterns[word], text)]
         return Feedback("fail", score, places)
 
     return exact(f"{'Include' if wanted else 'Do not use'} the words: {', '.join(words)}.", check)

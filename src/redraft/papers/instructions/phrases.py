@@ -13,7 +13,8 @@ Constraint = tuple[str, dict[str, Any]]
 
 _SPELLED = "zero one two three four five six seven eight nine ten"
 _NUMBERS = {word: value for value, word in enumerate(_SPELLED.split())}
-_N = rf"(\d{{1,6}}|{'|'.join(_NUMBERS)})"
+# A whole number, and not the end of one, as in "1 500" or "twenty-five".
+_N = rf"(?<!\w)(?<!\d[,. ])(?<![a-z]-)(\d{{1,3}},\d{{3}}|\d{{1,6}}|{'|'.join(_NUMBERS)})"
 _NOT = r"(?:\bno|\bnot|n't|\bnever|\bwithout|\bavoid|\brefrain from)"
 _QUOTED = r"""["“'‘]([^"”'’]{1,80})["”'’]"""
 _WORDS = rf"((?:{_QUOTED}(?:,? (?:and |or )?)?)+)"
@@ -26,7 +27,7 @@ _NEGATED = re.compile(_NOT, re.IGNORECASE)
 
 
 def _number(text: str) -> int:
-    return int(text) if text.isdigit() else _NUMBERS[text.lower()]
+    return int(text.replace(",", "")) if text[0].isdigit() else _NUMBERS[text.lower()]
 
 
 def _length(relation: str, offset: int) -> Callable[[re.Match[str]], Constraint]:
