@@ -71,12 +71,10 @@ def _at_edge(
     """For what is mended by adding to the text's start or end."""
 
     def check(text: str) -> Feedback:
+        if test(text):
+            return PASS
         at = 0 if at_start else len(text.rstrip())
-        return (
-            PASS
-            if test(text)
-            else Feedback("fail", 0, [replace(lack, span=(at, at), remedy="insert")])
-        )
+        return Feedback("fail", 0, [replace(lack, span=(at, at), remedy="insert")])
 
     return exact(requirement, check, reform)
 

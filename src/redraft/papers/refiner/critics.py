@@ -60,9 +60,9 @@ def _form(name: str) -> Critic:
 
 
 def trained(argument: str | None, setup: Setup) -> Critic:
-    folder = (
-        str(setup.folder / Path(argument).expanduser()) if setup.folder and argument else argument
-    )
+    folder = argument
+    if setup.folder and argument:
+        folder = str(setup.folder / Path(argument).expanduser())
     client = setup.connect(f"trained:{folder or ''}")
     model: TrainedModel = client.model
     manifest = model.manifest
@@ -79,7 +79,7 @@ def trained(argument: str | None, setup: Setup) -> Critic:
         except StepError as error:
             return fail("form", str(error))
         inputs = {"prompt": case.question} if notation.name == "labels" else case.inputs
-        shown = {"inputs": {name: inputs.get(name) for name in manifest.inputs}, "steps": steps}
+        shown = {"inputs": manifest.known(inputs), "steps": steps}
         messages = (user(f"{manifest.problem(inputs)}\n{case.text}"),)
         judgement = json.loads((await case.ask(StepsRequest(messages, case=shown))).text)
         if (score := judgement.pop("score")) >= 0.5:

@@ -138,9 +138,8 @@ class Equations(Notation):
         step = super().place(fault, steps)
         if fault.step is None or not fault.hint:
             return step
-        return (
-            f"{step}, {'first' if steps[fault.step].split()[1] == fault.hint else 'second'} operand"
-        )
+        is_first = steps[fault.step].split()[1] == fault.hint
+        return f"{step}, {'first' if is_first else 'second'} operand"
 
     def finding_for(
         self, draft: str, steps: Steps, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
@@ -157,10 +156,9 @@ class Equations(Notation):
     def obeys(self, old: Steps, new: Steps, feedback: str) -> bool:
         old_form, new_form, feedback = self.judged(old), self.judged(new), feedback.lower()
         if (index := step_named(feedback, old)) is None:
-            is_too_long = re.search("too many|extra", feedback)
-            return (
-                len(new) < len(old) if is_too_long else super().obeys(old_form, new_form, feedback)
-            )
+            if re.search("too many|extra", feedback):
+                return len(new) < len(old)
+            return super().obeys(old_form, new_form, feedback)
         if index >= len(new) or new_form[index] == old_form[index]:
             return False
         before, after = old[index].split(), new[index].split()

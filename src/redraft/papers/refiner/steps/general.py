@@ -1,5 +1,6 @@
 """The steps of any other task: one a line, in whatever words."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from random import Random
@@ -46,14 +47,12 @@ class General(Notation):
     def oracle(self, steps: Steps, right: Example) -> Fault | None:
         if steps == right.steps:
             return None
-        pairs = zip((*steps, ""), (*right.steps, ""), strict=False)
-        index, (mine, theirs) = next(
-            (i, pair) for i, pair in enumerate(pairs) if pair[0] != pair[1]
-        )
+        pairs = list(itertools.zip_longest(steps, right.steps, fillvalue=""))
+        index = next(i for i, (mine, theirs) in enumerate(pairs) if mine != theirs)
+        mine, theirs = pairs[index]
         if not mine or mine in right.steps[index:]:
-            return Fault(
-                "step-missing" if len(steps) < len(right.steps) else "steps-swapped", index
-            )
+            kind = "step-missing" if len(steps) < len(right.steps) else "steps-swapped"
+            return Fault(kind, index)
         for kind, pattern in (("wrong-number", _NUMBER), ("wrong-name", _NAME)):
             if pattern.sub("", mine) == pattern.sub("", theirs):
                 return Fault(kind, index)
@@ -72,22 +71,18 @@ class General(Notation):
             return (*steps[:index], *steps[index : index + 2][::-1], *steps[index + 2 :])
         pattern, step = _NUMBER if change == "number" else _NAME, steps[index]
         others = pattern.findall(self.problem(right.inputs))
+        places = list(pattern.finditer(step))
         if change == "name":  # a word that is also written small is no name
-            everything = f"{self.problem(right.inputs)} {' '.join(steps)}"
-            others = [
-                name for name in others if f" {name.lower()} " not in everything and name != "How"
-            ]
-        places = [
-            match for match in pattern.finditer(step) if change == "number" or match[0] in others
-        ]
+            text = f"{self.problem(right.inputs)} {' '.join(steps)}"
+            others = [name for name in others if f" {name.lower()} " not in text and name != "How"]
+            places = [match for match in places if match[0] in others]
         if not places:
             return steps
         old = chance.choice(places)
         if change == "number":
             others += [str(int(float(old[0])) + chance.randint(1, 9))] * max(len(others), 1)
-        return replaced(
-            steps, index, step[: old.start()] + chance.choice(others) + step[old.end() :]
-        )
+        changed = step[: old.start()] + chance.choice(others) + step[old.end() :]
+        return replaced(steps, index, changed)
 
     def place(self, fault: Fault, steps: Steps) -> str | None:
         return None if fault.step is None else f"step {fault.step + 1}"

@@ -67,12 +67,9 @@ _OPENINGS = {
     False: ("it's wrong to", "you shouldn't", "it is bad to", "it's rude to",
             "it's not okay to", "you mustn't", "it is wrong to", "it's unusual to"),
 }  # fmt: skip
-_FILLERS = frozenset(
-    re.split(
-        " ",
-        "a an the to of be your you their his her someone someone's "
-        "people others other for with in on at it that is are",
-    )
+_FILLERS = re.compile(
+    "a|an|the|to|of|be|your|you|their|his|her|someone|someone's|"
+    "people|others|other|for|with|in|on|at|it|that|is|are"
 )
 _CLAUSE_END = r"[.,;!?]| (?:and|but|so|because|when|while|that|who|to|as|if|after|before) |$"
 _LONGEST_PHRASE = 7
@@ -107,9 +104,8 @@ class _Norm:
     def is_about(self, other: "_Norm") -> bool:
         """Whether the two actions share at least half of their words, in any inflection."""
         mine, theirs = _stems(self.action), _stems(other.action)
-        return self.action == other.action or 2 * len(mine & theirs) >= max(
-            len(mine), len(theirs), 1
-        )
+        most = max(len(mine), len(theirs), 1)
+        return self.action == other.action or 2 * len(mine & theirs) >= most
 
 
 class Norms(Notation):
@@ -131,9 +127,8 @@ class Norms(Notation):
         return (norm, *action[:1])
 
     def written(self, steps: Steps) -> str:
-        return "\n".join(
-            [f"Norm: {steps[0].capitalize()}.", *(f"Action: {step}" for step in steps[1:])]
-        )
+        actions = (f"Action: {step}" for step in steps[1:])
+        return "\n".join([f"Norm: {steps[0].capitalize()}.", *actions])
 
     def gold_steps(self, cell: str, row: Mapping[str, Any], inputs: Inputs) -> Steps:
         return self.parse(f"{cell}\n{row.get('moral_action') or ''}", inputs)
@@ -177,7 +172,7 @@ class Norms(Notation):
 
 
 def _stems(action: str) -> set[str]:
-    words = (word for word in re.findall(r"[\w']+", action) if word not in _FILLERS)
+    words = (word for word in re.findall(r"[\w']+", action) if not _FILLERS.fullmatch(word))
     return {re.sub(r"(?<=\w\w)(?:ing|ed|e?s|e|y)$", "", word)[:5] for word in words}
 
 

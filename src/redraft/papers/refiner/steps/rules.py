@@ -125,8 +125,7 @@ class _Attributes:
 
 
 def _rules(inputs: Inputs) -> list[str]:
-    listed = inputs["rules"]
-    return [rule for rule in re.split(r"\n|(?<=\.) ", listed) if rule.strip()]
+    return [rule for rule in re.split(r"\n|(?<=\.) ", inputs["rules"]) if rule.strip()]
 
 
 def _in_order(step: str) -> str:

@@ -129,9 +129,8 @@ def _parts(cast: _Cast) -> tuple[list[str], Callable[[Sequence[int], str], str]]
     who, things, numbers = cast.names[0], cast.things[0], cast.numbers
     verb, did = cast.chance.choice([*_GAINS, *_LOSSES, ["have", "had"], ["see", "saw"]])
     varies = cast.pick("owner", "occasion", "kind")
-    labels = {"owner": cast.names, "occasion": cast.chance.choice(_OCCASIONS), "kind": cast.things}[
-        varies
-    ]
+    occasions = cast.chance.choice(_OCCASIONS)
+    labels = {"owner": cast.names, "occasion": occasions, "kind": cast.things}[varies]
     fact = {
         "owner": f"{{1}} {did} {{0}} {things}",
         "occasion": cast.pick(
@@ -196,93 +195,69 @@ def _compare(cast: _Cast) -> Problem:
     extra = cast.pick(said(2, aside), f"{said(2, f'{aside} more')} than {other}", "")
     asked = f"{things[by_kind]} did {names[not by_kind]} {verb}"
     if cast.chance.random() < 0.25:
-        both = (
-            (f"{things[0]} and {things[1]}", names[0])
-            if by_kind
-            else (things[0], f"{names[0]} and {names[1]}")
-        )
-        asked, equation = f"{both[0]} did {both[1]} {verb} in all", f"{equation} + {known}"
+        what = " and ".join(things[:2]) if by_kind else things[0]
+        who = names[0] if by_kind else " and ".join(names[:2])
+        asked, equation = f"{what} did {who} {verb} in all", f"{equation} + {known}"
     return _told(cast, cast.shuffled(said(0, known), relation, extra), asked), equation
 
 
 def _groups(cast: _Cast) -> Problem:
-    (groups, per_group, total, loose, aside), who = cast.numbers, cast.names[0]
+    (groups, each, total, loose, aside), who = cast.numbers, cast.names[0]
     (things, others), pick = cast.things[:2], cast.pick
     verb, did = cast.chance.choice(_GAINS + _LOSSES)
     one, many = cast.chance.choice(_HOLDERS)
     day = pick("day", "week", "minute", "hour", "round", "trip")
     # For each of the three quantities: how it is stated, and how it is asked for.
-    frames = cast.chance.choice(
-        [
-            [
-                (
-                    pick(f"there are {groups} {many}", f"{who} has {groups} {many} of {things}"),
-                    pick(f"{many} are there", f"{many} does {who} need"),
-                ),
-                (
-                    pick(
-                        f"each {one} has {per_group} {things}",
-                        f"there are {per_group} {things} in every {one}",
-                    ),
-                    pick(f"{things} are in each {one}", f"{things} does each {one} hold"),
-                ),
-                (
-                    pick(
-                        f"{who} has {total} {things}",
-                        f"{total} {things} are put equally into {many}",
-                    ),
-                    pick(f"{things} are there in all", f"{things} does {who} have"),
-                ),
-            ],
-            [
-                (
-                    f"it took {groups} {day}s",
-                    pick(f"{day}s did it take", f"{day}s will {who} need"),
-                ),
-                (
-                    f"{who} {did} {per_group} {things} {pick('each', 'every', 'per')} {day}",
-                    f"{things} did {who} {verb} {pick('each', 'per')} {day}",
-                ),
-                (f"{who} {did} {total} {things} in all", f"{things} did {who} {verb} altogether"),
-            ],
-            [
-                (f"{who} bought {groups} {things}", f"{things} {pick('can', 'did')} {who} buy"),
-                (
-                    pick(
-                        f"the {things} cost $ {per_group} each",
-                        f"each of the {things} costs {per_group} dollars",
-                    ),
-                    f"dollars did each of the {things} cost",
-                ),
-                (
-                    f"{who} {pick('spent', 'paid')} $ {total}",
-                    f"dollars did {who} {pick('spend', 'pay')}",
-                ),
-            ],
-            [
-                (
-                    f"{who} shared {things} equally among {groups} friends",
-                    f"friends did {who} give {things} to",
-                ),
-                (f"{who} gave each friend {per_group} {things}", f"{things} did each friend get"),
-                (f"{who} gave away {total} {things}", f"{things} did {who} give away"),
-            ],
-        ]
-    )
+    in_holders = [
+        (
+            pick(f"there are {groups} {many}", f"{who} has {groups} {many} of {things}"),
+            pick(f"{many} are there", f"{many} does {who} need"),
+        ),
+        (
+            pick(f"each {one} has {each} {things}", f"there are {each} {things} in every {one}"),
+            pick(f"{things} are in each {one}", f"{things} does each {one} hold"),
+        ),
+        (
+            pick(f"{who} has {total} {things}", f"{total} {things} are put equally into {many}"),
+            pick(f"{things} are there in all", f"{things} does {who} have"),
+        ),
+    ]
+    over_time = [
+        (f"it took {groups} {day}s", pick(f"{day}s did it take", f"{day}s will {who} need")),
+        (
+            f"{who} {did} {each} {things} {pick('each', 'every', 'per')} {day}",
+            f"{things} did {who} {verb} {pick('each', 'per')} {day}",
+        ),
+        (f"{who} {did} {total} {things} in all", f"{things} did {who} {verb} altogether"),
+    ]
+    at_a_price = [
+        (f"{who} bought {groups} {things}", f"{things} {pick('can', 'did')} {who} buy"),
+        (
+            pick(f"the {things} cost $ {each} each", f"each of the {things} costs {each} dollars"),
+            f"dollars did each of the {things} cost",
+        ),
+        (f"{who} {pick('spent', 'paid')} $ {total}", f"dollars did {who} {pick('spend', 'pay')}"),
+    ]
+    shared_out = [
+        (
+            f"{who} shared {things} equally among {groups} friends",
+            f"friends did {who} give {things} to",
+        ),
+        (f"{who} gave each friend {each} {things}", f"{things} did each friend get"),
+        (f"{who} gave away {total} {things}", f"{things} did {who} give away"),
+    ]
+    frames = cast.chance.choice([in_holders, over_time, at_a_price, shared_out])
     unknown = cast.chance.randrange(3)
     facts = cast.shuffled(*(fact for index, (fact, _) in enumerate(frames) if index != unknown))
     whole, (change, sign) = str(total), cast.chance.choice(((_GAINS, "+"), (_LOSSES, "-")))
-    equation = f"{groups} * {per_group}"
+    equation = f"{groups} * {each}"
     if (twist := cast.chance.random()) < 0.3 and f"{groups} {many}" in frames[0][0]:
         moved = f"{who} {cast.chance.choice(change)[1]} {loose}"
         if unknown == 2:
             what = pick(things, many)
             facts.append(f"then {moved} {what}")
-            equation = (
-                f"{equation} {sign} {loose}"
-                if what == things
-                else f"({groups} {sign} {loose}) * {per_group}"
-            )
+            regrouped = f"({groups} {sign} {loose}) * {each}"
+            equation = f"{equation} {sign} {loose}" if what == things else regrouped
         else:
             facts.insert(facts.index(frames[2][0]) + 1, f"but first {moved} {things}")
             whole = f"({total} {sign} {loose})"
@@ -294,7 +269,7 @@ def _groups(cast: _Cast) -> Problem:
         )
         facts.insert(cast.chance.randrange(3), noise)
     if unknown < 2:
-        equation = f"{whole} / {(per_group, groups)[unknown]}"
+        equation = f"{whole} / {(each, groups)[unknown]}"
     return _told(cast, facts, frames[unknown][1]), equation
 
 
@@ -316,12 +291,9 @@ def _with_an_irrelevant_number(example: Example, cast: _Cast) -> Problem | None:
         return None
     fact = cast.chance.choice(facts)
     counted = re.search(r"\d ([a-z]{2,}s)\b", fact)
-    if (
-        not counted
-        or counted[1] not in question
-        or len(NUMBER.findall(fact)) > 1
-        or cast.things[0] in text
-    ):
+    if not counted or counted[1] not in question:
+        return None
+    if len(NUMBER.findall(fact)) > 1 or cast.things[0] in text:
         return None
     aside = NUMBER.sub(str(cast.numbers[0]), fact).replace(counted[1], cast.things[0])
     facts.insert(facts.index(fact) + cast.chance.randrange(2), aside)

@@ -38,7 +38,7 @@ def as_equation(solution: str, numbers: Sequence[Fraction]) -> str:
         percent = None if value.denominator == 1 else source(value * 100)
         return f"({percent} / 100)" if percent else as_decimal(value)
 
-    for formula, result in _sums(solution):
+    for result, formula in _sums(solution):
         if len(steps) == _MOST_SUMS:
             raise StepError(f"It has more than {_MOST_SUMS} calculations.")
         steps.append(re.sub(_AMOUNT, operand, formula))
@@ -63,11 +63,11 @@ def formulas_by_result(working: str) -> dict[Fraction, str]:
     """The right calculations, but for those with a percentage, which no step can hold."""
     require_readable_length(working)
     sums = itertools.islice(_sums(working), _MOST_SUMS)
-    return {result: formula for formula, result in sums if "%" not in formula}
+    return {result: formula for result, formula in sums if "%" not in formula}
 
 
-def _sums(solution: str) -> Iterator[tuple[str, Fraction]]:
-    """Each calculation that is right, with its result as the line states it."""
+def _sums(solution: str) -> Iterator[tuple[Fraction, str]]:
+    """Each calculation that is right, after its result as the line states it."""
     for line in re.sub(r"<<[^<>\n]{0,200}>>", "", solution).split("\n"):  # a calculator's notes
         sides = _WORDS.sub(" ", _TIMES.sub("*", in_plain_signs(line))).split("=")
         found: dict[Fraction, str] = {}  # in a chain of equals, the first says most
@@ -77,14 +77,13 @@ def _sums(solution: str) -> Iterator[tuple[str, Fraction]]:
                 for later in sides[index + 1 : index + 4]
                 for amount in re.findall(rf"\A\s*((?>-?{_AMOUNT}))(?!/\d)", later)
             ]
-            for formula, result in _right_sums(side, stated):
-                found.setdefault(result, formula)
-                break
-        yield from ((formula, result) for result, formula in found.items())
+            if right := _right_sum(side, stated):
+                found.setdefault(*right)
+        yield from found.items()
 
 
-def _right_sums(side: str, stated: Sequence[str]) -> Iterator[tuple[str, Fraction]]:
-    """Longest first, since other numbers of the sentence may come before the calculation."""
+def _right_sum(side: str, stated: Sequence[str]) -> tuple[Fraction, str] | None:
+    """The longest, since other numbers of the sentence may come before the calculation."""
     signs = re.findall(rf"{_AMOUNT}|[-+*/()]", side)[-_MOST_SIGNS:]
     for start in range(len(signs) - 2):
         formula = re.sub(r"(?<=[\d%)]) (?=\()", " * ", " ".join(signs[start:]))
@@ -92,7 +91,8 @@ def _right_sums(side: str, stated: Sequence[str]) -> Iterator[tuple[str, Fractio
         if value is not None and re.search(r"[\d%)] [-+*/]", formula):
             for result in reversed(stated):
                 if not differs(value, formula, result):
-                    yield formula, _amount(result)
+                    return _amount(result), formula
+    return None
 
 
 def _amount(written: str) -> Fraction:

@@ -27,14 +27,14 @@ class WritingCritic(TrainedCritic):
     def label(self, fault: Fault | None) -> Tokens:
         return self.network.tokens(fault.label if fault else self.manifest.templates["correct"])
 
-    def _shown(self, steps: Steps) -> str:
-        return self.manifest.joined(self.manifest.kind_of_steps.judged(steps))
+    def _shown(self, steps: Steps) -> Tokens:
+        return self.network.tokens(self.manifest.joined(self.manifest.kind_of_steps.judged(steps)))
 
     def loss(self, exercises: Sequence[Exercise]) -> Any:
         network, readings = self.network, []
         for row, exercise in enumerate(exercises):
             for steps, fault in exercise.drafts:
-                shown = network.tokens(self._shown(steps))
+                shown = self._shown(steps)
                 learnt_from = len(shown) if fault else 0
                 readings.append(Reading(row, [*shown, *self.label(fault)], learnt_from))
         prompts = [network.tokens(self.manifest.problem(exercise.inputs)) for exercise in exercises]
@@ -42,29 +42,23 @@ class WritingCritic(TrainedCritic):
 
     def judge(self, drafts: Sequence[tuple[Inputs, Steps]]) -> list[Judgement]:
         network, notation = self.network, self.manifest.kind_of_steps
-        shown = [network.tokens(self._shown(steps)) for _, steps in drafts]
+        shown = [self._shown(steps) for _, steps in drafts]
         labels = [
             {fault: self.label(fault) for fault in notation.faults(steps)} for _, steps in drafts
         ]
         correct = self.label(None)[0]
+        prompts = [network.tokens(self.manifest.problem(inputs)) for inputs, _ in drafts]
         with torch.no_grad():
-            encoded = network.encode(
-                [network.tokens(self.manifest.problem(inputs)) for inputs, _ in drafts]
-            )
+            encoded = network.encode(prompts)
             readings = [Reading(row, [*tokens, correct]) for row, tokens in enumerate(shown)]
             predicted = network.predictions(encoded, readings)
             faults = self._named(encoded, shown, labels, [tokens[-1] for tokens in predicted])
-        return [
-            Judgement(
-                float(
-                    odds[-1, correct]
-                    - odds[-1, list({option[0] for option in options.values()})].logsumexp(0)
-                ),
-                log_likelihood(odds, tokens),
-                fault,
-            )
-            for odds, tokens, options, fault in zip(predicted, shown, labels, faults, strict=True)
-        ]
+        judgements = []
+        for odds, tokens, options, fault in zip(predicted, shown, labels, faults, strict=True):
+            wrong = list({option[0] for option in options.values()})
+            log_odds = float(odds[-1, correct] - odds[-1, wrong].logsumexp(0))
+            judgements.append(Judgement(log_odds, log_likelihood(odds, tokens), fault))
+        return judgements
 
     def _named(
         self, encoded: Any, shown: list[Tokens], labels: list[dict[Fault, Tokens]], first: list[Any]

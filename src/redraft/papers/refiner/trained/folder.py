@@ -4,9 +4,9 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from string import Template
 from typing import Any, Literal
 
+from redraft.core.critic import Inputs
 from redraft.core.errors import InputError, require_extra
 from redraft.papers.refiner.steps.catalogue import NOTATIONS
 from redraft.papers.refiner.steps.notation import Notation, Steps
@@ -48,17 +48,22 @@ class Manifest:
         scores = self.training.get("scores", {})
         return any(scores.get(name, 1) < least for name, least in _WEAK_SCORES.items())
 
-    def problem(self, inputs: Any) -> str:
-        return self.kind_of_steps.problem({name: inputs.get(name) for name in self.inputs})
+    @property
+    def flag(self) -> str:
+        return "--critic" if self.role == "critic" else "--model"
+
+    def known(self, inputs: Inputs) -> dict[str, Any]:
+        """Those that it reads."""
+        return {name: inputs.get(name) for name in self.inputs}
+
+    def problem(self, inputs: Inputs) -> str:
+        return self.kind_of_steps.problem(self.known(inputs))
 
     def joined(self, steps: Steps) -> str:
         return self.templates["separator"].join(steps)
 
-    def prompt(self, problem: str, steps: Steps | None = None, feedback: str = "") -> str:
-        template = Template(self.templates["draft" if steps is None else "revise"])
-        return template.safe_substitute(
-            problem=problem, steps=self.joined(steps or ()), feedback=feedback
-        )
+    def with_steps(self, inputs: Inputs, steps: Steps) -> str:
+        return f"{self.problem(inputs)} {self.joined(steps)}"
 
 
 def digest(path: Path) -> str:
@@ -74,8 +79,7 @@ def read_manifest(name: str | Path, role: Role | None = None) -> Manifest:
     if not str(name).strip() or not (folder / MANIFEST).is_file():
         raise InputError(
             f'"{name}" holds no trained {role or "model"}: it has no {MANIFEST}. '
-            "Check the path, or run "
-            "`redraft train` to its end."
+            "Check the path, or run `redraft train` to its end."
         )
     try:
         data = json.loads((folder / MANIFEST).read_bytes())
@@ -104,8 +108,8 @@ def read_manifest(name: str | Path, role: Role | None = None) -> Manifest:
 
 def require_role(manifest: Manifest, name: object, role: Role) -> None:
     if manifest.role != role:
-        flag = "--critic" if manifest.role == "critic" else "--model"
-        raise InputError(f"{name} holds a {manifest.role}. Give it as {flag} trained:{name}.")
+        remedy = f"Give it as {manifest.flag} trained:{name}."
+        raise InputError(f"{name} holds a {manifest.role}. {remedy}")
 
 
 def damaged(name: object, how: str) -> InputError:
@@ -122,9 +126,8 @@ def require_fit(manifest: Manifest, name: object, notation: Notation, inputs: li
     traces = (manifest.role, manifest.notation, notation.name) == ("critic", "equations", "general")
     reads_the_steps = traces or manifest.notation == notation.name
     if not reads_the_steps or not set(manifest.inputs) <= set(inputs):
-        trained_for = (
-            manifest.training.get("task") if manifest.notation == "general" else manifest.notation
-        )
+        is_general = manifest.notation == "general"
+        trained_for = manifest.training.get("task") if is_general else manifest.notation
         remedy = f"Add --task {trained_for}" if trained_for else "Leave --task out"
         raise InputError(
             f"{name} was trained for another task. {remedy}, or train a model for this one."

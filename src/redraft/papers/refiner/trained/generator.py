@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from string import Template
 
 import torch
 
@@ -30,8 +31,12 @@ class Generator:
     manifest: Manifest
 
     def prompt(self, attempt: Attempt) -> str:
-        problem = self.manifest.problem(attempt.inputs)
-        return self.manifest.prompt(problem, attempt.draft, attempt.feedback)
+        template = self.manifest.templates["draft" if attempt.draft is None else "revise"]
+        return Template(template).safe_substitute(
+            problem=self.manifest.problem(attempt.inputs),
+            steps=self.manifest.joined(attempt.draft or ()),
+            feedback=attempt.feedback,
+        )
 
     def write(self, attempts: Sequence[Attempt], top_p: float | None = None) -> list[Steps | str]:
         """Steps, or the raw text where it cannot be parsed."""
@@ -82,13 +87,9 @@ class Generator:
 
     def _likeliest(self, attempt: Attempt, options: Sequence[Steps]) -> Steps:
         network = self.network
-        readings = [Reading(0, network.tokens(self.manifest.joined(steps))) for steps in options]
+        texts = [network.tokens(self.manifest.joined(steps)) for steps in options]
         with torch.no_grad():
-            predicted = network.predictions(
-                network.encode([network.tokens(self.prompt(attempt))]), readings
-            )
-        odds = [
-            log_likelihood(tokens, reading.tokens)
-            for tokens, reading in zip(predicted, readings, strict=True)
-        ]
+            encoded = network.encode([network.tokens(self.prompt(attempt))])
+            predicted = network.predictions(encoded, [Reading(0, text) for text in texts])
+        odds = list(map(log_likelihood, predicted, texts))
         return options[odds.index(max(odds))]

@@ -73,8 +73,7 @@ class LabellingCritic(TrainedCritic):
         return torch.stack(losses).sum() / len(lessons)
 
     def _reading(self, inputs: Inputs, steps: Steps) -> Reading:
-        known = {name: inputs.get(name) for name in self.manifest.inputs}
-        return self.manifest.kind_of_steps.reading(known, steps)
+        return self.manifest.kind_of_steps.reading(self.manifest.known(inputs), steps)
 
     def _weighed(self, readings: Sequence[Reading]) -> list[list[tuple[Claim, Any]]]:
         """Each reading's claims, with the log-probabilities of their options."""

@@ -6,6 +6,7 @@ import asyncio
 import atexit
 import contextlib
 import functools
+import itertools
 import json
 import threading
 from collections.abc import Mapping, Sequence
@@ -107,11 +108,9 @@ class TrainedModel:
     async def _serve(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting[:_BATCH], self._waiting[_BATCH:]
-            outcomes: Sequence[Reply | ModelError]
+            cases = [case for case, _ in batch]
             try:
-                outcomes = await in_thread(
-                    functools.partial(self._answer, [case for case, _ in batch])
-                )
+                outcomes = await in_thread(functools.partial(self._replies, cases))
             except Exception as error:
                 cause = error.cause if isinstance(error, ModelError) else "other"
                 outcomes = [ModelError(str(error), cause) for _ in batch]
@@ -130,35 +129,26 @@ class TrainedModel:
         try:
             return load(str(Path(self._folder).expanduser()), self.manifest)
         except Exception as error:  # transformers raises every kind
-            raise ModelError(
-                str(damaged(self._folder, str(error)[:200])), "unknown-model"
-            ) from None
-
-    def _answer(self, cases: Sequence[Case]) -> list[Reply | ModelError]:
-        with _working:
-            return self._replies(cases)
+            problem = damaged(self._folder, str(error)[:200])
+            raise ModelError(str(problem), "unknown-model") from None
 
     def _replies(self, cases: Sequence[Case]) -> list[Reply | ModelError]:
-        from redraft.papers.refiner.trained.judging import TrainedCritic
+        with _working:
+            from redraft.papers.refiner.trained.judging import TrainedCritic
 
-        loaded, manifest = self._loaded, self.manifest
-        drafts = (
-            manifest.joined(case.get("steps") or self._steps(case["draft"], case) or ())
-            for case in cases
-        )
-        fit = [
-            loaded.network.fits(f"{manifest.problem(case['inputs'])} {draft}")
-            for case, draft in zip(cases, drafts, strict=True)
-        ]
-        usable = [case for case, fits in zip(cases, fit, strict=True) if fits]
-        work = (
-            functools.partial(self._judge, loaded)
-            if isinstance(loaded, TrainedCritic)
-            else functools.partial(self._write, loaded)
-        )
-        replies = iter(work(usable) if usable else ())
+            loaded, fit = self._loaded, list(map(self._fits, cases))
+            if not (usable := list(itertools.compress(cases, fit))):
+                replies = []
+            elif isinstance(loaded, TrainedCritic):
+                replies = self._judge(loaded, usable)
+            else:
+                replies = self._write(loaded, usable)
         too_long = f"The problem and its draft are past {limits.TRAINED_TOKENS}."
-        return [next(replies) if fits else ModelError(too_long, "context") for fits in fit]
+        return [replies.pop(0) if fits else ModelError(too_long, "context") for fits in fit]
+
+    def _fits(self, case: Case) -> bool:
+        steps = case.get("steps") or self._steps(case["draft"], case) or ()
+        return self._loaded.network.fits(self.manifest.with_steps(case["inputs"], steps))
 
     def _write(self, generator: Generator, cases: Sequence[Case]) -> list[Reply]:
         from redraft.papers.refiner.trained.generator import Attempt
@@ -166,34 +156,32 @@ class TrainedModel:
         notation = self.manifest.kind_of_steps
         attempts = []
         for case in cases:
-            draft, *earlier = (
-                self._steps(text, case) for text in (case["draft"], *case["earlier"])
-            )
+            draft = self._steps(case["draft"], case)
+            earlier = [steps for text in case["earlier"] if (steps := self._steps(text, case))]
             feedback = " ".join(case["findings"])[:1000]
-            attempts.append(Attempt(case["inputs"], draft, feedback, [*filter(None, earlier)]))
-        return [
-            Reply(text, usage=self._usage(generator.prompt(attempt), text))
-            for attempt, steps in zip(attempts, generator.write(attempts), strict=True)
-            for text in [steps if isinstance(steps, str) else notation.written(steps)]
-        ]
+            attempts.append(Attempt(case["inputs"], draft, feedback, earlier))
+        replies = []
+        for attempt, written in zip(attempts, generator.write(attempts), strict=True):
+            text = written if isinstance(written, str) else notation.written(written)
+            replies.append(self._reply(text, generator.prompt(attempt), text))
+        return replies
 
     def _judge(self, critic: TrainedCritic, cases: Sequence[Case]) -> list[Reply]:
         drafts = [(case["inputs"], tuple(case["steps"])) for case in cases]
-        return [
-            Reply(
-                json.dumps({"score": round(judged.score(self.manifest), 6), **vars(judged.fault)}),
-                usage=self._usage(
-                    f"{self.manifest.problem(inputs)} {' '.join(steps)}", judged.fault.label
-                ),
+        replies = []
+        for (inputs, steps), judged in zip(drafts, critic.judge(drafts), strict=True):
+            text = json.dumps(
+                {"score": round(judged.score(self.manifest), 6), **vars(judged.fault)}
             )
-            for (inputs, steps), judged in zip(drafts, critic.judge(drafts), strict=True)
-        ]
+            read = f"{self.manifest.problem(inputs)} {' '.join(steps)}"
+            replies.append(self._reply(text, read, judged.fault.label))
+        return replies
 
     def _steps(self, text: str | None, case: Case) -> Steps | None:
         with contextlib.suppress(StepError):
             return self.manifest.kind_of_steps.parse(text or "", case["inputs"])
         return None
 
-    def _usage(self, read: str, written: str) -> Usage:
-        network = self._loaded.network
-        return Usage(1, len(network.tokens(read)), len(network.tokens(written)))
+    def _reply(self, text: str, read: str, written: str) -> Reply:
+        tokens = self._loaded.network.tokens
+        return Reply(text, usage=Usage(1, len(tokens(read)), len(tokens(written))))

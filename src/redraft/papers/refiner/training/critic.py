@@ -1,7 +1,9 @@
 """Teaches a critic to name the fault in wrong steps, and sets its threshold on dev rows."""
 
 import functools
-from collections.abc import Iterable, Sequence
+import itertools
+import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from statistics import fmean
@@ -67,105 +69,68 @@ class CriticCourse:
         """What the critic will meet: the generator's drafts, or else right and corrupted steps."""
         notation, dev, chance = self._notation, self._examples.dev, Random(0)
 
-        def with_faults(pairs: Iterable[tuple[Example, Steps | str | None]]) -> list[_Draft]:
-            return [
-                _Draft(right, steps, notation.oracle(steps, right))
-                for right, steps in pairs
-                if isinstance(steps, tuple)
-            ]
-
         if self._generator:
-            written = in_batches(
-                self._generator.write, [Attempt(example.inputs) for example in dev]
-            )
-            drafts = with_faults(zip(dev, written, strict=True))
+            written = in_batches(self._generator.write, [Attempt(right.inputs) for right in dev])
+            drafts = list(filter(None, map(self._draft, dev, written)))
             if {bool(draft.fault) for draft in drafts} == {True, False}:
                 return drafts
             self._generator = None  # it is always right or always wrong, and so shows nothing
-        return with_faults(
-            (example, steps)
-            for example in dev
-            for steps in (
-                notation.paraphrased(example, chance),
-                notation.corrupted(example, chance),
-            )
-        )
+        made = (notation.paraphrased, notation.corrupted)
+        tried = (self._draft(right, make(right, chance)) for right in dev for make in made)
+        return list(filter(None, tried))
+
+    def _draft(self, right: Example, steps: Steps | str | None) -> _Draft | None:
+        if not isinstance(steps, tuple):
+            return None
+        return _Draft(right, steps, self._notation.oracle(steps, right))
 
     def _judged(self, drafts: Sequence[_Draft]) -> list[Judgement]:
-        return in_batches(
-            self._critic.judge, [(draft.example.inputs, draft.steps) for draft in drafts]
-        )
+        shown = [(draft.example.inputs, draft.steps) for draft in drafts]
+        return in_batches(self._critic.judge, shown)
 
-    def _separation(self, judged: Sequence[Judgement]) -> dict[float, float]:
-        """How well each weight tells right drafts from wrong ones."""
+    def _separation(self, judged: Sequence[Judgement], weight: float) -> float:
+        """How well this weight tells right drafts from wrong ones."""
         pairs = list(zip(self._drafts, judged, strict=True))
-        right, wrong = (
-            [judgement for draft, judgement in pairs if bool(draft.fault) == side]
-            for side in (False, True)
-        )
-        return {
-            weight: area_under_curve(
-                *([judgement.merit(weight) for judgement in side] for side in (right, wrong))
-            )
-            or 0.0
-            for weight in _LIKELIHOOD_WEIGHTS
-        }
+        right = [judgement.merit(weight) for draft, judgement in pairs if not draft.fault]
+        wrong = [judgement.merit(weight) for draft, judgement in pairs if draft.fault]
+        return area_under_curve(right, wrong) or 0.0
 
     def dev_scores(self) -> Scores:
         judged = self._judged(self._drafts)
-        faults = [
-            (draft.fault, judgement.fault)
-            for draft, judgement in zip(self._drafts, judged, strict=True)
-            if draft.fault
-        ]
+        kinds, places = [], []
+        for draft, judgement in zip(self._drafts, judged, strict=True):
+            if draft.fault:
+                kinds.append(draft.fault.kind == judgement.fault.kind)
+                places.append(kinds[-1] and draft.fault.step == judgement.fault.step)
         return {
-            "AUC": max(self._separation(judged).values()),
-            "kind named": fmean([true.kind == fault.kind for true, fault in faults] or [0]),
-            "kind and place": fmean(
-                [(true.kind, true.step) == (fault.kind, fault.step) for true, fault in faults]
-                or [0]
-            ),
+            "AUC": max(self._separation(judged, weight) for weight in _LIKELIHOOD_WEIGHTS),
+            "kind named": fmean(kinds or [0]),
+            "kind and place": fmean(places or [0]),
         }
 
     def calibrated(self) -> tuple[Manifest, Scores]:
         """The threshold at which a revision fixes the most dev drafts, less those it breaks."""
         drafts, judged = self._drafts, self._judged(self._drafts)
-        separation = self._separation(judged)
-        weight = max(separation, key=separation.__getitem__)
-        quality = [judgement.merit(weight) for judgement in judged]
+        weight = max(_LIKELIHOOD_WEIGHTS, key=functools.partial(self._separation, judged))
+        merits = [judgement.merit(weight) for judgement in judged]
         changes = self._changes(judged, weight)
+        are_wrong = [bool(draft.fault) for draft in drafts]
+        good, bad = ("fixed", "broken") if self._generator else ("wrong caught", "right failed")
 
-        def outcome(threshold: float) -> dict[str, float]:
-            flagged = [merit < threshold for merit in quality]
-            met = [
-                change for change, is_flagged in zip(changes, flagged, strict=True) if is_flagged
-            ]
-            agrees = (
-                is_flagged == bool(draft.fault)
-                for is_flagged, draft in zip(flagged, drafts, strict=True)
-            )
-            return {"verdicts right": fmean(agrees), "fixed": met.count(1), "broken": met.count(-1)}
+        def outcome(cut: float) -> dict[str, float]:
+            flagged = [merit < cut for merit in merits]
+            met = list(itertools.compress(changes, flagged))
+            agreement = fmean(map(operator.eq, flagged, are_wrong))
+            return {"verdicts right": agreement, good: met.count(1), bad: met.count(-1)}
 
-        ordered = sorted(quality)
-        between = [
-            (low + high) / 2 for low, high in zip([ordered[0] - 1, *ordered], ordered, strict=False)
-        ]
-        outcomes = {threshold: outcome(threshold) for threshold in between}
-        net = {
-            threshold: scores["fixed"] - scores["broken"] for threshold, scores in outcomes.items()
-        }
+        neighbours = itertools.pairwise([min(merits) - 1, *sorted(merits)])
+        outcomes = {cut: outcome(cut) for cut in ((low + high) / 2 for low, high in neighbours)}
+        net = {cut: scores[good] - scores[bad] for cut, scores in outcomes.items()}
         # One row's difference is noise, so among the thresholds that near, honest verdicts decide.
         least = max(max(net.values()) - 1, min(max(net.values()), 1))
-        best = max(
-            (cut for cut in net if net[cut] >= least),
-            key=lambda cut: outcomes[cut]["verdicts right"],
-        )
-        scores = {"drafts": len(drafts), "AUC": separation[weight], **outcomes[best]}
-        if not self._generator:
-            scores = {
-                {"fixed": "wrong caught", "broken": "right failed"}.get(name, name): value
-                for name, value in scores.items()
-            }
+        near = (cut for cut in net if net[cut] >= least)
+        best = max(near, key=lambda cut: outcomes[cut]["verdicts right"])
+        scores = {"drafts": len(drafts), "AUC": self._separation(judged, weight), **outcomes[best]}
         return replace(self._critic.manifest, threshold=best, likelihood_weight=weight), scores
 
     def _changes(self, judged: Sequence[Judgement], weight: float) -> list[int]:
@@ -173,19 +138,12 @@ class CriticCourse:
         notation, drafts = self._notation, self._drafts
         if not self._generator:
             return [1 if draft.fault else -1 for draft in drafts]
-        attempts = [
-            Attempt(
-                draft.example.inputs,
-                draft.steps,
-                str(notation.finding(judgement.fault, draft.steps, notation.sentences)),
-                [draft.steps],
-            )
-            for draft, judgement in zip(drafts, judged, strict=True)
-        ]
+        attempts = []
+        for draft, judgement in zip(drafts, judged, strict=True):
+            feedback = str(notation.finding(judgement.fault, draft.steps, notation.sentences))
+            attempts.append(Attempt(draft.example.inputs, draft.steps, feedback, [draft.steps]))
         revised = [
-            draft
-            if isinstance(steps, str)
-            else _Draft(draft.example, steps, notation.oracle(steps, draft.example))
+            self._draft(draft.example, steps) or draft
             for draft, steps in zip(
                 drafts, in_batches(self._generator.write, attempts), strict=True
             )

@@ -51,8 +51,7 @@ class Reader:
         examples, faults = {}, {}
         for number, row in enumerate(data.rows, 1):
             try:
-                values = self.recipe.plan(data.reader.start(row)).inputs
-                inputs = {name: values.get(name) for name in self.manifest.inputs}
+                inputs = self.manifest.known(self.recipe.plan(data.reader.start(row)).inputs)
                 steps = notation.gold_steps(as_text(row.get(column)), row, inputs)
                 notation.answer(steps, inputs)
                 examples[number] = Example(inputs, steps)

@@ -37,30 +37,23 @@ class GeneratorCourse:
     def epochs(self) -> list[Epoch]:
         settings, rows = self.settings, self.examples.train
         few = Random(settings.seed).sample(rows, max(round(settings.warmup_share * len(rows)), 1))
-        plain, in_turns = (
-            functools.partial(self._loss, turns=turns) for turns in (0, settings.turns)
-        )
-        return [
-            *(
-                Epoch(f"Warm-up {n + 1}", few, plain, may_be_kept=not settings.epochs)
-                for n in range(settings.warmup_epochs)
-            ),
-            *(
-                Epoch(f"Epoch {n + 1}", rows, in_turns, 1 + settings.turns)
-                for n in range(settings.epochs)
-            ),
+        plain, turns = functools.partial(self._loss, turns=0), settings.turns
+        in_turns = functools.partial(self._loss, turns=turns)
+        warm_up = [
+            Epoch(f"Warm-up {n + 1}", few, plain, may_be_kept=not settings.epochs)
+            for n in range(settings.warmup_epochs)
         ]
+        main = [Epoch(f"Epoch {n + 1}", rows, in_turns, 1 + turns) for n in range(settings.epochs)]
+        return [*warm_up, *main]
 
     def dev_scores(self) -> Scores:
         notation, dev = self.generator.manifest.kind_of_steps, self.examples.dev
         drafts = in_batches(self.generator.write, [Attempt(example.inputs) for example in dev])
-        pairs = zip(drafts, dev, strict=True)
-        return {
-            "right": fmean(
-                not (isinstance(steps, str) or notation.oracle(steps, right))
-                for steps, right in pairs
-            )
-        }
+        are_right = (
+            not (isinstance(steps, str) or notation.oracle(steps, right))
+            for steps, right in zip(drafts, dev, strict=True)
+        )
+        return {"right": fmean(are_right)}
 
     def _loss(self, batch: Batch, chance: Random, turns: int) -> Any:
         """The sum over the turns. Each teaches the right steps, given an attempt and feedback."""
@@ -79,9 +72,9 @@ class GeneratorCourse:
         samples = self.generator.write([attempt for attempt, _ in lessons], _NUCLEUS)
         following = []
         for sample, (_, right) in zip(samples, lessons, strict=True):
-            wrong = (
-                sample if not isinstance(sample, str) and notation.is_wrong(sample, right) else None
-            )
+            wrong = None
+            if not isinstance(sample, str) and notation.is_wrong(sample, right):
+                wrong = sample
             # Once it knows its rows by heart it would get no feedback to learn from.
             if not wrong and chance and chance.random() < 0.25:
                 wrong = notation.corrupted(right, chance)

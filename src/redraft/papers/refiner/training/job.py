@@ -7,17 +7,11 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from random import Random
 from typing import TYPE_CHECKING
 
 from redraft.core import limits
 from redraft.core.calls import fingerprint
-from redraft.core.errors import (
-    InputError,
-    RedraftError,
-    os_errors,
-    require_extra,
-)
+from redraft.core.errors import InputError, RedraftError, os_errors, require_extra
 from redraft.core.files import replacing
 from redraft.core.model import Endpoint
 from redraft.core.settings import Settings
@@ -74,10 +68,9 @@ class TrainingJob:
             if path
         }
         self._divided(reader, tables)
-        partner = (
-            folder.read_manifest(settings.generator, "generator") if settings.generator else None
-        )
-        if partner:
+        partner = None
+        if settings.generator:
+            partner = folder.read_manifest(settings.generator, "generator")
             folder.require_fit(partner, settings.generator, notation, inputs)
         if settings.sets_only_threshold:
             base = folder.read_manifest(settings.base, "critic")
@@ -128,10 +121,7 @@ class TrainingJob:
         pupil = _load(settings.base, manifest)
         network = pupil.network
         for path, rows in tables.items():
-            texts = {
-                n: f"{manifest.problem(example.inputs)} {manifest.joined(example.steps)}"
-                for n, example in rows.items()
-            }
+            texts = {n: manifest.with_steps(row.inputs, row.steps) for n, row in rows.items()}
             too_long = [number for number, text in texts.items() if not network.fits(text)]
             reader.report(path, dict.fromkeys(too_long, f"It is past {limits.TRAINED_TOKENS}."))
             for number in too_long:
@@ -149,9 +139,7 @@ class TrainingJob:
             else f"Training on {plural(len(examples.train), 'problem')}, "
             f"with {len(examples.dev)} for dev, on the {network.device}."
         )
-        longest = max(
-            len(network.tokens(manifest.joined(example.steps))) for example in examples.train
-        )
+        longest = max(len(network.tokens(manifest.joined(row.steps))) for row in examples.train)
         training = {
             "task": settings.task,
             "longest_output": longest + 8,
@@ -188,12 +176,7 @@ class TrainingJob:
             found: mistakes.Mistakes = []
             if generator and settings.mistakes and not settings.sets_only_threshold:
                 self.say("Collecting the generator's mistakes.")
-                chosen = Random(settings.seed).sample(
-                    range(len(rows)), min(settings.mistakes, len(rows))
-                )
-                found += mistakes.of_generator(
-                    generator, {index: rows[index] for index in chosen}, settings.seed
-                )
+                found += mistakes.of_generator(generator, rows, settings)
             if settings.corrupt_with:
                 self.say(f"Asking {settings.corrupt_with} for mistakes.")
                 store = self.output.work / "corruptions.db"

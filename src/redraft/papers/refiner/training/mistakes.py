@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
+from random import Random
 
 import torch
 
@@ -21,9 +22,11 @@ Mistakes = list[tuple[int, Steps]]
 """Each with the index of its example."""
 
 
-def of_generator(generator: Generator, examples: dict[int, Example], seed: int) -> Mistakes:
-    torch.manual_seed(seed)
-    indices = sorted(examples, key=lambda index: len(str(examples[index].inputs)))
+def of_generator(generator: Generator, examples: Sequence[Example], settings: Training) -> Mistakes:
+    torch.manual_seed(settings.seed)
+    count = min(settings.mistakes, len(examples))
+    indices = Random(settings.seed).sample(range(len(examples)), count)
+    indices.sort(key=lambda index: len(str(examples[index].inputs)))
     attempts = [Attempt(examples[index].inputs) for index in indices]
     samples = in_batches(lambda some: generator.write(some, top_p=0.9), attempts)
     return [
@@ -57,7 +60,6 @@ def of_chat_model(
             raise ModelError(f"{run.error}\nPut that right, and run the same command again.")
         with contextlib.suppress(StepError):
             steps = notation.parse(run.text or "", examples[index].inputs)
-            found += (
-                [(index, steps)] if run.passed and notation.is_wrong(steps, examples[index]) else []
-            )
+            if run.passed and notation.is_wrong(steps, examples[index]):
+                found.append((index, steps))
     return found

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +19,12 @@ _WORK = "training"
 _CARD = "README.md"
 _ELSEWHERE = "Give a new or empty folder as -o."
 _WAIT = "Wait, or stop it."
+_SECTIONS = {
+    "Data": "data",
+    "Settings": "settings",
+    "Dev scores by epoch": "epochs",
+    "Dev scores of this model": "scores",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Output:
             elif (self.work / "checkpoint.pt").exists() and not fresh:
                 _require_same(settings, record)
             else:
-                if fresh or not _is_same(settings, record):
+                if fresh or not record.exists() or record.read_text() != json.dumps(settings):
                     shutil.rmtree(self.work, ignore_errors=True)
                 self.work.mkdir(exist_ok=True)
                 record.write_text(json.dumps(settings))
@@ -67,10 +74,6 @@ class Output:
         shutil.rmtree(self.work)
 
 
-def _is_same(settings: Mapping[str, Any], record: Path) -> bool:
-    return record.exists() and record.read_text() == json.dumps(settings)
-
-
 def _require_same(settings: Mapping[str, Any], record: Path, *keys: str) -> None:
     remedy = "this training began. Change it back, give another -o, or add --fresh to start over."
     try:
@@ -89,21 +92,11 @@ def _require_same(settings: Mapping[str, Any], record: Path, *keys: str) -> None
 
 
 def _card(manifest: Manifest) -> str:
-    flag = "--critic" if manifest.role == "critic" else "--model"
-    parts = {
-        "Data": "data",
-        "Settings": "settings",
-        "Dev scores by epoch": "epochs",
-        "Dev scores of this model": "scores",
-    }
-    sections = (
-        # Indented, so that no file name or setting is read as Markdown.
-        f"## {title}\n\n"
-        + "\n".join(
-            f"    {line}" for line in json.dumps(manifest.training[key], indent=2).split("\n")
-        )
-        for title, key in parts.items()
-    )
     title = f"# A REFINER {manifest.role} for {manifest.notation} steps"
     title = "# A critic that was trained on labels" if manifest.notation == "labels" else title
-    return "\n\n".join([title, f"Give it to redraft as `{flag} trained:DIR`.", *sections]) + "\n"
+    parts = [title, f"Give it to redraft as `{manifest.flag} trained:DIR`."]
+    for heading, key in _SECTIONS.items():
+        # Indented, so that no file name or setting is read as Markdown.
+        body = textwrap.indent(json.dumps(manifest.training[key], indent=2), "    ")
+        parts += [f"## {heading}", body]
+    return "\n\n".join(parts) + "\n"

@@ -57,14 +57,10 @@ def train(
         name: weight for name, weight in network.model.named_parameters() if weight.requires_grad
     }
     optimiser = torch.optim.AdamW(weights.values(), fused=network.device != "mps")
-    plan = [
-        (epoch, batch, number == len(batches))
-        for index, epoch in enumerate(course.epochs())
-        for batches in [
-            _batches(epoch.examples, settings.batch_size, Random(f"{settings.seed}/{index}"))
-        ]
-        for number, batch in enumerate(batches, 1)
-    ]
+    plan = []
+    for index, epoch in enumerate(course.epochs()):
+        batches = _batches(epoch.examples, settings.batch_size, Random(f"{settings.seed}/{index}"))
+        plan += [(epoch, batch, number == len(batches)) for number, batch in enumerate(batches, 1)]
     state: dict[str, Any] = {"step": 0, "history": [], "best": None, "best_score": -1.0}
     if checkpoint.exists():
         state = _resumed(checkpoint, network, optimiser)
@@ -94,7 +90,8 @@ def train(
             scores = course.dev_scores()
             state["history"].append({"epoch": epoch.title, **scores})
             bar.clear()
-            say(f"{epoch.title} · dev: {described(scores)}")
+            figures = " · ".join(f"{name} {value:.3g}" for name, value in scores.items())
+            say(f"{epoch.title} · dev: {figures}")
             if epoch.may_be_kept and (score := next(iter(scores.values()))) >= state["best_score"]:
                 best = {
                     name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()
@@ -110,10 +107,6 @@ def train(
     if adapted:
         network.model = adapted.merge_and_unload()
     return list(state["history"])
-
-
-def described(scores: Scores) -> str:
-    return " · ".join(f"{name} {value:.3g}" for name, value in scores.items())
 
 
 def _resumed(checkpoint: Path, network: Pretrained, optimiser: Any) -> dict[str, Any]:
