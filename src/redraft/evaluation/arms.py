@@ -28,10 +28,6 @@ NOT_STRATEGIES = ("bare", "self", "oracle")
 USUAL_ARMS = ("direct", "resample", "refine", "auto")
 
 
-def arm_names() -> list[str]:
-    return [*STRATEGIES.names(), *NOT_STRATEGIES]
-
-
 @dataclass(frozen=True)
 class Choice:
     name: str
@@ -42,16 +38,17 @@ class Choice:
 
     @classmethod
     def of(cls, arm: str | Callable[..., Any]) -> "Choice":
-        name = arm.strip() if isinstance(arm, str) else name_of(arm)
-        if isinstance(arm, str):
-            if name in NOT_STRATEGIES:
-                return cls(name, None)
-            if name in STRATEGIES:
-                return cls(name, find_strategy(name))
-            if not names_a_function(name):
-                raise unknown("arm", name, arm_names())
-        strategy = find_strategy(name if isinstance(arm, str) else arm)
-        return cls(name, strategy, _version_of(strategy, is_in_a_file=isinstance(arm, str)))
+        if not isinstance(arm, str):
+            strategy = find_strategy(arm)
+            return cls(name_of(arm), strategy, _version_of(strategy, is_in_a_file=False))
+        if (name := arm.strip()) in NOT_STRATEGIES:
+            return cls(name, None)
+        if name in STRATEGIES:
+            return cls(name, find_strategy(name))
+        if not names_a_function(name):
+            raise unknown("arm", name, [*STRATEGIES.names(), *NOT_STRATEGIES])
+        strategy = find_strategy(name)
+        return cls(name, strategy, _version_of(strategy, is_in_a_file=True))
 
 
 def _version_of(strategy: Strategy, *, is_in_a_file: bool) -> str:
@@ -109,9 +106,8 @@ def _own_feedback(plan: Plan) -> tuple[Critic, ...]:
         if critic.basis == "opinion" and not critic.traits.model
     ]
     told = {c.name: c.requirement for c in plan.critics if c.basis == "exact" and c.requirement}
-    if not critics:
-        critics.append(aspects.default_perspectives())
-    return (*critics, *([aspects.panel("self", told, None)] if told else []))
+    critics = critics or [aspects.default_perspectives()]
+    return (*critics, aspects.panel("self", told, None)) if told else tuple(critics)
 
 
 def verdict_from(true_score: float) -> Feedback:

@@ -1,8 +1,7 @@
 """`audit`: how often critics pass a wrong answer or fail a right one, on labelled rows."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from redraft.core.errors import InputError
@@ -10,7 +9,7 @@ from redraft.core.results import Run, Usage
 from redraft.core.settings import require_number
 from redraft.core.statistics import area_under_curve, share_interval
 from redraft.evaluation import datasets
-from redraft.evaluation.rows import Data, load
+from redraft.evaluation.rows import Data, File, load
 from redraft.jobs.job import Job, JobSettings, bad_row, open_job
 from redraft.jobs.order import in_order
 from redraft.jobs.rows import Row, RowSettings
@@ -55,11 +54,10 @@ class Audit:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            **{name: value for name, value in vars(self).items() if name != "notices"},
-            "critics": {
-                name: dict(vars(reliability)) for name, reliability in self.critics.items()
-            },
+            "rows": self.rows,
+            "critics": {name: asdict(figures) for name, figures in self.critics.items()},
             "errors": [{"row": row, "error": error} for row, error in self.errors],
+            "skipped": self.skipped,
             "usage": self.usage.to_dict(),
         }
 
@@ -79,7 +77,7 @@ def labels_of(data: Data, name: str, *, may_be_blank: bool = False) -> list[bool
 class Auditor:
     def __init__(
         self,
-        rows: Iterable[Any] | str | os.PathLike[str],
+        rows: Iterable[Any] | File,
         recipe: Recipe,
         reading: RowSettings,
         label: str | None,
@@ -95,7 +93,7 @@ class Auditor:
         self.data = load(
             rows, recipe, reading, source_at, limit, gold_columns=[label], adapt=datasets.for_audit
         )
-        self._labels = labels_of(self.data, label)
+        self._labels = list(map(bool, labels_of(self.data, label)))
 
     async def run(
         self,
@@ -122,33 +120,32 @@ class Auditor:
                     job.finished["judged"] += 1
 
             def deliver(_: Row, run: Run) -> None:
-                note = _DISAGREEMENTS.get((bool(self._labels[len(runs)]), run.status))
+                note = _DISAGREEMENTS.get((self._labels[len(runs)], run.status))
                 runs.append(run)
                 job.save_row(len(runs), run, note=note)
 
             on_start(job)
             await in_order(self.data.rows, judge, deliver, self._recipe.settings.concurrency)
-            audit = replace(self._tally(runs, job.usage), notices=job.notices)
+            audit = self._tally(runs, job)
             job.summary = audit.to_dict()
         return audit
 
-    def _tally(self, runs: list[Run], usage: Usage) -> Audit:
+    def _tally(self, runs: list[Run], job: Job) -> Audit:
         verdicts: dict[str, list[tuple[bool, str, float]]] = {TOGETHER: []}
         for label, run in zip(self._labels, runs, strict=True):
             if run.status not in ("error", "skipped"):
-                verdicts[TOGETHER].append(
-                    (bool(label), _VERDICTS.get(run.status, "abstain"), run.score or 0)
-                )
-                for feedback in run.drafts[0].feedback:
-                    verdicts.setdefault(feedback.critic, []).append(
-                        (bool(label), feedback.verdict, feedback.score)
-                    )
+                verdict = _VERDICTS.get(run.status, "abstain")
+                verdicts[TOGETHER].append((label, verdict, run.score or 0))
+                for each in run.drafts[0].feedback:
+                    verdicts.setdefault(each.critic, []).append((label, each.verdict, each.score))
         judged = len(verdicts[TOGETHER])
         if len(verdicts) == 2:
             del verdicts[TOGETHER]
         errors = [(number, run.error) for number, run in enumerate(runs, 1) if run.error]
         critics = {name: _reliability(judged) for name, judged in verdicts.items()}
-        return Audit(judged, critics, errors, len(runs) - judged - len(errors), usage)
+        return Audit(
+            judged, critics, errors, len(runs) - judged - len(errors), job.usage, job.notices
+        )
 
 
 def _reliability(verdicts: list[tuple[bool, str, float]]) -> Reliability:

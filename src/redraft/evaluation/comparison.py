@@ -1,6 +1,5 @@
 """`eval`: the same rows under several strategies. All is checked before the first call."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +17,7 @@ from redraft.evaluation.figures import pooled
 from redraft.evaluation.graders import MATCH, PREFERENCE, find_grader
 from redraft.evaluation.grading import Grader
 from redraft.evaluation.results import Evaluation
-from redraft.evaluation.rows import load
+from redraft.evaluation.rows import File, load
 from redraft.evaluation.trial import RowResult, Trial
 from redraft.jobs.caps import RowGate
 from redraft.jobs.job import Job, JobSettings, open_job
@@ -51,7 +50,7 @@ class ComparisonSettings:
 class Comparison:
     def __init__(
         self,
-        rows: Iterable[Any] | str | os.PathLike[str],
+        rows: Iterable[Any] | File,
         recipe: Recipe,
         reading: RowSettings,
         wanted: ComparisonSettings,
@@ -70,7 +69,14 @@ class Comparison:
         gold = [wanted.gold] if wanted.gold else []
         self.data = load(rows, recipe, reading, source_at, wanted.limit, gold_columns=gold)
         self._reader = self.data.reader
-        self._fit_grader_to_rows(wanted)
+        readable = {*map(str.casefold, self.data.columns), *reading.map, *reading.var}
+        if self._grader.name == "speed-up" and not {"tests", "stdin"} & readable:
+            if wanted.judge_model is None:
+                raise InputError(
+                    f'{self.data.title} has no column "tests" or "stdin", so no speed-up can be '
+                    "measured. Add one, or give a --judge-model to grade by preference."
+                )
+            self._grader = PREFERENCE
         names = gold or self._grader.gold_columns
         # IFEval's constraints are stated in its prompts, so they are an input and no secret.
         is_secret = self._grader.name != "constraints"
@@ -92,20 +98,6 @@ class Comparison:
             self._notices.append(
                 f'For the {self._grader.measure} measure too, install the extra "measures".'
             )
-
-    def _fit_grader_to_rows(self, wanted: ComparisonSettings) -> None:
-        readable = {
-            *map(str.casefold, self.data.columns),
-            *self._reader.settings.map,
-            *self._reader.settings.var,
-        }
-        if self._grader.name == "speed-up" and not {"tests", "stdin"} & readable:
-            if wanted.judge_model is None:
-                raise InputError(
-                    f'{self.data.title} has no column "tests" or "stdin", so no speed-up can be '
-                    "measured. Add one, or give a --judge-model to grade by preference."
-                )
-            self._grader = PREFERENCE
 
     async def run(
         self,
@@ -149,13 +141,13 @@ class Comparison:
                 }
                 return replace(done[0], outcomes=outcomes, key=keys[number - 1])
 
+            def deliver(_: object, result: RowResult | None) -> None:
+                if result:
+                    results.append(result)
+
             on_start(job)
-            numbered = enumerate(self.data.rows, 1)
             await in_order(
-                numbered,
-                attempt,
-                lambda _, done: results.extend([done] if done else []),
-                self._recipe.settings.concurrency,
+                enumerate(self.data.rows, 1), attempt, deliver, self._recipe.settings.concurrency
             )
             evaluation = Evaluation(
                 title=self.data.title,

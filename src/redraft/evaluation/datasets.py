@@ -19,10 +19,8 @@ def for_comparison(row: Row) -> Row:
     if {"entry_point", "test"} <= row.keys():  # HumanEval
         return {**row, "hidden_tests": f"{row['test']}\ncheck({row['entry_point']})"}
     if {"Question", "Numbers"} <= row.keys():  # SVAMP, whose numbers are masked
-        return {
-            **row,
-            **pkgutil.resolve_name("redraft.papers.refiner.steps.equations:from_svamp")(row),
-        }
+        from_svamp = pkgutil.resolve_name("redraft.papers.refiner.steps.equations:from_svamp")
+        return {**row, **from_svamp(row)}
     return row
 
 

@@ -1,6 +1,5 @@
 """`redraft.evaluate` and `redraft.audit`."""
 
-import os
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -13,13 +12,12 @@ from redraft.evaluation.auditing import Audit, Auditor
 from redraft.evaluation.comparison import Comparison, ComparisonSettings
 from redraft.evaluation.page import require_writable
 from redraft.evaluation.results import Evaluation
+from redraft.evaluation.rows import File
 from redraft.jobs.job import JobSettings
 from redraft.jobs.rows import take, take_row_settings
 from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.tables.source import Source
-
-File = str | os.PathLike[str]
 
 
 def evaluate(

@@ -1,7 +1,7 @@
 """What each arm scored and spent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 from redraft.core.results import Usage
@@ -38,55 +38,61 @@ class Arm:
     score_by_round: list[float]
     tokens_by_round: list[float]
     measures: dict[str, float]
-    models: dict[str, ModelShare] = field(default_factory=dict)
+    models: dict[str, ModelShare]
 
 
 def pooled(seeds: Sequence[Outcome]) -> Outcome:
     """One row's mean over its seeds. Rows stay the unit, since a row's seeds are alike."""
-    first, count = seeds[0], len(seeds)
-    if count == 1:
-        return first
-    names = dict.fromkeys(name for seed in seeds for name in seed.grades)
-    grades = {
-        name: fmean(seed.grades[name] for seed in seeds if name in seed.grades) for name in names
-    }
-    rounds = range(max(len(seed.by_round) for seed in seeds))
-    stages = [list(zip(*(_after(seed, n) for seed in seeds), strict=True)) for n in rounds]
-    costs = [seed.cost_usd for seed in seeds if seed.tokens]
+    if len(seeds) == 1:
+        return seeds[0]
+    grades = {name: fmean(values) for name, values in _grades(seeds).items()}
     return replace(
-        first,
+        seeds[0],
         tokens=fmean(seed.tokens for seed in seeds),
-        cost_usd=None if None in costs else sum(filter(None, costs)) / count,
+        cost_usd=_mean_cost(seeds),
         grades={**grades, "score": fmean(seed.score for seed in seeds)},
-        by_round=[(fmean(scores), fmean(tokens)) for scores, tokens in stages],
+        by_round=_mean_by_round(seeds),
         error=next(filter(None, (seed.error for seed in seeds)), None),
         usage_by_model=_usage_by_model(seeds),
         is_ungraded=any(seed.is_ungraded for seed in seeds),
     )
 
 
-def arm_from(outcomes: Sequence[Outcome], against: Difference, seeds: int) -> Arm:
-    costs = [outcome.cost_usd for outcome in outcomes if outcome.tokens]
-    rounds = max(1, *(len(outcome.by_round) for outcome in outcomes))
-    stages = [[_after(outcome, number) for outcome in outcomes] for number in range(rounds)]
-    figures: dict[str, list[float]] = {}
-    for result in outcomes:
-        for measure, value in result.grades.items():
-            figures.setdefault(measure, []).append(value)
-    figures.pop("score", None)
+def arm_from(outcomes: Sequence[Outcome], against: Difference, errors: int, seeds: int) -> Arm:
+    rounds = _mean_by_round(outcomes)
     return Arm(
         score=fmean(outcome.score for outcome in outcomes),
         tokens_per_row=fmean(outcome.tokens for outcome in outcomes),
         **vars(against),
-        errors=sum(outcome.error is not None for outcome in outcomes),
-        cost_per_row_usd=None if None in costs else sum(filter(None, costs)) / len(outcomes),
-        score_by_round=[fmean(score for score, _ in stage) for stage in stages],
-        tokens_by_round=[fmean(tokens for _, tokens in stage) for stage in stages],
+        errors=errors,
+        cost_per_row_usd=_mean_cost(outcomes),
+        score_by_round=[score for score, _ in rounds],
+        tokens_by_round=[tokens for _, tokens in rounds],
         models=_shares(outcomes, seeds),
         measures={
-            name: (median if name in _SKEWED else fmean)(values) for name, values in figures.items()
+            name: (median if name in _SKEWED else fmean)(values)
+            for name, values in _grades(outcomes).items()
+            if name != "score"
         },
     )
+
+
+def _grades(outcomes: Sequence[Outcome]) -> dict[str, list[float]]:
+    names = dict.fromkeys(name for outcome in outcomes for name in outcome.grades)
+    return {name: [each.grades[name] for each in outcomes if name in each.grades] for name in names}
+
+
+def _mean_cost(outcomes: Sequence[Outcome]) -> float | None:
+    costs = [outcome.cost_usd for outcome in outcomes if outcome.tokens]
+    return None if None in costs else sum(filter(None, costs)) / len(outcomes)
+
+
+def _mean_by_round(outcomes: Sequence[Outcome]) -> list[tuple[float, float]]:
+    means = []
+    for number in range(max(1, *(len(outcome.by_round) for outcome in outcomes))):
+        scores, tokens = zip(*(_after(outcome, number) for outcome in outcomes), strict=True)
+        means.append((fmean(scores), fmean(tokens)))
+    return means
 
 
 def _usage_by_model(outcomes: Sequence[Outcome]) -> dict[str, Usage]:

@@ -69,10 +69,8 @@ async def _match(sample: Sample) -> Grades:
 
 
 def _references(sample: Sample) -> list[str]:
-    return [
-        as_text(reference)
-        for reference in (sample.gold if isinstance(sample.gold, list) else [sample.gold])
-    ]
+    references = sample.gold if isinstance(sample.gold, list) else [sample.gold]
+    return list(map(as_text, references))
 
 
 async def _hidden_tests(sample: Sample) -> Grades:
@@ -175,18 +173,13 @@ def find_grader(choice: str | Callable[..., Any]) -> Grader:
 
 def _from_function(function: Callable[..., Any]) -> Grader:
     offered = ("gold", "row", "inputs", "text")
-    parameters = [*parameters_of(function).values()][1:]
     wanted = {
-        parameter.name: parameter.name for parameter in parameters if parameter.name in offered
+        name: name if name in offered else "gold"
+        for name, parameter in [*parameters_of(function).items()][1:]
+        if name in offered or parameter.default is parameter.empty
     }
-    unnamed = [
-        parameter.name
-        for parameter in parameters
-        if parameter.default is parameter.empty and parameter.name not in offered
-    ]
-    if len(unnamed) > 1:
+    if len(wanted.keys() - offered) > 1:
         raise InputError(f"After the answer, a grader's parameters may be: {', '.join(offered)}.")
-    wanted |= dict.fromkeys(unnamed, "gold")
 
     async def grade(sample: Sample) -> Grades:
         extra = {name: getattr(sample, field) for name, field in wanted.items()}

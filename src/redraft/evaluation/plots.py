@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -25,12 +25,10 @@ def plots(arms: Arms, baseline: str) -> dict[str, str]:
     return {title: _svg(draw, arms) for title, draw in drawings.items()} if arms else {}
 
 
-def _styles(arms: Arms) -> list[tuple[str, Any, dict[str, str]]]:
+def _styles(arms: Arms) -> Iterator[tuple[str, Arm, dict[str, str]]]:
     looks = itertools.cycle(zip(_COLOURS, _MARKERS, strict=True))
-    return [
-        (name, arm, {"color": colour, "marker": marker})
-        for (name, arm), (colour, marker) in zip(arms.items(), looks, strict=False)
-    ]
+    for (name, arm), (colour, marker) in zip(arms.items(), looks, strict=False):
+        yield name, arm, {"color": colour, "marker": marker}
 
 
 def _gains(axes: Any, arms: Arms, baseline: str) -> None:

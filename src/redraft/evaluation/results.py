@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from redraft.core.results import Usage
@@ -100,16 +100,14 @@ class Evaluation:
         return arm and f"--strategy {arm}"
 
     def to_dict(self) -> dict[str, Any]:
+        as_they_are = ("baseline", "grader", "verdict", "flags", "skipped")
         return {
             "rows": self.rows,
             "arms": {
                 name: {**asdict(arm), "interval": list(arm.interval)}
                 for name, arm in self.arms.items()
             },
-            **{
-                name: getattr(self, name)
-                for name in ("baseline", "grader", "verdict", "flags", "skipped")
-            },
+            **{name: getattr(self, name) for name in as_they_are},
             "errors": [{"row": row, "arm": arm, "error": error} for row, arm, error in self.errors],
             "unusable": [{"row": row, "error": error} for row, error in self.unusable],
             "usage": self.usage.to_dict(),
@@ -124,12 +122,9 @@ class Evaluation:
         """One HTML page that needs nothing beside it."""
         changed: dict[str, list[RowResult]] = {"broke": [], "fixed": []}
         for row in self.scored:
-            scores = [
-                outcome.score - row.outcomes[self.baseline].score
-                for outcome in row.outcomes.values()
-            ]
-            if any(scores):
-                changed["broke" if min(scores) < 0 else "fixed"].append(row)
+            base = row.scores[self.baseline]
+            if any(score != base for score in row.scores.values()):
+                changed["broke" if min(row.scores.values()) < base else "fixed"].append(row)
         measures = list(dict.fromkeys(name for arm in self.arms.values() for name in arm.measures))
         require_writable(path)
         drawn = plots(self.arms, self.baseline)
@@ -137,5 +132,5 @@ class Evaluation:
 
     def _arm(self, name: str) -> Arm:
         outcomes = [row.outcomes[name] for row in self.scored]
-        arm = arm_from(outcomes, self.compare(name, self.baseline), self.seeds)
-        return replace(arm, errors=sum(bool(row.outcomes[name].error) for row in self.results))
+        errors = sum(bool(row.outcomes[name].error) for row in self.results)
+        return arm_from(outcomes, self.compare(name, self.baseline), errors, self.seeds)

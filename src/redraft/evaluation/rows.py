@@ -18,6 +18,8 @@ from redraft.store.runs import Store
 from redraft.tables.source import SourceAt
 from redraft.tables.table import Table
 
+File = str | os.PathLike[str]
+
 
 @dataclass(frozen=True)
 class Data:
@@ -48,7 +50,7 @@ class Data:
 
 
 def load(
-    origin: Iterable[Any] | str | os.PathLike[str],
+    origin: Iterable[Any] | File,
     recipe: Recipe,
     reading: RowSettings,
     source_at: SourceAt,

@@ -71,7 +71,7 @@ class Trial:
     row: Row
     gold: object
     row_id: str
-    notices: set[str] = field(default_factory=set)
+    notices: set[str]
 
     def __post_init__(self) -> None:
         store, name = self.job.store, f"{self.job.id}/{self.row_id}"
@@ -96,14 +96,12 @@ class Trial:
             run_id = fingerprint([self.row_id, arm, version])[:16]
             plan = plan_for(choice, self.plan, self.start, self._oracle)
             membership = Membership(self.job.id, self.row_id, arm)
-            runs[arm] = await self.job.run(
+            runs[arm] = run = await self.job.run(
                 run_id, self.start, plan, membership=membership, shared=shared
             )
-            self._runs_usage += runs[arm].usage
-            self.job.save_row(number, runs[arm], arm=arm)
-            if runs[arm].status == "skipped" or (
-                runs[arm].status == "error" and self.job.stopped_by
-            ):
+            self._runs_usage += run.usage
+            self.job.save_row(number, run, arm=arm)
+            if run.status == "skipped" or (run.status == "error" and self.job.stopped_by):
                 return None
         try:
             outcomes = {

@@ -12,16 +12,13 @@ Compare = Callable[[str, str], Difference]
 _NOTHING = 1e-9
 
 
-def _leader(arms: Arms) -> str | None:
-    usable = {name: arm for name, arm in arms.items() if name not in NOT_STRATEGIES}
-    return max(
-        usable, key=lambda name: (usable[name].score, -usable[name].tokens_per_row), default=None
-    )
+def _strategies(arms: Arms) -> list[str]:
+    return [name for name in arms if name not in NOT_STRATEGIES]
 
 
 def recommended(arms: Arms, compare: Compare) -> str | None:
     """The cheapest strategy that no other clearly beats."""
-    usable = [name for name in arms if name not in NOT_STRATEGIES]
+    usable = _strategies(arms)
     unbeaten = [a for a in usable if not any(compare(b, a).interval[0] > 0 for b in usable)]
     return min(
         unbeaten, key=lambda name: (arms[name].tokens_per_row, -arms[name].score), default=None
@@ -31,11 +28,12 @@ def recommended(arms: Arms, compare: Compare) -> str | None:
 def verdict(arms: Arms, baseline: str, compare: Compare) -> str:
     if not arms:
         return "No row was completed, so there is nothing to compare."
-    names = list(arms)
-    pairs = [(name, baseline) for name in names if name != baseline]
-    pairs.sort(key=lambda pair: pair[0] != _leader(arms))
-    if "resample" in names and baseline != "resample":  # a gain that resampling matches is no gain
-        pairs += [(name, "resample") for name in names if name in ("refine", "auto", "self")]
+    standing = {name: (arms[name].score, -arms[name].tokens_per_row) for name in _strategies(arms)}
+    leader = max(standing, key=standing.__getitem__, default=None)
+    pairs = [(name, baseline) for name in arms if name != baseline]
+    pairs.sort(key=lambda pair: pair[0] != leader)
+    if "resample" in arms and baseline != "resample":  # a gain that resampling matches is no gain
+        pairs += [(name, "resample") for name in arms if name in ("refine", "auto", "self")]
     lines = [_sentence(arms, compare, *pair) for pair in pairs]
     return "\n".join(lines) or f"{baseline} is the only arm, so there is nothing to compare."
 

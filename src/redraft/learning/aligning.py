@@ -84,8 +84,9 @@ class Aligner:
     def __init__(
         self, source: LabelSource, settings: Settings, output: Path, bound: float | None
     ) -> None:
-        for name in filter(lambda name: getattr(settings, name), _OTHER_CRITICS):
-            raise InputError(f"align takes one judge's --criterion, and no {flag(name)}.")
+        for name in _OTHER_CRITICS:
+            if getattr(settings, name):
+                raise InputError(f"align takes one judge's --criterion, and no {flag(name)}.")
         if bound is not None and not (isinstance(bound, float) and 0 < bound < 1):
             raise InputError(f"--max-false-pass is a share between 0 and 1, not {bound!r}.")
         require_writable(output, "the judge", ".toml")
@@ -103,10 +104,8 @@ class Aligner:
         self.most_runs = learning + 3 * choosing + 2 * testing
 
     def _require_enough_for(self, bound: float, total: int) -> None:
-        least, good = (
-            thresholds.fewest_passes(bound),
-            sum(row.is_good for row in self._hands["to test"]),
-        )
+        least = thresholds.fewest_passes(bound)
+        good = sum(row.is_good for row in self._hands["to test"])
         if good < least:
             raise InputError(
                 f"Too few labels for --max-false-pass {bound:g}. With this share of good answers "
@@ -121,9 +120,8 @@ class Aligner:
         on_start: Callable[[Job], object] = lambda _: None,
     ) -> Aligned:
         """Raises JobCapError if a cap ends it early."""
-        async with open_job(
-            self._data.identity("align", store), self._recipe, store, settings
-        ) as job:
+        identity = self._data.identity("align", store)
+        async with open_job(identity, self._recipe, store, settings) as job:
             on_start(job)
             self._trials = Trials(job)
             alignment, guide = await self._chosen(await self._learnt())
@@ -136,13 +134,11 @@ class Aligner:
         runs = await self._trials.run(rows, judging, stage, refined=False)
         if all(run.error for run in runs) and runs:
             raise RedraftError(f"Every row {stage} had an error. The last: {runs[-1].error}")
-        scores = (
-            (run.score or 0 if alignment else run.passed)
-            if run.status in ("passed", "failed")
-            else -1
-            for run in runs
-        )
-        return [(float(score), row.is_good) for score, row in zip(scores, rows, strict=True)]
+        scored = []
+        for run, row in zip(runs, rows, strict=True):
+            score = float(run.score or 0 if alignment else run.passed)
+            scored.append((score if run.status in ("passed", "failed") else -1.0, row.is_good))
+        return scored
 
     async def _learnt(self) -> list[Alignment]:
         """The judges to choose among, the simplest first."""
@@ -152,17 +148,14 @@ class Aligner:
         telling = _by_turns(sorted(cases, key=lambda case: (not case[0].comment, not case[1])))
         request = teacher.request_for_guidelines(self._criterion, telling, judge.profile)
         bare = Alignment(self._criterion, model=self._recipe.roles.judge_label)
-        taught = replace(
-            bare, guidelines=teacher.lessons_in(await self._trials.ask_teacher(request))
-        )
-        examples = (
+        guidelines = teacher.lessons_in(await self._trials.ask_teacher(request))
+        taught = replace(bare, guidelines=guidelines)
+        examples = tuple(
             Example(row.prompt[-_EXAMPLE_CHARACTERS // 5 :], row.draft, row.is_good, row.comment)
             for row, _ in telling
             if len(row.draft + row.comment) <= _EXAMPLE_CHARACTERS
         )
-        shown = replace(
-            taught, examples=tuple(itertools.islice(examples, 2 * _EXAMPLES_OF_A_CLASS))
-        )
+        shown = replace(taught, examples=examples[: 2 * _EXAMPLES_OF_A_CLASS])
         return list(dict.fromkeys([bare, taught, shown]))
 
     async def _chosen(self, options: Sequence[Alignment]) -> tuple[Alignment, Scored]:
@@ -236,12 +229,10 @@ class Aligner:
         file = tomlkit.document().add(tomlkit.comment(_HEADING))
         file.update(_as_toml({"version": alignment.version, **asdict(alignment)}))
         kept = task_file.write(self._output, tomlkit.dumps(file))
-        return [
-            *[f"The file that was there is now {kept}."] * bool(kept),
-            *["Its examples copy your data. Read it before you share it."]
-            * bool(alignment.examples),
-            f"Wrote {self._output}. Use it with --critic aligned:{self._output}.",
-        ]
+        notices = [f"The file that was there is now {kept}."] if kept else []
+        if alignment.examples:
+            notices.append("Its examples copy your data. Read it before you share it.")
+        return [*notices, f"Wrote {self._output}. Use it with --critic aligned:{self._output}."]
 
 
 def _by_turns(cases: Sequence[tuple[Labelled, bool]]) -> list[tuple[Labelled, bool]]:

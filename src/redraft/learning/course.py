@@ -74,11 +74,9 @@ class Course:
 
     async def _best(self, options: Sequence[Guidance]) -> Guidance:
         """Of those that beat the old task, the one that spends least for each row that passes."""
-        options = [option for option in dict.fromkeys(options) if option != self._old] or [
-            self._old
-        ]
-        if len(options) == 1:
-            return options[0]
+        options = [option for option in dict.fromkeys(options) if option != self._old]
+        if len(options) < 2:
+            return options[0] if options else self._old
         repairs = [run for runs in self._practice for run in runs if len(run.drafts) > 1]
         to_beat = fmean([run.passed and run.best == 0 for run in self._practice[0]] or [0])
         drafts_more = fmean([len(run.drafts) - 1 for run in repairs] or [0])
@@ -95,11 +93,9 @@ class Course:
 
     def _counts(self, run: Run, guidance: Guidance) -> bool:
         """Whether it passed, and not by copying an answer that belongs to another row."""
-        answers = (
-            [success.run.text or "" for success in self._experience.successes()]
-            if guidance.examples
-            else []
-        )
+        if not guidance.examples:
+            return run.passed
+        answers = [success.run.text or "" for success in self._experience.successes()]
         return run.passed and not any(
             _is_copy(run.text or "", example.answer)
             and sum(_is_copy(other, example.answer) for other in answers) == 1

@@ -1,6 +1,5 @@
 """`redraft.align`."""
 
-import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -10,14 +9,13 @@ from redraft.core.errors import InputError, RedraftError
 from redraft.core.settings import Settings
 from redraft.core.threads import wait_for
 from redraft.engine.budget import JobCapError
+from redraft.evaluation.rows import File
 from redraft.jobs.job import JobSettings
 from redraft.jobs.rows import take, take_row_settings
 from redraft.learning.aligning import Aligned, Aligner
 from redraft.learning.labels import LabelSource
 from redraft.store.runs import Store
 from redraft.tables.source import Source
-
-File = str | os.PathLike[str]
 
 
 def align(

@@ -63,18 +63,9 @@ class Experience:
 
     def successes(self) -> list[Episode]:
         """Those that passed: first what a person reviewed, then the shortest."""
-        passed = (
-            episode
-            for episode in self.episodes
-            if episode.run.passed and not episode.run.tool_calls
-        )
-        return sorted(
-            passed,
-            key=lambda episode: (
-                not episode.is_reviewed,
-                len(f"{episode.prompt}{episode.run.text}"),
-            ),
-        )
+        passed = [each for each in self.episodes if each.run.passed and not each.run.tool_calls]
+        passed.sort(key=lambda each: (not each.is_reviewed, len(f"{each.prompt}{each.run.text}")))
+        return passed
 
 
 def rejected_draft(run: Run) -> Draft | None:

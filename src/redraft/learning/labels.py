@@ -1,6 +1,5 @@
 """Answers that a team has marked good or bad, from a table or from the store, and their split."""
 
-import os
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +10,7 @@ from redraft.core.calls import fingerprint, transcript
 from redraft.core.errors import InputError
 from redraft.core.summary import plural
 from redraft.evaluation.auditing import labels_of
-from redraft.evaluation.rows import Data, load
+from redraft.evaluation.rows import Data, File, load
 from redraft.jobs.rows import Row, RowSettings, find_column
 from redraft.learning.rows import Prepared
 from redraft.recipe.recipe import PROMPT_FOR_A_CHECK, Recipe
@@ -43,7 +42,7 @@ class Labelled(Prepared):
 
 @dataclass(frozen=True)
 class LabelSource:
-    rows: Iterable[Any] | str | os.PathLike[str] | Store
+    rows: Iterable[Any] | File | Store
     reading: RowSettings
     source_at: SourceAt
     label: str | None = None
@@ -58,11 +57,8 @@ class LabelSource:
             if not (rows := list(map(_as_a_row, labels_in(store)))):
                 raise InputError("The store has no label. Run `redraft view`, and open Label.")
             data = load(rows, recipe, RowSettings(draft_column="draft"), self.source_at, self.limit)
-            data, label, comment = (
-                replace(data, title="The store", key="labels"),
-                "label",
-                "comment",
-            )
+            data = replace(data, title="The store", key="labels")
+            label, comment = "label", "comment"
         else:
             data = load(store, recipe, reading, self.source_at, self.limit, gold_columns=[label])
         comments = comment and data.gold_column([comment], "--comment")
@@ -104,17 +100,16 @@ def _distinct(rows: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
     alike = defaultdict(list)
     for row in sorted(rows, key=lambda row: not row.comment):
         alike[_key(row.prompt), _key(row.draft), row.start.sources].append(row)
-    torn = [copies for copies in alike.values() if len({copy.is_good for copy in copies}) > 1]
-    listed = "; ".join(
-        f'"{textwrap.shorten(copies[0].draft[:200], 60)}"' for copies in torn[:_LISTED]
-    )
+    kept, torn = list[Labelled](), list[Labelled]()
+    for first, *copies in alike.values():
+        (kept if all(copy.is_good == first.is_good for copy in copies) else torn).append(first)
+    listed = "; ".join(f'"{textwrap.shorten(row.draft[:200], 60)}"' for row in torn[:_LISTED])
     message = (
         f"Labels contradict each other on {plural(len(torn), 'answer')} ({listed}). "
         "Agree on one label for each, or add the column that tells them apart."
     )
     if len(torn) > _MOST_CONTRADICTED * len(alike):
         raise InputError(message)
-    kept = [copies[0] for copies in alike.values() if len({copy.is_good for copy in copies}) == 1]
     return kept, [f"{message} They are left out."] * bool(torn)
 
 

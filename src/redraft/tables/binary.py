@@ -20,11 +20,8 @@ def read_workbook(source: Source) -> Iterator[Row]:
             if source.sheet and source.sheet not in book.sheet_names:
                 raise unknown("sheet", source.sheet, book.sheet_names)
             visible = calamine.SheetVisibleEnum.Visible
-            names = (
-                [source.sheet]
-                if source.sheet
-                else [s.name for s in book.sheets_metadata if s.visible == visible]
-            )
+            in_sight = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+            names = [source.sheet] if source.sheet else in_sight
             sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except calamine.CalamineError as error:
         raise InputError(

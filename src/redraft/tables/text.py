@@ -137,9 +137,8 @@ def read_json_lines(source: Source) -> Iterator[Row]:
     with _opened(source) as file:
         for number, line in enumerate(file, 1):
             if line.strip():
-                yield _as_row(
-                    _parse(line.rstrip(), source.path, number), f"{source.path}, line {number}"
-                )
+                item = _parse(line.rstrip(), source.path, number)
+                yield _as_row(item, f"{source.path}, line {number}")
 
 
 def read_json(source: Source) -> Iterator[Row]:
@@ -158,12 +157,10 @@ def _parse(text: str, path: Path, line: int | None) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        hint = (
-            " For one object a line, name the file .jsonl."
-            if error.msg == "Extra data" and not line
-            else ""
-        )
-        if line == 1 and text.strip() == "[":
+        hint = ""
+        if error.msg == "Extra data" and not line:
+            hint = " For one object a line, name the file .jsonl."
+        elif line == 1 and text.strip() == "[":
             hint = " For one list of objects, name the file .json."
         where = f"line {line or error.lineno}, column {error.colno}"
         raise InputError(f"{path}, {where} is not valid JSON: {error.msg}.{hint}") from None

@@ -31,6 +31,12 @@ _CUT = (
     f'Cells that end in "[cut]", since XLSX holds only {_XLSX_CELL_CHARACTERS:,} characters in one '
     "(.csv and .jsonl hold all, as does the store)"
 )
+_XLSX_DATES = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
 _XLSX_ROWS = 1_048_575
 _PARQUET_BATCH_ROWS = 2000
 
@@ -98,13 +104,6 @@ def _workbook(target: Target, file: BinaryIO) -> Iterator[Write]:
         file, {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
     )
     sheet, plain = book.add_worksheet(), book.add_format()
-    patterns = {
-        datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-        datetime.date: "yyyy-mm-dd",
-        datetime.time: "hh:mm:ss",
-        datetime.timedelta: "[h]:mm:ss",
-    }
-    dates = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
     format_of = functools.cache(lambda pattern: book.add_format({"num_format": pattern}))
     written = 0
 
@@ -115,13 +114,12 @@ def _workbook(target: Target, file: BinaryIO) -> Iterator[Write]:
             sheet.write_boolean(written, column, value)
         elif isinstance(value, int | float) and abs(value) < 10**15:  # a sheet keeps 15 digits
             sheet.write_number(written, column, value)
-        elif type(value) in dates:
-            sheet.write_datetime(written, column, value, dates[type(value)])
+        elif pattern := _XLSX_DATES.get(type(value)):
+            sheet.write_datetime(written, column, value, format_of(pattern))
         elif text := _text(value):
             if len(units := text.encode("utf-16-le")) > 2 * _XLSX_CELL_CHARACTERS:
-                text = (
-                    units[: 2 * _XLSX_CELL_CHARACTERS - 12].decode("utf-16-le", "ignore") + " [cut]"
-                )
+                start = units[: 2 * _XLSX_CELL_CHARACTERS - 12].decode("utf-16-le", "ignore")
+                text = f"{start} [cut]"
                 target.notices[_CUT] += 1
             if text.startswith("<r>"):  # xlsxwriter would take this for its own markup
                 sheet.write_rich_string(written, column, text[:1], plain, text[1:])
