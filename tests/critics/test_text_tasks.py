@@ -225,11 +225,12 @@ def test_a_length_is_read_with_its_thousands():
         ("length_constraints:number_paragraphs", {"num_paragraphs": 2}, "Happy day.\n\n🎉🎂\n\nLove, Ada"),
         ("length_constraints:number_paragraphs", {"num_paragraphs": 2}, "***Big day***\n\nLove, Ada"),
         ("startend:quotation", {}, "“Hi,” she said. “Bye.”"),
+        ("detectable_format:title", {}, "* milk\n* eggs"),
         ("detectable_format:title", {}, "**Tea** and cake\nIt is hot."),
         ("detectable_format:title", {}, '"Tea" is nice\nIt is hot.'),
     ],
 )  # fmt: skip
-def test_a_change_of_form_drops_no_picture_and_no_half_of_a_pair_of_marks(kind, arguments, draft):
+def test_a_change_of_form_drops_no_emoji_and_no_mark_that_has_a_partner(kind, arguments, draft):
     inputs = {"prompt": "Go.", "instruction_id_list": [kind], "kwargs": [arguments]}
     run = redraft.refine(task="instructions", draft=draft, model=Script(draft), **inputs)
     assert all(line in run.text for line in draft.split("\n"))

@@ -200,3 +200,19 @@ def test_any_cells_survive_any_delimiter(tmp_path, pairs, delimiter, encoding):
     assume(delimiter != "\t" or not any("\t" in note + text for note, text in pairs))
     assert batch("in.csv")[0] == 0
     assert [{"note": row["note"], "text": row["redraft_text"]} for row in read("out.jsonl")] == rows
+
+
+def test_an_amount_with_spaces_between_its_thousands_keeps_its_size():
+    book = openpyxl.Workbook()
+    book.active.append(["text"])
+    book.active.append([1234.56])
+    book.active["A2"].number_format = r"#\ ##0.00"
+    book.save("in.xlsx")
+    batch("in.xlsx")
+    assert read("out.jsonl")[0]["redraft_text"] == "1234.56"
+
+
+def test_a_repeated_column_never_takes_the_name_of_another(tmp_path):
+    (tmp_path / "in.csv").write_text("text,a (4),a,a\nw,x,y,z\n")
+    batch(tmp_path / "in.csv")
+    assert list(read("out.jsonl")[0].values())[:4] == ["w", "x", "y", "z"]

@@ -84,6 +84,8 @@ def _as_shown(number: float, pattern: str) -> str | None:
     size = abs(Decimal(f"{number:.15g}")) * 100 ** bare.count("%")
     if len(_DIGITS.findall(bare)) == 1:
         text = _DIGITS.sub(lambda digits: _figure(size, digits[0]), bare)
+    elif bare.count(".") == 1:  # as in `# ##0.00`, whose decimals a mask would misplace
+        return None
     else:  # a mask, as in 000-00-0000
         places = len(re.findall(r"[#0?]", bare))
         digits = f"{size:.0f}".zfill(bare.count("0")).rjust(places)

@@ -46,7 +46,9 @@ def column_names(header: Sequence[Any], needed: Sequence[str], file: str) -> lis
     columns: list[str] = []
     for position, name in enumerate(names, 1):
         unique = name or unnamed(position)
-        columns.append(f"{unique} ({position})" if unique in columns else unique)
+        while unique in columns:
+            unique += f" ({position})"
+        columns.append(unique)
     return columns
 
 

@@ -23,7 +23,8 @@ def with_bracketed_title(text: str) -> str:
     heading = _HEADING.match(text)
     if not heading or heading["title"].endswith((".", ",", ":")):
         return text
-    if len(counting.words(heading["title"])) > _LONGEST_TITLE:
+    is_an_item = counting.bullets(heading[0]) or heading["title"].startswith("|")
+    if is_an_item or len(counting.words(heading["title"])) > _LONGEST_TITLE:
         return text
     # A mark at its edge may have its partner inside, as in: **Tea** and cake
     around = heading[0].replace(heading["title"], "", 1)

@@ -170,11 +170,9 @@ class TrainedModel:
         drafts = [(case["inputs"], tuple(case["steps"])) for case in cases]
         replies = []
         for (inputs, steps), judged in zip(drafts, critic.judge(drafts), strict=True):
-            text = json.dumps(
-                {"score": round(judged.score(self.manifest), 6), **vars(judged.fault)}
-            )
+            judgement = {"score": round(judged.score(self.manifest), 6), **vars(judged.fault)}
             read = f"{self.manifest.problem(inputs)} {' '.join(steps)}"
-            replies.append(self._reply(text, read, judged.fault.label))
+            replies.append(self._reply(json.dumps(judgement), read, judged.fault.label))
         return replies
 
     def _steps(self, text: str | None, case: Case) -> Steps | None:
