@@ -4,7 +4,7 @@ python benchmarks/runtime.py [--model small] [--other SERVER ...]
 
 It needs a llama-server: run `redraft setup` first. The bare one has its default settings, but for
 the slots, threads, context and chat template. Contenders take turns, and each figure is the median
-in tokens a second, by the client's clock. Speculation is off: a repetitive reply would flatter it.
+in tokens a second, by the client's clock. A repetitive reply flatters speculation, so one row has none.
 """
 
 import argparse
@@ -35,7 +35,9 @@ class Bare(programs.Program):
 
 
 async def bare(name):
-    options = programs.Options(str(weights.fetch(name, print)), 8192, chat_template_for(name))
+    options = programs.Options(
+        str(weights.fetch(name, lambda _: None)), 8192, chat_template_for(name)
+    )
     server = Server(Bare(**vars(programs.find())), options)
     await server.load(lambda _: None)
 
@@ -77,10 +79,11 @@ async def main():
     name = weights.SMALL_REPO if given.model == "small" else weights.DEFAULT_REPO
     if not (fast := programs.find()):
         raise SystemExit("There is no llama-server. Run `redraft setup`.")
-    runtime.Options = functools.partial(programs.Options, speculation=None)
     contenders = {"bare llama-server": await bare(name)}
     for program in (fast.path, programs.WHEEL, *given.other):
         contenders[f"redraft on {program}"] = await through_redraft(name, program)
+    runtime.Options = functools.partial(programs.Options, speculation=None)
+    contenders["redraft with no speculation"] = await through_redraft(name, fast.path)
     figures = {label: {column: [] for column in COLUMNS} for label in contenders}
     for turn in range(given.turns):
         for column, shape in COLUMNS.items():

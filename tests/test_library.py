@@ -13,6 +13,7 @@ import redraft
 from redraft import plugins
 
 from support import Script, assert_snapshot, no_model, text_of
+from support.server import Say
 
 
 class Product(pydantic.BaseModel):
@@ -162,3 +163,25 @@ def test_the_library_stores_nothing_unless_asked(tmp_path):
 def test_bad_input_is_named_before_any_call(keywords, said):
     with pytest.raises(redraft.InputError, match=said):
         redraft.refine(**{"prompt": "Go.", "model": no_model, **keywords})
+
+
+def test_a_prompt_that_is_given_twice_is_refused():
+    with pytest.raises(redraft.InputError, match="given twice"):
+        redraft.refine("One.", inputs={"prompt": "Two."}, model=no_model)
+
+
+TOOLS = [{"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}]
+
+
+@pytest.mark.parametrize(("words", "text"), [("The secret is 4.", ""), ("Wait.", "Wait.")])
+def test_words_beside_a_passed_tool_call_come_back_only_if_they_pass_too(server, words, text):
+    server.script(Say(words, tool=("add", {})))
+    checks = {"require": "excludes=secret", "critic": lambda text, tool_calls: True}
+    run = redraft.refine("Go.", tools=TOOLS, **checks, **server.options)
+    assert (run.status, run.text, len(run.tool_calls)) == ("passed", text, 1)
+
+
+def test_an_evaluation_grades_an_answer_that_is_a_tool_call(server):
+    server.script(Say("", tool=("add", {})))
+    options = {"tools": TOOLS, "arms": "direct", "grader": lambda answer: True, **server.options}
+    assert redraft.evaluate([{"prompt": "Go."}], **options).arms["direct"].score == 1

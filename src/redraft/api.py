@@ -327,6 +327,8 @@ def _start(
         raise InputError("Give a prompt or messages, not both.")
     if isinstance(prompt, str):
         name = "prompt" if main_input in inputs else main_input
+        if name in inputs:
+            raise InputError(f'The input "{name}" is given twice: as the prompt and by name.')
         return RunInput({name: prompt, **inputs}, None, draft)
     chat = messages if prompt is None else prompt
     if chat is not None and not isinstance(chat, list | tuple):

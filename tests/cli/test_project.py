@@ -144,6 +144,17 @@ def test_edit_holds_each_file_to_its_own_rules_and_leaves_the_rules_alone(server
     assert cli("check", "src").returncode == 2 and cli("check", ".").stderr == "2 passed\n"
 
 
+@pytest.mark.parametrize("glob", ["docs/*.md", "docs/new*"])
+def test_a_file_that_the_model_makes_is_held_to_the_rules_for_its_path(server, glob):
+    Path("docs/b, c.md").unlink()
+    Path("redraft.toml").write_text(f'[[paths]]\nglob = "{glob}"\nrequire = "excludes-word=simply"')
+    hosted(server, [edit("", "Simply go.", file="docs/new.md")])
+    done = cli("edit", "docs", "-m", "Add a page.", "--rounds", 1, "--write", *server.flags)
+    assert done.returncode == 1 and not Path("docs/new.md").exists()
+    hosted(server, [edit("", "Go.", file="docs/new.md")])
+    assert cli("edit", "docs", "-m", "Add a page.", "--write", *server.flags).returncode == 0
+
+
 @pytest.mark.parametrize(
     ("line", "said"),
     [

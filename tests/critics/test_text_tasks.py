@@ -226,6 +226,7 @@ def test_a_length_is_read_with_its_thousands():
         ("length_constraints:number_paragraphs", {"num_paragraphs": 2}, "***Big day***\n\nLove, Ada"),
         ("startend:quotation", {}, "“Hi,” she said. “Bye.”"),
         ("detectable_format:title", {}, "* milk\n* eggs"),
+        ("detectable_format:title", {}, "We went down to the\nriver at noon."),
         ("detectable_format:title", {}, "**Tea** and cake\nIt is hot."),
         ("detectable_format:title", {}, '"Tea" is nice\nIt is hot.'),
     ],
@@ -233,7 +234,7 @@ def test_a_length_is_read_with_its_thousands():
 def test_a_change_of_form_drops_no_emoji_and_no_mark_that_has_a_partner(kind, arguments, draft):
     inputs = {"prompt": "Go.", "instruction_id_list": [kind], "kwargs": [arguments]}
     run = redraft.refine(task="instructions", draft=draft, model=Script(draft), **inputs)
-    assert all(line in run.text for line in draft.split("\n"))
+    assert all(line in run.text for line in draft.split("\n")) and "<<We" not in run.text
 
 
 @given(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import anthropic
 import httpx
 import openai
+import openai.lib.streaming.chat
 
 PROTOCOLS = ["chat", "responses", "messages"]
 ROUTES = {"chat": "chat/completions", "responses": "responses", "messages": "messages"}

@@ -1,11 +1,12 @@
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
 from redraft.cli import options as shared
 from redraft.cli import terminal
+
+_KINDS_OF_CRITIC = ("require", "criterion", "critics", "guide")
 
 
 def _options(of_message: str) -> Callable[[Any], Any]:
@@ -73,16 +74,27 @@ def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) 
     from redraft.recipe.recipe import new_run_id
 
     project = shared.project_of(options)
-    tables = {name: project.tables_for(name) for name in (files_in(paths) if project.paths else ())}
-    defaults = project.options(sorted({number for table in tables.values() for number in table}))
+    files = files_in(paths) if project.paths else ()
+    defaults = project.options(sorted({n for name in files for n in project.tables_for(name)}))
+    # A file that the model makes may fall under a table that no file is under yet.
+    may_grow = bool(message or options["check"] or defaults.get("check"))
     only_in: dict[str, list[str]] = {}
     for_every_file = _critics_in(project.defaults, options)
-    for name, numbers in tables.items():
-        for critic in _critics_in(project.options(numbers), options) - for_every_file:
-            only_in.setdefault(critic, []).append(str(Path(name).resolve()))
-    kept = sorted(map(str, project.own_files | files_named(options)))
+    for glob, table in project.paths:
+        for critic in _critics_in(table, options) - for_every_file:
+            only_in.setdefault(critic, []).append(glob.pattern)
+        for kind in _KINDS_OF_CRITIC if may_grow else ():
+            if kind in table:
+                defaults[kind] = tuple(dict.fromkeys([*defaults.get(kind, ()), *table[kind]]))
     order = Order(
-        paths, message, options["read"], options["sandbox"], options["write"], only_in, kept
+        paths,
+        message,
+        options["read"],
+        options["sandbox"],
+        options["write"],
+        only_in,
+        str(project.file.parent.resolve()) if project.file else "",
+        sorted(map(str, project.own_files | files_named(options))),
     )
     work = Edit(order, shared.read_settings(options, defaults))
     start = work.start(shared.read_vars(options["var"]))
@@ -93,7 +105,7 @@ def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) 
 
 def _critics_in(defaults: dict[str, Any], flags: dict[str, Any]) -> set[str]:
     """The names of those of a project's critics that no flag replaces."""
-    kinds = (kind for kind in ("require", "criterion", "critics", "guide") if not flags[kind])
+    kinds = (kind for kind in _KINDS_OF_CRITIC if not flags[kind])
     return {
         "guide=" * (kind == "guide") + name for kind in kinds for name in defaults.get(kind, ())
     }

@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from statistics import fmean
 
@@ -112,7 +112,7 @@ def explained(run: Run, confined: Collection[str]) -> Run:
 
 
 def file_by_file(
-    workspace: Workspace, critic: Critic, only: Collection[str] | None = None
+    workspace: Workspace, critic: Critic, concerns: Callable[[str], bool] = bool
 ) -> Critic:
     if critic.basis == "person":
         return critic
@@ -121,7 +121,7 @@ def file_by_file(
         verdicts, findings = [], []
         is_own = case.original in (None, workspace.parts.text)  # --original may name another text
         for name, text in case.files.items():
-            if only is not None and name not in only:
+            if not concerns(name):
                 continue
             original = workspace.files.get(name, File()).text if is_own else case.original
             feedback = await critic.check(replace(case, text=text, original=original, name=name))

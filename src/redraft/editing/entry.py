@@ -1,6 +1,7 @@
 """`redraft.edit`."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
@@ -49,7 +50,9 @@ class Order:
     sandbox: bool = True
     write: bool = False
     only_in: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """By name, the critics that judge only some of the files, with the paths of those."""
+    """By name, the critics that judge only some files, with patterns for the paths of those."""
+    project_root: str = ""
+    """Where those paths begin."""
     left_out: Sequence[str] = ()
     """Files that are not to change for being in a named folder, such as the guide."""
 
@@ -167,13 +170,18 @@ class Edit(Recipe):
             return critics.measure_on_stage(stage, command, critic) if stage and command else critic
         if stage and critic.name in self.commands:
             return critics.on_stage(self.workspace, stage, critic)
-        if (paths := self.order.only_in.get(critic.name)) is None:
+        if (patterns := self.order.only_in.get(critic.name)) is None:
             return critics.file_by_file(self.workspace, critic)
-        names = [
-            file for file in self.workspace.files if str(self.workspace.tree.root / file) in paths
-        ]
-        stated = critic.requirement and f"In {', '.join(names)}: {critic.requirement}"
-        return replace(critics.file_by_file(self.workspace, critic, names), requirement=stated)
+
+        def concerns(name: str) -> bool:
+            path, root = self.workspace.tree.root / name, self.order.project_root
+            return path.is_relative_to(root) and any(
+                re.match(pattern, path.relative_to(root).as_posix()) for pattern in patterns
+            )
+
+        names = ", ".join(filter(concerns, self.workspace.files))
+        stated = f"In {names}: {critic.requirement}" if names and critic.requirement else None
+        return replace(critics.file_by_file(self.workspace, critic, concerns), requirement=stated)
 
     async def run(self, start: RunInput, context: Context, plan: Plan | None = None) -> Run:
         """A pass is written, if that was asked for. Raises RedraftError if it cannot be."""

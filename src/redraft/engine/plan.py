@@ -51,6 +51,8 @@ class Plan(Brief):
     may_be_empty: bool = False
     """Whether the draft is a file, which is judged as it is."""
     withholds: Callable[[Candidate], bool] = lambda _: False
+    is_gated: bool = False
+    """Whether the proxy's gate decides about the words beside a tool call."""
 
     @property
     def has_tools(self) -> bool:

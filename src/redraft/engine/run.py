@@ -255,7 +255,19 @@ class ActiveRun:
             if last.review or last.defect or last.calls_tools or reason in _FINAL:
                 break
             reason = await self._after(await self._log.submit(last), strategy)
+        if last.calls_tools and last.status == "passed" and not self.plan.is_gated:
+            await self._judge_words_beside(last)
         return reason
+
+    async def _judge_words_beside(self, call: Candidate) -> None:
+        """No critic of text has read them. They come back with the call only once all have."""
+        wordless = replace(call, parts=call.parts.with_texts({TEXT: ""}))
+
+        def keep(checked: Candidate) -> None:
+            self.amend(call if checked.is_cleared else wordless)
+
+        if (words := call.parts.texts[TEXT]).strip():
+            await self.check(Parts({TEXT: words}, is_unfinished=True), keep)
 
     async def _after(self, users_draft: Candidate, strategy: Strategy) -> StopReason:
         """Only a reviewer's feedback on a text that is put before them brings the strategy in."""

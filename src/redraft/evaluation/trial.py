@@ -127,7 +127,7 @@ class Trial:
             model=None if run.best is None else run.drafts[run.best].model,
             usage_by_model=run._usage_by_model,
         )
-        if run.text is None or not run.drafts:
+        if run.text is None or run.best is None:
             return outcome
         graded: dict[str, Grades] = {}
         try:
@@ -145,7 +145,9 @@ class Trial:
             (graded[run.drafts[index].text]["score"], tokens) for index, _, tokens in run._trail
         ]
         extra = await self._measure(run.text) if measured else {}
-        return replace(outcome, grades={**graded[run.text], **extra}, by_round=by_round)
+        return replace(
+            outcome, grades={**graded[run.drafts[run.best].text], **extra}, by_round=by_round
+        )
 
     async def _oracle(self, case: Case) -> Feedback:
         answer = answer_in(case.text, self.plan.answer) or case.text

@@ -15,7 +15,7 @@ class Gate:
 
     def __init__(self, plan: Plan, policy: Policy) -> None:
         self.policy = policy
-        self.plan = replace(plan, strategy=self.play, withholds=self.withholds)
+        self.plan = replace(plan, strategy=self.play, withholds=self.withholds, is_gated=True)
         self.active: ActiveRun | None = None
         self.released = ""
         """The words that the client has already."""

@@ -28,6 +28,8 @@ def with_bracketed_title(text: str) -> str:
         return text
     # A mark at its edge may have its partner inside, as in: **Tea** and cake
     around = heading[0].replace(heading["title"], "", 1)
+    if not (around.strip() or re.match(r"\n[ \t]*\n", text[heading.end() :])):
+        return text  # the first line of a wrapped paragraph
     if any(marks & set(around) and marks & set(heading["title"]) for marks in _PAIRED_MARKS):
         return text
     return f"<<{heading['title']}>>{text[heading.end() :]}"
