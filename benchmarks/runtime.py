@@ -4,7 +4,8 @@ python benchmarks/runtime.py [--model small] [--other SERVER ...]
 
 It needs a llama-server: run `redraft setup` first. The bare one has its default settings, but for
 the slots, threads, context and chat template. Contenders take turns, and each figure is the median
-in tokens a second, by the client's clock. A repetitive reply flatters speculation, so one row has none.
+in tokens a second, by the client's clock.
+A repetitive reply flatters speculation, so one row has none.
 """
 
 import argparse

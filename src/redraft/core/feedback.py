@@ -173,7 +173,8 @@ def worst_verdict(verdicts: Iterable[Feedback]) -> Verdict:
 
 
 def faults_in(verdicts: Iterable[Feedback]) -> tuple[Finding, ...]:
-    return tuple(found for said in verdicts if said.verdict == "fail" for found in said.findings)
+    failures = (feedback for feedback in verdicts if feedback.verdict == "fail")
+    return tuple(finding for failure in failures for finding in failure.findings)
 
 
 def unmet(verdicts: Iterable[Feedback]) -> list[Feedback]:
