@@ -28,6 +28,11 @@ NOT_STRATEGIES = ("bare", "self", "oracle")
 USUAL_ARMS = ("direct", "resample", "refine", "auto")
 
 
+def arm_names() -> list[str]:
+    """The shell's completion calls this too, by name."""
+    return [*STRATEGIES.names(), *NOT_STRATEGIES]
+
+
 @dataclass(frozen=True)
 class Choice:
     name: str
@@ -46,7 +51,7 @@ class Choice:
         if name in STRATEGIES:
             return cls(name, find_strategy(name))
         if not names_a_function(name):
-            raise unknown("arm", name, [*STRATEGIES.names(), *NOT_STRATEGIES])
+            raise unknown("arm", name, arm_names())
         strategy = find_strategy(name)
         return cls(name, strategy, _version_of(strategy, is_in_a_file=True))
 
