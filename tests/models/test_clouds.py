@@ -161,7 +161,9 @@ def test_bedrock_caches_a_system_prompt_and_thinks_within_its_cap(bedrock, serve
         **bedrock,
     )
     body = server.requests[0].body
-    assert "cachePoint" in body["system"][-1] and not recwarn
+    assert "cachePoint" in body["system"][-1]
+    # The collector may find an earlier test's socket at any time.
+    assert not [warning for warning in recwarn if warning.category is not ResourceWarning]
     assert body["additionalModelRequestFields"]["thinking"]["budget_tokens"] == 2048
 
 
