@@ -150,3 +150,10 @@ def test_what_a_users_function_prints_stays_out_of_the_answer(server, flags):
     done = cli("run", "Go.", "--critic", "chatty.py:check", *flags, *server.flags)
     answer = json.loads(done.stdout)["text"] if flags else done.stdout.removesuffix("\n")
     assert answer == "Hello." and "loading" in done.stderr and "checking" in done.stderr
+
+
+def test_what_a_users_function_wrote_is_saved_though_it_closed_no_file():
+    log = "class Log:\n    def __init__(self): self.me, self.file = self, open('log.txt', 'w')\n"
+    Path("own.py").write_text(f"{log}log = Log()\ndef note(text): log.file.write(text)\n")
+    assert cli("check", "-", "--critic", "own.py:note", input="Hello.").returncode == 0
+    assert Path("log.txt").read_text() == "Hello."

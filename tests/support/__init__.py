@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from support import forking
+
 ROOT = Path(__file__).parents[2]
 TINY_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -85,8 +87,9 @@ def command(*arguments):
 def cli(*arguments, **options):
     """Runs the real command in a process of its own."""
     options.setdefault("input", "")
-    done = subprocess.run(
-        command(*arguments), capture_output=True, encoding="utf-8", timeout=120, **options
+    words, may_fork = command(*arguments), options.keys() <= {"input", "cwd"}
+    done = (may_fork and forking.run(words, 120, **options)) or subprocess.run(
+        words, capture_output=True, encoding="utf-8", timeout=120, **options
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done

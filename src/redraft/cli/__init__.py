@@ -1,6 +1,7 @@
 """The command line: parsing and printing only. A command imports the rest when it runs."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -33,6 +34,7 @@ from redraft.cli.tasks import tasks
 from redraft.cli.terminal import EXIT_ERROR, EXIT_INTERRUPTED, EXIT_USAGE, complain
 from redraft.cli.train import train
 from redraft.cli.view import view
+from redraft.core.registry import USERS_MODULE
 
 
 class _Commands(Group):
@@ -110,3 +112,8 @@ def main() -> None:
         with contextlib.suppress(OSError):
             complain(f"{failure}: {error.strerror or error}.")
         sys.exit(EXIT_ERROR)
+    finally:
+        # Collecting an SDK's classes on the way out takes a quarter of a short command's time. A
+        # user's own code may rely on that to close its files.
+        if not any(name.startswith(USERS_MODULE) for name in list(sys.modules)):
+            gc.freeze()

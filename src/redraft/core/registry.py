@@ -8,6 +8,9 @@ from typing import Any
 
 from redraft.core.errors import InputError, unknown
 
+USERS_MODULE = "redraft_user_"
+"""How the name of a module begins that was loaded for FILE.py:FUNCTION."""
+
 
 @dataclass(frozen=True)
 class Registry:

@@ -17,6 +17,7 @@ from redraft.core.calls import fingerprint
 from redraft.core.critic import Case, Critic, CriticFactory, Traits
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.feedback import PASS, Feedback, Finding, abstain, fail
+from redraft.core.registry import USERS_MODULE
 from redraft.core.settings import name_of
 from redraft.core.signatures import parameters_of
 from redraft.core.threads import call_user
@@ -108,7 +109,7 @@ def load_function(reference: str, folder: Path | None = None) -> Callable[..., A
     if not file.endswith(".py"):
         raise InputError(f'Name a function in "{reference}", as in FILE.py:FUNCTION.')
     path = (folder or Path()) / Path(file).expanduser()
-    module_name = f"redraft_user_{fingerprint(str(path.resolve()))}"
+    module_name = USERS_MODULE + fingerprint(str(path.resolve()))
     spec = importlib.util.spec_from_file_location(module_name, path)
     if not (path.is_file() and spec and spec.loader):
         raise InputError(f"There is no Python file {path}. Check the path.")
