@@ -144,6 +144,43 @@ def test_edit_holds_each_file_to_its_own_rules_and_leaves_the_rules_alone(server
     assert cli("check", "src").returncode == 2 and cli("check", ".").stderr == "2 passed\n"
 
 
+@pytest.mark.parametrize("glob", ["docs/**", "manual/**"])
+def test_a_linked_folder_keeps_the_rules_of_both_its_names(server, glob):
+    Path("manual").symlink_to("docs")
+    Path("redraft.toml").write_text(f'[[paths]]\nglob = "{glob}"\nrequire = "excludes-word=simply"')
+    assert failing("manual") == ["manual/b, c.md"]
+    hosted(server, [edit("Simply go", "Go", file="docs/b, c.md")])
+    assert cli("edit", "manual", "--write", *server.flags).returncode == 0
+    assert Path("docs/b, c.md").read_text() == "Go.\n"
+
+
+def test_rules_alone_make_no_file_that_a_table_would_have_judged(server):
+    table = '[[paths]]\nglob = "docs/new*"\nrequire = "excludes-word=simply"'
+    Path("redraft.toml").write_text(f'require = "excludes-word=please"\n{table}')
+    reply = edit("please stop", "stop", file="docs/a.md") + edit("", "Simply.", file="docs/new.md")
+    hosted(server, [reply])
+    assert cli("edit", "docs", "--rounds", 1, "--write", *server.flags).returncode == 1
+    assert not Path("docs/new.md").exists()
+
+
+def test_a_glossary_that_is_not_unicode_has_its_guess_named_and_takes_the_encoding():
+    Path("terms.csv").write_bytes("use,avoid\nusterka,błąd\n".encode("cp1250"))
+    Path("pl.md").write_text("To jest błąd.", encoding="cp1250")
+    flags = "check", "pl.md", "--require", "glossary=terms.csv"
+    assert "terms.csv is not Unicode" in cli(*flags).stderr
+    done = cli(*flags, "--encoding", "cp1250")
+    assert 'in place of "błąd"' in done.stdout and "not Unicode" not in done.stderr
+
+
+def test_a_guide_that_is_not_unicode_has_its_guess_named_and_takes_the_encoding(server):
+    Path("pl.md").write_text("- Nie pisz: błąd.", encoding="cp1250")
+    hosted(server, [], lambda _: ["yes"])
+    flags = "check", "docs/a.md", "--guide", "pl.md", "--no-store", *server.flags
+    assert "pl.md is not Unicode" in cli(*flags).stderr
+    assert "not Unicode" not in cli(*flags, "--encoding", "cp1250").stderr
+    assert "Nie pisz: błąd" in str(server.requests[-1])
+
+
 @pytest.mark.parametrize("glob", ["docs/*.md", "docs/new*"])
 def test_a_file_that_the_model_makes_is_held_to_the_rules_for_its_path(server, glob):
     Path("docs/b, c.md").unlink()

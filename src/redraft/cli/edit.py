@@ -95,6 +95,7 @@ def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) 
         only_in,
         str(project.file.parent.resolve()) if project.file else "",
         sorted(map(str, project.own_files | files_named(options))),
+        may_create=may_grow or not project.paths,
     )
     work = Edit(order, shared.read_settings(options, defaults))
     start = work.start(shared.read_vars(options["var"]))

@@ -43,11 +43,10 @@ class Project:
         """The numbers of the [[paths]] tables whose globs match a file."""
         if not (self.file and self.paths):
             return ()
-        inside = Path(os.path.relpath(name, self.file.parent)).as_posix()
-        is_inside = not inside.startswith("../")
-        return tuple(
-            n for n, (glob, _) in enumerate(self.paths) if is_inside and glob.match(inside)
-        )
+        from redraft.editing.tree import names_within
+
+        names = names_within(self.file.parent, Path(name))
+        return tuple(n for n, (glob, _) in enumerate(self.paths) if any(map(glob.match, names)))
 
     def options(self, tables: Iterable[int] = ()) -> Options:
         """A table's lists add to the project's, and its other values replace them."""

@@ -57,7 +57,7 @@ def verdict_on_bans(findings: list[Finding], text: str) -> Feedback:
 
 def glossary(file: Path, snapshot: Snapshot) -> Critic:
     if str(file) not in snapshot.texts:
-        for suffix, column in zip(("", "#source"), _read(file), strict=True):
+        for suffix, column in zip(("", "#source"), _read(file, snapshot), strict=True):
             if column or not suffix:
                 snapshot.texts[f"{file}{suffix}"] = json.dumps(column)
     avoided, sources = (
@@ -127,7 +127,7 @@ def _has_form(text: str, form: str) -> bool:
     return bool(re.search(r"(?<!\w)" * is_spaced + re.escape(form), text))
 
 
-def _read(file: Path) -> tuple[dict[str, str], dict[str, str]]:
+def _read(file: Path, snapshot: Snapshot) -> tuple[dict[str, str], dict[str, str]]:
     """The term to use for each avoided term, and for each term of the source language."""
     from redraft.tables.header import loosely
     from redraft.tables.source import Source
@@ -135,7 +135,13 @@ def _read(file: Path) -> tuple[dict[str, str], dict[str, str]]:
 
     if file.is_file():
         limits.INPUT_BYTES.enforce(file.stat().st_size, str(file))
-    table, avoided, sources = Table(Source(file, _COLUMNS)), dict[str, str](), dict[str, str]()
+    guesses: list[str] = []
+    table = Table(Source(file, _COLUMNS, notify=guesses.append))
+    if snapshot.encoding and not (table.source.encoding or "utf").startswith("utf"):
+        table = Table(Source(file, _COLUMNS, snapshot.encoding))
+    else:
+        snapshot.notices += guesses
+    avoided, sources = dict[str, str](), dict[str, str]()
     named = {loosely(column): column for column in table.columns}
     if "use" not in named or not named.keys() & {"avoid", "source"}:
         raise InputError(

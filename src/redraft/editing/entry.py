@@ -19,6 +19,7 @@ from redraft.editing import critics, writing
 from redraft.editing.patch import unified_diff
 from redraft.editing.scoring import scripts_of
 from redraft.editing.stage import Stage
+from redraft.editing.tree import names_within
 from redraft.editing.workspace import Workspace
 from redraft.engine.execution import Context
 from redraft.engine.plan import Plan
@@ -55,6 +56,8 @@ class Order:
     """Where those paths begin."""
     left_out: Sequence[str] = ()
     """Files that are not to change for being in a named folder, such as the guide."""
+    may_create: bool = True
+    """Whether a named folder may gain a file."""
 
 
 class Edit(Recipe):
@@ -82,6 +85,7 @@ class Edit(Recipe):
             self.workspace = Workspace(
                 order.paths, order.read, self._here, settings.encoding, order.left_out
             )
+            self.workspace.may_create = order.may_create
             if self.improves:
                 self.workspace.keep_to_what_is_there()
             if self.improves and (scorer or self.commands):
@@ -174,14 +178,20 @@ class Edit(Recipe):
             return critics.file_by_file(self.workspace, critic)
 
         def concerns(name: str) -> bool:
-            path, root = self.workspace.tree.root / name, self.order.project_root
-            return path.is_relative_to(root) and any(
-                re.match(pattern, path.relative_to(root).as_posix()) for pattern in patterns
-            )
+            root = Path(self.order.project_root)
+            forms = (form for path in self._as_typed(name) for form in names_within(root, path))
+            return any(re.match(pattern, form) for form in forms for pattern in patterns)
 
         names = ", ".join(filter(concerns, self.workspace.files))
         stated = f"In {names}: {critic.requirement}" if names and critic.requirement else None
         return replace(critics.file_by_file(self.workspace, critic, concerns), requirement=stated)
+
+    def _as_typed(self, name: str) -> list[Path]:
+        """A file's path through each named path that leads to it."""
+        path = self.workspace.tree.root / name
+        tops = (self._here / Path(typed).expanduser() for typed in self.order.paths)
+        leading = (top for top in tops if path.is_relative_to(top.resolve()))
+        return [top / path.relative_to(top.resolve()) for top in leading]
 
     async def run(self, start: RunInput, context: Context, plan: Plan | None = None) -> Run:
         """A pass is written, if that was asked for. Raises RedraftError if it cannot be."""

@@ -67,6 +67,12 @@ class Tree:
             return _run_git(folder, *place, *arguments, stdin=stdin)
 
 
+def names_within(root: Path, path: Path) -> set[str]:
+    """As it was typed, and as links lead, so that a link frees no file from its rules."""
+    forms = Path(os.path.abspath(path)), path.resolve()  # noqa: PTH100 (it follows no link)
+    return {form.relative_to(root).as_posix() for form in forms if form.is_relative_to(root)}
+
+
 def _run_git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     variables = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
     try:

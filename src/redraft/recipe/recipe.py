@@ -113,6 +113,7 @@ class Recipe:
         self._given, self._workers = settings, workers
         self._drafts = True
         self.snapshot = snapshot = snapshot or Snapshot()
+        snapshot.encoding = settings.encoding
         with limits.applied(settings.limits):
             self.task = task or task_of(settings, snapshot)
             defaults = _defaults(settings, self.task)
@@ -334,6 +335,7 @@ class Recipe:
             original=self._original(start, inputs, critics),
             notices=(
                 *self._notices,
+                *self.snapshot.notices,
                 *(notices if self._drafts else ()),
                 *unmatched(settings.guard_tool, tools or ()),
                 *filter(None, (critic.traits.notice for critic in critics)),

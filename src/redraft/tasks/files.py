@@ -81,8 +81,15 @@ class Snapshot:
         """The text of each task, schema and critic file."""
         self.local_model = local_model
         """The model that `local` means, if that is not today's default."""
+        self.encoding: str | None = None
+        """The user's. It may be meant for other files, so it only takes the place of a guess."""
+        self.notices: list[str] = []
 
     def read(self, path: str | Path) -> str:
         if str(path) not in self.texts:
-            self.texts[str(path)] = read_file(path).as_value
+            file = read_file(path)
+            if file.notice and self.encoding:
+                file = decoded(file.data, str(path), self.encoding)
+            self.notices += filter(None, [file.notice])
+            self.texts[str(path)] = file.as_value
         return self.texts[str(path)]
