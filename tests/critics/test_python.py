@@ -250,6 +250,18 @@ def test_a_rewrite_is_compared_with_its_original_on_other_inputs():
         assert "changed-behaviour" in [each.kind for each in run.findings], run.findings
 
 
+@pytest.mark.parametrize(
+    ("ending", "status"), [("double(2)", "passed"), ("double(3)", "unverified"), ("", "unverified")]
+)
+def test_tests_of_a_function_do_not_vouch_for_what_the_program_does_with_it(ending, status):
+    def program(body, call):
+        return f"def double(n):\n    return {body}\n" + f"print({call})" * bool(call)
+
+    inputs = {"code": program("n + n", "double(2)"), "tests": "assert double(4) == 8"}
+    run = redraft.check(program("2 * n", ending), critic="same-behaviour", **inputs)
+    assert run.status == status
+
+
 def test_a_better_algorithm_is_timed_on_an_input_large_enough_to_tell():
     slow = "def has_twins(xs):\n    return any(a == b for i, a in enumerate(xs) for b in xs[:i])"
     quick = "def has_twins(xs):\n    return len(set(xs)) < len(xs)"

@@ -96,6 +96,21 @@ def test_a_plural_has_the_forms_of_its_language(text, language, passes):
     assert redraft.check(json.dumps({"a": text}), require=f"plurals={language}").passed == passes
 
 
+@pytest.mark.parametrize(
+    ("suffixes", "passes"),
+    [
+        ("one few many other", True),
+        ("few many other", False),
+        ("one few many", False),
+        ("one two", True),
+        ("other", True),
+    ],
+)
+def test_plural_keys_have_the_forms_of_their_language(suffixes, passes):
+    text = json.dumps({f"post_{suffix}": "wpis" for suffix in suffixes.split()})
+    assert redraft.check(text, require="plurals=pl").passed == passes
+
+
 def test_a_catalogue_says_its_own_language_and_po_holds_its_own_original():
     Path("en.json").write_text(json.dumps({"a": POSTS}))
     Path("pl.json").write_text(json.dumps({"a": POSTS}))

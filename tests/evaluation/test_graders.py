@@ -190,6 +190,10 @@ def score_of(answer, gold, grader="match"):
         ("vitamin a deficiency", "Vitamin A deficiency", 1),
         ("**The** cat has a hat.", "cat has hat", 1),
         ("1/3", "0.3333", 1),
+        ("5 million", "5", 0),
+        ("It is 2.5 Million.", "2,500,000", 1),
+        ("5 apples", "5", 1),
+        ("5 of them", "5", 1),
     ],
 )
 def test_match_keeps_what_carries_meaning(answer, gold, score):

@@ -40,7 +40,7 @@ def plural_faults(text: str, name: str, language: str, *, is_certain: bool) -> l
     for forms in by_key(found, ()).values():
         ends = (PLURAL_KEY.search(str(entry.key[-1])) for entry in forms)
         suffixes = [end[0].lstrip("_") for end in ends if end]
-        if {"one", "other"} <= set(suffixes):
+        if suffixes[1:]:
             faults = _category_faults(suffixes, language, "plural", is_certain=False)
             findings += [finding(f"It {fault}", forms[-1]) for fault in faults]
         elif forms[0].sources[1:] and len(forms) != count:
@@ -53,7 +53,8 @@ def _category_faults(
 ) -> Iterator[str]:
     numbers, present = categories(language, is_ordinal=kind != "plural"), set(keys)
     exact = {int(key[1:]) for key in present if key[1:].isdigit()}
-    lacking = [c for c, members in numbers.items() if c not in present and not members <= exact]
+    needed = (c for c, members in numbers.items() if c == "other" or not members <= exact)
+    lacking = [category for category in needed if category not in present]
     if lacking:
         yield f'lacks the plural forms that "{language}" needs: {", ".join(lacking)}.'
     if is_certain and (extra := present & set(icu.CATEGORIES) - numbers.keys()):

@@ -182,6 +182,8 @@ def by_key(found: Sequence[Message], others: Sequence[Message]) -> dict[Key, lis
     )
     grouped = defaultdict(list)
     plurals = {_stem(message) for message in (*found, *others) if message.name.endswith("other")}
+    # "step_one" and "step_two" are no plural, but nothing else ends so.
+    plurals |= {_stem(message) for message in found if message.name.endswith(("_few", "_many"))}
     for entry in found:
         key = _stem(entry) if _stem(entry) in plurals else entry.key
         key = entry.key[:2] if entry.sources else key

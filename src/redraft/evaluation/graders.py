@@ -1,5 +1,6 @@
 """The graders that a task file can name, and a user's own."""
 
+import contextlib
 import functools
 import numbers
 import operator
@@ -62,10 +63,22 @@ async def _match(sample: Sample) -> Grades:
     async def matches(gold: str) -> bool:
         if re.fullmatch(r"\s*[-−]?[$€£]?(?!0\d)\d[\d,]*(?:\.\d+)?\s*", gold) or "\n####" in gold:
             is_bound = re.search(r"[<>≤≥≠]\s*-?[\d.,]+\s*$", sample.answer)
-            return not is_bound and await same_number(sample.answer, gold)
+            return not is_bound and await same_number(_multiplied_out(sample.answer), gold)
         return any(map(operator.eq, _normalised(sample.answer), _normalised(gold)))
 
     return {"score": any([await matches(gold) for gold in _references(sample)])}
+
+
+def _multiplied_out(answer: str) -> str:
+    """So that "5 million" is not taken for 5."""
+    from text_to_num import text2num
+
+    def product(found: re.Match[str]) -> str:
+        with contextlib.suppress(ValueError):
+            return f"{Decimal(found[1]) * text2num(f'one {found[2].lower()}', 'en'):f}"
+        return found[0]
+
+    return re.sub(r"(?<![\d,.])(\d{1,9}(?:\.\d{1,9})?) ([A-Za-z]+)", product, answer)
 
 
 def _references(sample: Sample) -> list[str]:

@@ -65,7 +65,7 @@ class Original:
         return PASS if self.stdin is None else await self._compare_output(draft)
 
     def _beyond_the_tests(self, draft: str) -> Feedback | None:
-        """A function or class that no test reaches must stay as it is."""
+        """What no test reaches must stay as it is."""
         old, new = _definitions(self.code), _definitions(draft)
         tested = reached(given_tests(self.tests), parse(self.code))
         untested = [name for name in old if name not in tested]
@@ -74,6 +74,8 @@ class Original:
         for name in untested if self.stdin is None else ():
             if shape(old[name], with_parameters=True) != shape(new[name], with_parameters=True):
                 return abstain("not-run", f"It changes {name}, which no test reaches.")
+        if self.stdin is None and shape(_script(self.code)) != shape(_script(draft)):
+            return abstain("not-run", "It changes what the program does outside its functions.")
         return None
 
     @property
@@ -137,6 +139,12 @@ def _definitions(code: str) -> dict[str, str]:
             read = [one for one in constants if names_bound(ast.Module([one], [])) & names]
             found[node.name] = ast.unparse(ast.Module([*read, node], []))
     return found
+
+
+def _script(code: str) -> str:
+    """Its statements that act, such as a call of `main`. Tests of functions see none of them."""
+    inert = (*DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
+    return ast.unparse(ast.Module([n for n in parse(code).body if not isinstance(n, inert)], []))
 
 
 def _other_output(before: Report, after: Report) -> str | None:
