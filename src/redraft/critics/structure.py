@@ -12,6 +12,7 @@ from redraft.core.errors import InputError
 from redraft.core.feedback import PASS, Feedback, Finding, abstain, fail
 from redraft.critics import schema_errors
 from redraft.critics.exact import by_count
+from redraft.formats.json_leaves import json_path
 from redraft.sandbox.process import run_process
 
 Fault = tuple[Sequence[str | int], str]
@@ -141,11 +142,7 @@ def _not_json(error: ValueError) -> Feedback:
 
 def _verdict(faults: Iterable[Fault]) -> Feedback:
     findings = [
-        Finding(kind="schema", where=_path(path), message=f"{message.rstrip('.')}.")
+        Finding(kind="schema", where=json_path(path), message=f"{message.rstrip('.')}.")
         for path, message in faults
     ]
     return by_count(findings)  # so any JSON outranks text that does not parse
-
-
-def _path(steps: Sequence[str | int]) -> str:
-    return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)

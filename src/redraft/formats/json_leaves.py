@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ class Leaf:
     value: Any
     start: int
     end: int
+    opening: int
+    """Where its key begins, if it has one of its own, and else its `start`."""
 
     @property
     def pointer(self) -> str:
@@ -33,10 +36,11 @@ def leaves(text: str) -> list[Leaf] | None:
     if not is_json(text):
         return None
     found, path, tokens = [], list[Any](), list(_TOKEN.finditer(text))
-    for token, following in zip(tokens, [*tokens[1:], tokens[0]], strict=True):
+    for at, (token, following) in enumerate(zip(tokens, [*tokens[1:], tokens[0]], strict=True)):
+        opening = tokens[at - 2 if tokens[at - 1][0] == ":" else at].start()
         if token[0] in ("{", "["):
             if following[0] in ("}", "]"):
-                found.append(Leaf(tuple(path), None, token.start(), following.end()))
+                found.append(Leaf(tuple(path), None, token.start(), following.end(), opening))
             path.append(0)
         elif token[0] in ("}", "]"):
             path.pop()
@@ -45,5 +49,9 @@ def leaves(text: str) -> list[Leaf] | None:
         elif following[0] == ":":
             path[-1] = json.loads(token[0])
         elif token[0] not in (":", ","):
-            found.append(Leaf(tuple(path), json.loads(token[0]), *token.span()))
+            found.append(Leaf(tuple(path), json.loads(token[0]), *token.span(), opening))
     return found
+
+
+def json_path(steps: Sequence[str | int]) -> str:
+    return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
