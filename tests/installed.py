@@ -17,7 +17,7 @@ home, source = (
     Path(__file__).resolve().parents[1] / "src" / "redraft",
 )
 assert home.is_relative_to(sys.prefix), home
-assert not any(map(importlib.util.find_spec, ["torch", "xllamacpp"]))
+assert not any(map(importlib.util.find_spec, ["numpy", "torch", "xllamacpp"]))
 for file in source.rglob("*.*"):  # task files, pages, styles and py.typed too
     assert "__pycache__" in file.parts or (home / file.relative_to(source)).is_file(), file
 
@@ -54,6 +54,7 @@ with tempfile.TemporaryDirectory() as folder:
         "parquet": ["batch", *table, "-o", "out.parquet"],
         "cluster": ["batch", *table, "-o", "out.csv", "--cluster", "local"],
         "metrics": ["eval", *table],
+        "concepts": ["run", "--task", "concepts", "--var", "concepts=dog", *server.flags],
     }.items():
         done = command(*arguments)
         assert (done.returncode, f'pip install ".[{extra}]"' in done.stderr) == (2, True), (

@@ -205,12 +205,38 @@ def test_given_only_a_prompt_the_model_splits_it_and_exact_parts_are_checked_exa
         "Do not write more than 9 words of praise.",
         "The title must be under 6 words.",
         "Commas are fine.",
-        "Answer in twenty-five words or less.",
         "Answer in 1 500 words or less.",
     ],
 )
 def test_a_wording_that_is_not_plain_is_left_to_the_model(sentence):
     assert list(recognise(sentence)) == []
+
+
+@pytest.mark.parametrize(
+    ("number", "value"),
+    [("twenty-five", 25), ("twenty five", 25), ("two hundred", 200), ("one", 1)],
+)
+def test_a_length_in_words_is_read_whole(number, value):
+    [(_, most)] = recognise(f"Write one poem that is at most {number} words.")
+    assert most["num_words"] == value + 1
+
+
+@pytest.mark.parametrize(
+    ("opener", "is_invented"),
+    [
+        ("John", True),
+        ("Paris", True),
+        ("Zorblat", True),
+        ("Later", False),
+        ("Officials", False),
+        ("It", False),
+    ],
+)
+def test_a_name_that_opens_a_sentence_must_be_in_the_document(opener, is_invented):
+    run = redraft.check(
+        f"{opener} closed the pool.", critic="grounded", document="The pool closed."
+    )
+    assert run.passed != is_invented
 
 
 def test_a_length_is_read_with_its_thousands():

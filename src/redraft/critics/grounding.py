@@ -7,6 +7,7 @@ from dataclasses import replace
 from redraft.core.critic import Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.critics.exact import exact
+from redraft.formats.english import words_tagged
 from redraft.formats.figures import as_written_in, figures_in
 from redraft.tasks.task import as_text
 
@@ -58,9 +59,9 @@ def _names(text: str) -> list[re.Match[str]]:
 
 
 def _is_ordinary(word: str) -> bool:
-    import lemminflect
-
-    return word in FUNCTION_WORDS or word.endswith(_ENDINGS) or bool(lemminflect.getAllLemmas(word))
+    """The dictionary has many names as singular nouns, so only its other words count."""
+    is_listed = word in words_tagged("VB", "JJ", "NNS")
+    return is_listed or word in FUNCTION_WORDS or word.endswith(_ENDINGS)
 
 
 _ENDINGS = ("ly", "ing", "ed", "al", "tion", "tions", "ive", "ity", "ic")

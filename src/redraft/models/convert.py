@@ -1,9 +1,14 @@
-"""Turns a SmolLM model's safetensors into a 4-bit GGUF file, without torch."""
+"""Turns a SmolLM model's safetensors into a 4-bit GGUF file, without torch.
+
+It runs as a program, since its packages may have been fetched only for this, and imports nothing of
+redraft. It prints the share that is done.
+"""
 
 import itertools
 import json
 import struct
-from collections.abc import Callable, Iterator, Mapping
+import sys
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +21,11 @@ Weights = NDArray[Any]
 _VALUES_AT_ONCE = 2**22
 
 
-# (model type, vocabulary size) -> llama.cpp's name for the pre-tokenizer
-_FAMILIES = {("llama", 49152): "smollm", ("smollm3", 128256): "smaug-bpe"}
-
-
-def is_convertible(config: dict[str, Any]) -> bool:
-    """Whether this is a SmolLM2 or SmolLM3 model."""
-    family = config.get("model_type"), config.get("vocab_size")
-    return family in _FAMILIES and not config.get("rope_scaling")
-
-
-def convert(
-    files: Mapping[str, Path], target: Path, on_progress: Callable[[float], object]
-) -> None:
+def convert(files: Mapping[str, Path], target: Path, pre_tokenizer: str) -> None:
     config = json.loads(files["config.json"].read_bytes())
     writer = gguf.GGUFWriter(target, config["model_type"])
     _write_architecture(writer, config)
+    writer.add_tokenizer_pre(pre_tokenizer)
     _write_tokenizer(writer, files, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
@@ -39,7 +33,7 @@ def convert(
     total, done = sum(path.stat().st_size for path in shards), 0
     for name, stored in itertools.chain.from_iterable(map(_read_tensors, shards)):
         done += stored.nbytes
-        on_progress(done / total)
+        print(f"{done / total:.3f}", flush=True)
         if head_count := heads.get(name.split(".")[-2]):
             stored = _interleave_rotary_halves(stored, head_count)
         kind = _precision(name, stored)
@@ -113,7 +107,6 @@ def _write_tokenizer(
     tokens = sorted(vocabulary, key=vocabulary.get)
     special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(_FAMILIES[config["model_type"], config["vocab_size"]])
     writer.add_token_list(tokens)
     types = dict.fromkeys(added, gguf.TokenType.USER_DEFINED)
     types |= dict.fromkeys(special, gguf.TokenType.CONTROL)
@@ -127,3 +120,11 @@ def _write_tokenizer(
         writer.add_chat_template(template_file.read_text(encoding="utf-8"))
     elif template := settings.get("chat_template"):
         writer.add_chat_template(template)
+
+
+if __name__ == "__main__":
+    output, family, *inputs = sys.argv[1:]
+    try:
+        convert(dict(zip(inputs[::2], map(Path, inputs[1::2]), strict=True)), Path(output), family)
+    except Exception as error:
+        sys.exit(f"{type(error).__name__}: {error}")

@@ -8,12 +8,14 @@ import logging
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
-from redraft.core.errors import InputError, ModelError, UnavailableError, os_errors
+from redraft.core.errors import InputError, ModelError, UnavailableError, are_installed, os_errors
 from redraft.core.events import Event, Listener
 from redraft.core.files import scratch_folder
+from redraft.models.installing import install_wheel, run_step
 
 SMALL_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_REPO = "HuggingFaceTB/SmolLM3-3B"
@@ -27,6 +29,9 @@ _NO_MODEL = re.compile(
     r"(?i)(?:mmproj|q4_0_\d_\d|(?<![^/])imatrix|imatrix\.gguf)[^/]*\Z"
     r"|(?<![^/])(?:mtp|eagle3|dflash|dspark|draft)[-_/]|[-_.](?:mtp|eagle3|dflash|dspark)\.gguf"
 )
+_FOR_CONVERTING = "gguf>=0.17"
+# By model type and vocabulary size, as llama.cpp names them. Only these can be converted.
+_PRE_TOKENIZERS = {("llama", 49152): "smollm", ("smollm3", 128256): "smaug-bpe"}
 _TO_CONVERT = re.compile(
     r"tokenizer(?:_config)?\.json|chat_template\.jinja|model[^/]*\.safetensors"
 )
@@ -120,20 +125,29 @@ def _download(name: str, folder: Path, on_event: Listener) -> list[Path]:
     if filename := filename or _best_gguf(hub.list_repo_files(repo)):
         return [_linked(get(repo, shard), shard, folder) for shard in _shards(filename)]
 
-    from redraft.models import convert
-
     files = {"config.json": get(repo, "config.json")}
-    if not convert.is_convertible(json.loads(files["config.json"].read_bytes())):
+    config = json.loads(files["config.json"].read_bytes())
+    pre_tokenizer = _PRE_TOKENIZERS.get((config.get("model_type"), config.get("vocab_size")))
+    if not pre_tokenizer or config.get("rope_scaling"):
         raise ModelError(
             f"{repo} has no GGUF file, and only SmolLM models can be converted. "
             f"Look for a repository such as {repo}-GGUF.",
             "unknown-model",
         )
+    if not are_installed("gguf"):
+        install_wheel(_FOR_CONVERTING, folder)
     files |= {
         file: get(repo, file) for file in hub.list_repo_files(repo) if _TO_CONVERT.fullmatch(file)
     }
-    label = "Converting to 4 bits"
-    convert.convert(files, folder / "_.gguf", lambda done: on_event(_progress(label, done)))
+
+    def report(line: str) -> object:
+        if share := re.fullmatch(r"([\d.]+)\s*", line):
+            on_event(_progress("Converting to 4 bits", float(share[1])))
+        return share
+
+    program = sys.executable, "-P", Path(__file__).with_name("convert.py")
+    arguments = folder / "_.gguf", pre_tokenizer, *(word for pair in files.items() for word in pair)
+    run_step("The conversion", [*program, *map(str, arguments)], folder, report)
     return [folder / "_.gguf"]
 
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from redraft.core.critic import Critic, Inputs, Needs
+from redraft.core.errors import require_extra
 from redraft.core.feedback import PASS, Feedback, Finding
 from redraft.critics.exact import exact
 from redraft.tasks.task import as_text
@@ -22,8 +23,13 @@ class Coverage:
     share: float
 
 
+def require_inflections() -> None:
+    require_extra("Matching inflected words", "concepts", "lemminflect")
+
+
 @functools.lru_cache(maxsize=4096)
 def _forms(word: str) -> frozenset[str]:
+    require_inflections()
     import lemminflect
 
     known = lemminflect.getAllInflections(word)
@@ -71,6 +77,8 @@ def _places(phrase: list[str], words: list[str]) -> set[int]:
 
 @Needs(required=("concepts",))
 def concepts(inputs: Inputs) -> Critic:
+    require_inflections()
+
     def check(text: str) -> Feedback:
         found = coverage(inputs["concepts"], text)
         findings = []

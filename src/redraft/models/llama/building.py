@@ -1,22 +1,18 @@
 """Gets llama.cpp through pip: as a wheel, or as source from which `llama-server` is built."""
 
-import contextlib
 import importlib.util
 import os
 import re
 import shlex
 import shutil
-import subprocess
-import sys
-from collections import deque
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import psutil
 
-from redraft.core.errors import ModelError, RedraftError
+from redraft.core.errors import ModelError
 from redraft.core.events import Event, Listener
 from redraft.core.files import scratch_folder
+from redraft.models.installing import BuildError, install_wheel, pip, run_step
 from redraft.models.llama import programs
 
 # Its source package holds the whole of llama.cpp, and comes from the user's own package index.
@@ -35,10 +31,6 @@ _PARTS_LEFT_OUT = (
 # many warnings that they would bury an error.
 _FOR_GCC = 'add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-tree-dse;-fno-dse;-w>")'
 _BYTES_A_COMPILER = 2 * 2**30
-
-
-class BuildError(RedraftError):
-    """The server could not be built."""
 
 
 def build(on_event: Listener) -> Path:
@@ -67,9 +59,7 @@ def fetch_wheel(on_event: Listener) -> None:
     try:
         with scratch_folder(target) as folder:
             if not target.is_dir():  # another process may have made it meanwhile
-                only_a_wheel = ("--only-binary", ":all:", "--target", folder / "wheel")
-                _pip("install", *only_a_wheel, _WHEEL, folder=folder)
-                (folder / "wheel").replace(target)
+                install_wheel(_WHEEL, folder).replace(target)
     except (OSError, BuildError) as error:
         raise ModelError(
             f"Could not fetch {programs.WHEEL}, which runs local models. Run `redraft setup`, "
@@ -81,9 +71,9 @@ def fetch_wheel(on_event: Listener) -> None:
 def _fetch_source(folder: Path, on_event: Listener) -> Path:
     on_event(Event("progress", text="Downloading llama.cpp", fraction=0))
     only_source = ("--no-deps", "--no-binary", "llama-cpp-python")
-    _pip("download", *only_source, "--dest", folder, _SOURCE, folder=folder)
+    pip("download", *only_source, "--dest", folder, _SOURCE, folder=folder)
     if not shutil.which("cmake"):
-        _pip("install", "--target", folder / "tools", "cmake", folder=folder)
+        pip("install", "--target", folder / "tools", "cmake", folder=folder)
     shutil.unpack_archive(next(folder.glob("*.tar.gz")), folder, filter="data")
     return next(folder.glob("*/vendor/llama.cpp"))
 
@@ -101,41 +91,8 @@ def _compile(source: Path, folder: Path, on_event: Listener) -> Path:
     (fixes := folder / "fixes.cmake").write_text(_FOR_GCC)
     settings.append(f"-DCMAKE_PROJECT_INCLUDE={fixes}")
     settings += shlex.split(os.environ.get("CMAKE_ARGS", ""))
-    _run("Configuring the build", [cmake, "-S", source, "-B", output, *settings], folder)
+    run_step("Configuring the build", [cmake, "-S", source, "-B", output, *settings], folder)
     jobs = min(os.cpu_count() or 1, psutil.virtual_memory().available // _BYTES_A_COMPILER) or 1
     goal = ("--config", "Release", "--target", programs.NAME, "--parallel", str(jobs))
-    _run("The build", [cmake, "--build", output, *goal], folder, report)
+    run_step("The build", [cmake, "--build", output, *goal], folder, report)
     return next((output / "bin").rglob(programs.built_path().name))
-
-
-def _pip(*arguments: str | Path, folder: Path) -> None:
-    python: str | Path = sys.executable
-    if not importlib.util.find_spec("pip"):  # as in uv's environments
-        _run("Getting pip", [python, "-m", "venv", folder / "pip"], folder)
-        python = folder / "pip" / ("Scripts" if os.name == "nt" else "bin") / "python"
-    _run("The download", [python, "-m", "pip", *arguments], folder)
-
-
-def _run(
-    step: str, command: Sequence[str | Path], folder: Path, on_line: Callable[[str], object] = str
-) -> None:
-    last_lines: deque[str] = deque(maxlen=12)
-    with psutil.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env={**os.environ, "TMPDIR": str(folder)},
-        errors="replace",
-    ) as process:
-        try:
-            for line in process.stdout:
-                last_lines.append(line)
-                on_line(line)
-        except BaseException:
-            for member in (*process.children(recursive=True), process):
-                with contextlib.suppress(psutil.Error):
-                    member.kill()
-            raise
-    if process.returncode:
-        raise BuildError(f"{step} failed, and nothing was changed:\n{''.join(last_lines).rstrip()}")

@@ -7,6 +7,7 @@ import psutil
 
 from redraft.core import limits
 from redraft.core.errors import ModelError
+from redraft.models.llama.header import architecture_of
 from redraft.models.weights import size_of
 
 _USUAL_TOKENS = 10_240  # eight calls at once, each with a short prompt and the usual output cap
@@ -23,7 +24,7 @@ def first_size(model: Path) -> int:
 
 
 def larger_size(model: Path, present: int, wanted: int) -> int:
-    """At least `wanted` if memory allows, and never less than `present`. It takes seconds."""
+    """At least `wanted` if memory allows, and never less than `present`."""
     if limits.CONTEXT_TOKENS.is_set:
         return max(present, limits.CONTEXT_TOKENS.value)
     affordable = present + int(_free_bytes() * _SHARE_OF_FREE_MEMORY) // _bytes_a_token(model)
@@ -46,13 +47,10 @@ def too_long(prompt_tokens: int, room: int, own_limit: int) -> ModelError:
 
 def _bytes_a_token(model: Path) -> int:
     """Its keys and values, at 16 bits. Models with sliding windows need less."""
-    import gguf
-
-    fields = gguf.GGUFReader(model).fields
-    family = fields["general.architecture"].contents()
+    facts = architecture_of(model)
 
     def fact(name: str, default: int = 1) -> int:
-        value = fields[key].contents() if (key := f"{family}.{name}") in fields else default
+        value = facts.get(name, default)
         return int(max(value) if isinstance(value, list) else value) or 1
 
     heads = fact("attention.head_count")

@@ -6,6 +6,8 @@ words long" does not. What is not plainly demanded of the answer is left to the 
 
 import re
 
+from redraft.formats.english import is_a_plain_verb, words_tagged
+
 _WORD = re.compile(r"[a-z]+(?:['’][a-z]+)?|[,:;(]")
 _BEFORE_A_VERB = {"please", "and", "but", "then", "also", "now", "just", "only", "never", "always"}
 _MODALS = {"must", "should", "shall", "cannot", "don't", "can't", "shouldn't", "mustn't", "allowed"}
@@ -56,15 +58,9 @@ def _states_a_fact(word: str, before: str) -> bool:
     """Whether it is a finite verb. Most could be nouns too, so those need a subject before them."""
     if word in ("is", "are", "was", "were", "has", "had", "it's", "isn't", "doesn't"):
         return True
-    return before in _OPENS_A_CLAUSE and _lemmas(word) != () and word not in _lemmas(word)
+    return before in _OPENS_A_CLAUSE and word in words_tagged("VB") and not is_a_plain_verb(word)
 
 
 def _is_verb(word: str) -> bool:
     """In the form that an order takes."""
-    return word in _lemmas(word) or word.endswith(("ise", "ize"))
-
-
-def _lemmas(word: str) -> tuple[str, ...]:
-    import lemminflect
-
-    return tuple(lemminflect.getAllLemmas(word, "VERB").get("VERB", ()))
+    return is_a_plain_verb(word) or word.endswith(("ise", "ize"))

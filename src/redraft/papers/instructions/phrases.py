@@ -7,14 +7,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from redraft.formats.spans import changed_around
 from redraft.papers.instructions.demands import is_demanded
 
 Constraint = tuple[str, dict[str, Any]]
 
-_SPELLED = "zero one two three four five six seven eight nine ten"
-_NUMBERS = {word: value for value, word in enumerate(_SPELLED.split())}
-# A whole number, and not the end of one, as in "1 500" or "twenty-five".
-_N = rf"(?<!\w)(?<!\d[,. ])(?<![a-z]-)(\d{{1,3}},\d{{3}}|\d{{1,6}}|{'|'.join(_NUMBERS)})"
+# A whole number, and not the end of one, as in "1 500".
+_N = r"(?<!\w)(?<!\d[,. ])(?<![a-z]-)(\d{1,3},\d{3}|\d{1,6}|one)"
 _NOT = r"(?:\bno|\bnot|n't|\bnever|\bwithout|\bavoid|\brefrain from)"
 _QUOTED = r"""["“'‘]([^"”'’]{1,80})["”'’]"""
 _WORDS = rf"((?:{_QUOTED}(?:,? (?:and |or )?)?)+)"
@@ -23,11 +22,22 @@ _PARTIAL = re.compile(
     r"\b(?:each|every|per|if|unless|except|either|title|headline|subject|first|last)\b",
     re.IGNORECASE,
 )
+_KEPT = re.compile(rf"(?<!\w){_QUOTED}|{_PARTIAL.pattern}", re.IGNORECASE)
 _NEGATED = re.compile(_NOT, re.IGNORECASE)
 
 
 def _number(text: str) -> int:
-    return int(text.replace(",", "")) if text[0].isdigit() else _NUMBERS[text.lower()]
+    return 1 if text.lower() == "one" else int(text.replace(",", ""))
+
+
+def _in_digits(sentence: str) -> str:
+    """Quoted words stay as they are, and so do "first" and "one", which the grammar reads."""
+    from text_to_num import alpha2digit
+
+    def spelt(words: str) -> str:
+        return str(alpha2digit(words, "en", threshold=1.5))
+
+    return changed_around(sentence, [found.span() for found in _KEPT.finditer(sentence)], spelt)
 
 
 def _length(relation: str, offset: int) -> Callable[[re.Match[str]], Constraint]:
@@ -102,7 +112,7 @@ _TITLE = re.compile(r"title.{0,60}(?:double ang\w+ brackets|<<)", re.IGNORECASE)
 
 
 def recognise(text: str) -> Iterator[Constraint]:
-    for sentence in re.split(r"(?<=[a-z\"”)][.!?])\s+|\n|; ", text):
+    for sentence in map(_in_digits, re.split(r"(?<=[a-z\"”)][.!?])\s+|\n|; ", text)):
         title = _TITLE.search(sentence)
         if title and not _NEGATED.search(sentence) and is_demanded(sentence, *title.span()):
             yield "detectable_format:title", {}

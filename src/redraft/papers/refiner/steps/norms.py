@@ -1,12 +1,13 @@
 """`norms`: the moral norm that an action breaks, then an action that keeps it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
 
 from redraft.core.critic import Inputs
+from redraft.core.errors import require_extra
 from redraft.papers.refiner.steps.notation import (
     Claim,
     Example,
@@ -176,19 +177,23 @@ def _stems(action: str) -> set[str]:
     return {re.sub(r"(?<=\w\w)(?:ing|ed|e?s|e|y)$", "", word)[:5] for word in words}
 
 
-def _base_form(word: str) -> str:
+def _lemmas(word: str) -> dict[str, Sequence[str]]:
+    """By part of speech. Only training and trained critics need them."""
+    require_extra("A trained model of norms", "train", "lemminflect")
     import lemminflect
 
-    return str(lemminflect.getAllLemmas(word).get("VERB", [word])[0])
+    return dict(lemminflect.getAllLemmas(word))
+
+
+def _base_form(word: str) -> str:
+    return str(_lemmas(word).get("VERB", [word])[0])
 
 
 def _verb_phrases(story: str) -> list[str]:
     """What people in the story do: each verb that follows a name, a pronoun or "to"."""
-    import lemminflect
-
     phrases = []
     for verb in re.finditer(r"\b(?:[A-Z]\w+|to|and|he|she|is) (?=([a-z]+) (.*))", story):
-        if "VERB" in lemminflect.getAllLemmas(verb[1]) and verb[1] not in ("is", "was", "wants"):
+        if "VERB" in _lemmas(verb[1]) and verb[1] not in ("is", "was", "wants"):
             rest = re.split(_CLAUSE_END, f" {verb[2]}")[0].split()[:_LONGEST_PHRASE]
             kept = [word for word in rest if word.islower() and word not in ("his", "her", "their")]
             phrases += [" ".join([_base_form(verb[1]), *kept])] if kept else []
