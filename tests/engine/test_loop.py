@@ -225,6 +225,17 @@ def test_echoing_that_a_word_is_missing_does_not_include_it(rest):
     assert (run.status, run.drafts[1].text) == ("failed", "A desk.")
 
 
+def test_a_small_model_that_echoes_its_feedback_has_not_shortened_the_text():
+    def echo(messages):
+        return messages[-1]["content"] if messages[1:] else "Hello there, " * 20
+
+    small = {"prompt_style": "simple"}
+    run = redraft.refine(
+        "Greet.", require="max-words=35", rounds=1, model=echo, model_profile=small
+    )
+    assert run.status == "failed" and run.text.startswith("Hello there")
+
+
 def test_a_finding_that_is_the_wanted_word_stays_in_the_revision():
     def names_the_city(draft):
         wanted = redraft.Finding(kind="missing", message="Leeds")

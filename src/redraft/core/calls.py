@@ -14,6 +14,7 @@ from redraft.core.results import Usage
 # Chat messages keep OpenAI's shape, so that parts which redraft does not read pass through intact.
 Message = Mapping[str, Any]
 
+SYSTEM_ROLES = ("system", "developer")
 BYTES_PER_TOKEN = 3  # English averages about 4; a budget should err on the safe side
 ALL_REASONING = (
     "The reply was all reasoning, and ended before its answer. If a token limit ended it, raise "

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from redraft.core.calls import (
     EARLIER_TURNS,
+    SYSTEM_ROLES,
     Message,
     Reply,
     Request,
@@ -31,7 +32,6 @@ from redraft.formats.splicing import laid_out_like
 from redraft.revise.brief import Brief, Call, EditError, Revision
 from redraft.revise.tool_calls import repair_turns
 
-SYSTEM_ROLES = ("system", "developer")
 _RESULT_ROLES = ("tool", "function")
 _FINDING_CHARACTERS = 8000
 _QUOTED_CHARACTERS = 400

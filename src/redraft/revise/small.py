@@ -6,7 +6,14 @@ It copies bullets, headings and whatever else it is shown, and it heeds the last
 from collections.abc import Sequence
 
 from redraft.core import limits
-from redraft.core.calls import Request, estimate_tokens, media_in, text_of, user_with_media
+from redraft.core.calls import (
+    SYSTEM_ROLES,
+    Request,
+    estimate_tokens,
+    media_in,
+    text_of,
+    user_with_media,
+)
 from redraft.core.candidates import Candidate
 from redraft.core.threads import SLOW_CHARACTERS, gather, off_loop_if
 from redraft.formats.gaps import word_count
@@ -20,7 +27,7 @@ from redraft.revise.brief import Call, Revision
 from redraft.revise.capable import CapableReviser
 from redraft.revise.fitting import fitted
 from redraft.revise.passages import Passage
-from redraft.revise.reviser import SYSTEM_ROLES, Reviser, scores_of, stated
+from redraft.revise.reviser import Reviser, refused, scores_of, stated
 from redraft.revise.whole_files import shown_file, whole_file_in
 
 _REWRITE = "Rewrite it. Reply with the new version only."
@@ -54,7 +61,10 @@ class SmallReviser(Reviser):
         if chosen := await off_loop_if(is_slow, lambda: self._passages(history)):
             return await self._by_passage(draft, chosen, call)
         if not draft.parts.are_files:
-            return await self.whole_reply(await call(self.whole_request(history)), None, draft)
+            reply = await call(self.whole_request(history))
+            if _REWRITE in reply.text and _REWRITE not in draft.text:  # it may meet every rule
+                return refused(draft, reply, "The reply repeats the feedback. Send the text alone.")
+            return await self.whole_reply(reply, None, draft)
         [(name, text), *others] = draft.parts.texts.items()
         if others or is_long(text):
             return await CapableReviser(self.brief, self.profile).revise(history, call)
