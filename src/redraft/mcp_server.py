@@ -77,7 +77,7 @@ def mcp_server(
                     f"A request can name no file. Start redraft with --var {files[0]}=FILE."
                 )
             asked = {} if prompt is None else {recipe.main_input: prompt}
-            fixed = {k: v for k, v in shared_inputs.items() if recipe.reads(k)}
+            fixed = recipe.inputs_read(shared_inputs)
             start = RunInput({**(inputs or {}), **fixed, **asked}, None, draft)
             if only_checks:
                 recipe, start = recipe.for_checking, recipe.start_of_check(start)

@@ -83,7 +83,7 @@ def _prepared(paths: tuple[str, ...], options: dict[str, Any]) -> Work:
         is_aimless = recipe.panel.is_default and not recipe.settings.grounded_in
         if project.paths and is_aimless and name != "-":
             continue  # the project asks nothing of this file
-        variables = {k: v for k, v in inputs.items() if recipe.reads(k) or not project.paths}
+        variables = recipe.inputs_read(inputs) if project.paths else inputs
         start = recipe.start_of_check(RunInput(variables, draft=shared.read_input(name).text))
         plan = shared.require_inputs(recipe, start)
         work[name] = recipe, start, replace(plan, may_be_empty=True, file_name=name)

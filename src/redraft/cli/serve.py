@@ -70,7 +70,7 @@ def serve(
     recipes, inputs = read_recipes(recipe, options), shared.read_vars(options["var"])
     for served in recipes.values():
         # An input that every request would lack is the operator's to give, now.
-        known = {k: v for k, v in inputs.items() if served.reads(k) or len(recipes) == 1}
+        known = inputs if len(recipes) == 1 else served.inputs_read(inputs)
         plan = shared.require_inputs(served, RunInput(known, (user("hello"),)))
         if policy.release == "paragraph":
             require_paragraphs_fit(plan)

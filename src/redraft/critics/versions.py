@@ -26,14 +26,18 @@ def command_version(command: str) -> str:
     return fingerprint(digests)
 
 
-@functools.lru_cache(maxsize=256)
-def _named_paths(command: str) -> list[str]:
+def shell_words(command: str) -> list[str]:
     reader = shlex.shlex(command, posix=True, punctuation_chars=True)
     reader.whitespace_split = True
     try:
-        words = list(reader)
+        return list(reader)
     except ValueError:  # the shell will say what is wrong with it
-        words = command.split()
+        return command.split()
+
+
+@functools.lru_cache(maxsize=256)
+def _named_paths(command: str) -> list[str]:
+    words = shell_words(command)
     read = (word for before, word in zip(["", *words], words, strict=False) if ">" not in before)
     return [path for word in read for path in {word: 0, word.rpartition("=")[2]: 0}]
 

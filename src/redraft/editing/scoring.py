@@ -5,9 +5,10 @@ import itertools
 import json
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path, PurePath
+
+from redraft.critics.versions import shell_words
 
 _RUNNER = re.compile(
     r"python[\d.]*|pypy\d*|(?:ba|z|da)?sh|node|deno|bun|tsx|ruby|perl|php|lua|Rscript|julia|pytest"
@@ -29,14 +30,8 @@ def is_a_test(path: PurePath) -> bool:
 
 def scripts_of(command: str, here: Path, depth: int = 3) -> Iterator[Path]:
     """The files that it runs and takes at their word. One that is piped on is being measured."""
-    reader = shlex.shlex(command, posix=True, punctuation_chars=True)
-    reader.whitespace_split = True
-    try:
-        words = [*reader, ";"]
-    except ValueError:  # the shell will say what is wrong with it
-        return
     simple: list[str] = []
-    for word in words:
+    for word in [*shell_words(command), ";"]:
         if word not in (";", "&&", "||", "|", "&"):
             simple.append(word)
             continue

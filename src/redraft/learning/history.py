@@ -26,7 +26,7 @@ def earlier_episodes(store: Store, recipe: Recipe, kept_back: Collection[str]) -
             continue
         if stored.arm == "oracle" or is_trial(stored.job):
             continue
-        inputs = {k: v for k, v in stored.start.inputs.items() if recipe.reads(k)}
+        inputs = recipe.inputs_read(stored.start.inputs)
         try:
             plan = recipe.plan(replace(stored.start, inputs=inputs))
         except InputError:  # the task has other inputs now

@@ -79,7 +79,7 @@ class TrainingData:
         """A run that was given its first draft never asked for one."""
         try:
             recipe = self._recipe(stored.recipe)
-            inputs = {k: v for k, v in stored.start.inputs.items() if recipe.reads(k)}
+            inputs = recipe.inputs_read(stored.start.inputs)
             plan = recipe.plan(replace(stored.start, inputs=inputs))
         except InputError as error:
             raise UnsuitableError(f"the prompt cannot be made again ({error})") from None

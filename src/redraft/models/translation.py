@@ -9,11 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from redraft.core.calls import Message, text_of
+from redraft.core.calls import SYSTEM_ROLES, Message, text_of
 from redraft.core.errors import ModelError
-
-_SYSTEM_ROLES = ("system", "developer")
-
 
 COMMON_FIELDS = ("tools", "tool_choice", "parallel_tool_calls", "response_format", "stop", "top_p")
 ANTHROPIC_FIELDS = ("inference_geo", "speed", "cache_control")
@@ -63,9 +60,9 @@ class ToolCall:
 
 def system_and_turns(messages: Sequence[Message]) -> tuple[str, list[Message]]:
     system = "\n\n".join(
-        text_of(message) for message in messages if message["role"] in _SYSTEM_ROLES
+        text_of(message) for message in messages if message["role"] in SYSTEM_ROLES
     )
-    return system, [message for message in messages if message["role"] not in _SYSTEM_ROLES]
+    return system, [message for message in messages if message["role"] not in SYSTEM_ROLES]
 
 
 def parts_of(message: Message) -> Iterator[str | Media | ToolCall]:

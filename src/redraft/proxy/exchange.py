@@ -72,8 +72,7 @@ class Exchange:
         """Raises InputError."""
         as_chat = self.protocol.to_chat(self.body)
         as_chat["messages"] = list(map(self.recall.restored, as_chat["messages"]))
-        inputs = {k: v for k, v in self.inputs.items() if self.recipe.reads(k)}
-        work = run_request(as_chat, self.recipe, inputs)
+        work = run_request(as_chat, self.recipe, self.recipe.inputs_read(self.inputs))
         for notice in work.plan.notices:
             _warn_once(notice)
         return work

@@ -1,10 +1,16 @@
-"""Chat messages that stand in for a prompt."""
+"""The messages that a run begins with: from a prompt, or from a chat that stands in for one."""
+
+from collections.abc import Sequence
 
 from redraft.core import limits
-from redraft.core.calls import Message, text_of
+from redraft.core.calls import SYSTEM_ROLES, Message, media_in, text_of, user_with_media
+from redraft.core.critic import Inputs
 from redraft.core.errors import InputError
+from redraft.tasks.task import Prompts
+from redraft.tasks.templates import render
 
-_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_WORDLESS = "(see the attachment)"
+_ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool", "function")
 
 
 def last_question(messages: tuple[Message, ...]) -> str:
@@ -22,10 +28,32 @@ def last_question(messages: tuple[Message, ...]) -> str:
     if not asked:
         raise InputError('The messages need one with the role "user".')
     is_wordless = isinstance(asked[-1]["content"], list) and asked[-1]["content"]
-    return text_of(asked[-1]) or ("(see the attachment)" if is_wordless else "")
+    return text_of(asked[-1]) or (_WORDLESS if is_wordless else "")
 
 
-def reworded(message: Message, text: str) -> Message:
+def opening_messages(
+    prompts: Prompts,
+    system_prompt: str | None,
+    inputs: Inputs,
+    chat: tuple[Message, ...] | None,
+    attached: Sequence[Message],
+) -> tuple[Message, ...]:
+    texts = (prompts.system and render(prompts.system, inputs), system_prompt)
+    system = [{"role": "system", "content": "\n\n".join(filter(None, texts))}] * any(texts)
+    prompt = render(prompts.draft, inputs)
+    if chat is None:
+        return (*system, user_with_media(prompt, attached))
+    *history, last = chat
+    if last["role"] == "user" and prompt != last_question(chat):
+        last = _reworded(last, prompt)
+    if attached and last["role"] == "user":
+        last = user_with_media(text_of(last), [*media_in([last]), *attached])
+    elif attached:
+        return (*system, *history, last, user_with_media(_WORDLESS, attached))
+    return (*system, *history, last)
+
+
+def _reworded(message: Message, text: str) -> Message:
     if isinstance(message["content"], str):
         return {**message, "content": text}
     media = [part for part in message["content"] if part.get("type") != "text"]

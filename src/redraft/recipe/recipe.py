@@ -12,12 +12,9 @@ from typing import Any, Protocol
 
 from redraft.core import limits
 from redraft.core.calls import (
-    Message,
     Request,
     fingerprint,
-    media_in,
     text_of,
-    user_with_media,
 )
 from redraft.core.critic import Critic, Inputs
 from redraft.core.errors import InputError, unknown
@@ -45,7 +42,7 @@ from redraft.engine.run import Strategy
 from redraft.formats.catalogues import format_of
 from redraft.models.client import Client
 from redraft.models.providers import provider_of
-from redraft.recipe.conversation import last_question, reworded
+from redraft.recipe.conversation import last_question, opening_messages
 from redraft.recipe.panel import assemble
 from redraft.recipe.reading import attachment, read_sources
 from redraft.recipe.roles import Roles
@@ -233,6 +230,9 @@ class Recipe:
     def reads(self, name: str) -> bool:
         return self.panel.reads_any_input or name in self.input_names
 
+    def inputs_read(self, offered: Inputs) -> dict[str, Any]:
+        return {name: value for name, value in offered.items() if self.reads(name)}
+
     def require_known(self, inputs: Iterable[str], also: Sequence[str] = ()) -> None:
         """An input that nothing reads is a mistyped one."""
         for name in inputs:
@@ -301,11 +301,13 @@ class Recipe:
         critics = (*call_required(choice), *(c for c in critics if c.traits.reads != "calls"))
         schemas = [critic.traits.schema for critic in critics if critic.traits.schema is not None]
         databases = {name: database_at(inputs[name]).described for name in self.task.databases}
+        attached = (*self._attachments, *start.attachments)
+        messages = opening_messages(
+            prompts, settings.system_prompt, {**inputs, **databases}, start.messages, attached
+        )
         return Plan(
             inputs=inputs,
-            messages=with_sources(
-                self._messages(start, {**inputs, **databases}), excerpt, at_start=bool(tools)
-            ),
+            messages=with_sources(messages, excerpt, at_start=bool(tools)),
             critics=critics,
             lessons=self.task.lessons,
             examples=self.task.examples,
@@ -363,24 +365,6 @@ class Recipe:
                 f"{rule} needs an original. Give {way}--original NAME --var NAME=@FILE."
             )
         return start.draft
-
-    def _messages(self, start: RunInput, inputs: Inputs) -> tuple[Message, ...]:
-        prompts = self.task.prompts
-        texts = (prompts.system and render(prompts.system, inputs), self.settings.system_prompt)
-        content = "\n\n".join(filter(None, texts))
-        system = [{"role": "system", "content": content}] if any(texts) else []
-        prompt = render(prompts.draft, inputs)
-        attached = (*self._attachments, *start.attachments)
-        if start.messages is None:
-            return (*system, user_with_media(prompt, attached))
-        *history, last = start.messages
-        if last["role"] == "user" and prompt != last_question(start.messages):
-            last = reworded(last, prompt)
-        if attached and last["role"] == "user":
-            last = user_with_media(text_of(last), [*media_in([last]), *attached])
-        elif attached:
-            return (*system, *history, last, user_with_media("(see the attachment)", attached))
-        return (*system, *history, last)
 
     async def run(self, start: RunInput, context: Context, plan: Plan | None = None) -> Run:
         """Begin the run with the context's id, or go on with it if the store has it."""

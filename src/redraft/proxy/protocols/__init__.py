@@ -4,14 +4,13 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Protocol
 
+from redraft.core.calls import SYSTEM_ROLES
 from redraft.core.errors import InputError, unknown
 
 Json = Mapping[str, Any]
 
 WRITTEN = "written"
 """The key under which a completion holds the `Reply` of the call that wrote it."""
-
-_SYSTEM_ROLES = ("system", "developer")
 
 
 class TextStep(dict[str, Any]):
@@ -88,9 +87,9 @@ def with_one_system_turn(messages: list[dict[str, Any]]) -> list[dict[str, Any]]
     merged: list[dict[str, Any]] = []
     for message in messages:
         before = merged[-1] if merged else None
-        if before is None or message["role"] not in _SYSTEM_ROLES:
+        if before is None or message["role"] not in SYSTEM_ROLES:
             merged.append(message)
-        elif before["role"] in (*_SYSTEM_ROLES, "user"):
+        elif before["role"] in (*SYSTEM_ROLES, "user"):
             parts = [*_as_parts(before["content"]), *_as_parts(message["content"])]
             merged[-1] = {**before, "content": content_of(parts)}
         else:

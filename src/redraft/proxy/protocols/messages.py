@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from redraft.models.translation import as_object
+from redraft.models.translation import ToolCall, as_object
 from redraft.proxy.protocols import (
     WRITTEN,
     Json,
@@ -89,8 +89,7 @@ def _messages(turn: Json) -> list[dict[str, Any]]:
     for block in _blocks(turn.get("content")):
         match block:
             case {"type": "tool_use", "id": str(id_), "name": name, "input": arguments}:
-                function = {"name": name, "arguments": json.dumps(arguments)}
-                calls.append({"id": id_, "type": "function", "function": function})
+                calls.append(ToolCall(id_, name, json.dumps(arguments)).to_dict())
             case {"type": "tool_result", "tool_use_id": str(id_)}:
                 content = list(map(_part, _blocks(block.get("content") or "")))
                 failure = [_text("The tool failed:")] * bool(block.get("is_error"))

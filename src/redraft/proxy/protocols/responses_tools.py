@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from redraft.models.translation import as_object
+from redraft.models.translation import ToolCall, as_object
 from redraft.proxy.protocols import Json, objects, unsupported
 
 _TEXT_INPUT = {
@@ -66,8 +66,7 @@ class Tools:
         arguments = json.dumps({"input": item.get("input")}) if is_custom else item.get("arguments")
         if not isinstance(arguments, str):
             raise unsupported("An input", item)
-        function = {"name": self._name_of(item), "arguments": arguments}
-        return {"id": item["call_id"], "type": "function", "function": function}
+        return ToolCall(item["call_id"], self._name_of(item), arguments).to_dict()
 
     def item_for(self, call: Json) -> Json:
         name, arguments = call["function"]["name"], call["function"]["arguments"]
