@@ -93,8 +93,9 @@ def test_files_as_people_save_them_give_the_same_result(tmp_path, data):
     assert len(rows[0]) == 10 and ("windows-1252" in said) == (b"\xe9," in data)
 
 
-def test_another_code_page_can_be_named(tmp_path):
-    (tmp_path / "in.csv").write_bytes("text\nŁódź".encode("cp1250"))
+@pytest.mark.parametrize("saved_as", ["cp1250", "utf-8", "utf-16"])
+def test_another_code_page_can_be_named_and_garbles_no_unicode(tmp_path, saved_as):
+    (tmp_path / "in.csv").write_bytes("text\nŁódź".encode(saved_as))
     batch("in.csv", "out.jsonl", "--encoding", "cp1250")
     assert read("out.jsonl")[0]["text"] == "Łódź"
 

@@ -132,7 +132,7 @@ class Settings:
     encoding: str | None = _task(
         "text",
         "NAME",
-        "Of the files that are read, in place of the guess.",
+        "Of the files that are read and are not Unicode, in place of the guess.",
         shapes_answers=False,
     )
     allow_commands: bool = _task(

@@ -203,7 +203,7 @@ def _text_file(path: Path, encoding: str | None) -> File | None:
     limits.EDIT_BYTES.enforce(len(data), str(path))
     try:
         read = decoded(data, str(path), _MARKS.get(mark, encoding))
-        file = File(data, read.text, read.encoding, mark, None if mark else read.notice)
+        file = File(data, read.text, _MARKS.get(mark, read.encoding), mark, read.notice)
         return file if file.encoded(file.text) == data else None
     except (InputError, UnicodeEncodeError):
         return None

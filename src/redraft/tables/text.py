@@ -15,17 +15,18 @@ from redraft.core.errors import InputError
 from redraft.tables import header
 from redraft.tables.header import Row
 from redraft.tables.source import Source
-from redraft.tasks.files import encoding_of, notice_of_guess
+from redraft.tasks.files import encoding_of, is_plainly_unicode, notice_of_guess
 
 _BLOCK_BYTES = 2**22
 
 
 def _encoding(source: Source) -> str:
-    if source.encoding:
-        return source.encoding
     with source.path.open("rb") as file:  # by blocks of whole lines, so that memory stays level
         while block := file.read(_BLOCK_BYTES) + file.readline():
-            if (found := encoding_of(block)) != "utf-8":
+            if source.encoding and not is_plainly_unicode(block):
+                if not block.isascii() or not file.peek(1):
+                    return source.encoding
+            elif (found := encoding_of(block)) != "utf-8":
                 if notice := notice_of_guess(source.path, found):
                     source.notify(notice)
                 return found

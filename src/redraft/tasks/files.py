@@ -1,5 +1,6 @@
 """Reads the text files that users name."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -44,13 +45,26 @@ def notice_of_guess(name: object, encoding: str) -> str | None:
     return None if encoding.startswith("utf") else f"{notice} If that is wrong, give --encoding."
 
 
+def is_plainly_unicode(data: bytes) -> bool:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return True
+    is_utf_8 = data.decode(errors="ignore").encode() == data
+    return is_utf_8 and not data.isascii() and b"\0" not in data
+
+
 def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
-    used = encoding or encoding_of(data)
+    """`encoding` may be meant for another file, so it does not overrule one that is Unicode."""
+    used = encoding if encoding and not is_plainly_unicode(data) else encoding_of(data)
     try:
+        b"a".decode(encoding or used, "ignore")  # a mistyped name is refused either way
         text = data.decode(used).removeprefix("\ufeff")
     except LookupError:
-        raise InputError(f'There is no encoding "{used}". Try utf-8 or cp1250.') from None
+        raise InputError(f'There is no encoding "{encoding}". Try utf-8 or cp1250.') from None
     except UnicodeError as error:
+        if b"\0" in data:
+            raise InputError(
+                f"{name} is binary, or text in another encoding than {used}."
+            ) from None
         raise InputError(f"{name} is not text in {used} ({error}). {_REMEDY}") from None
     if "\0" in text:
         raise InputError(f"{name} is not text in {used}. {_REMEDY}")
