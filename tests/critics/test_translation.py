@@ -157,3 +157,60 @@ def test_a_message_parses_or_says_why_and_agrees_with_itself(pieces):
 def test_a_plural_may_lose_any_form_but_the_one_that_every_language_has(kept, passes):
     original = {"post_one": "A post", "post_other": "Posts"}
     assert judged(original, {f"post_{kept}": "Wpisy"}).passed == passes
+
+
+POLISH_RULE = "n==1 ? 0 : n%10>=2 && n%10<=4 && (n%100<10 || n%100>=20) ? 1 : 2"
+FILES = f"""msgid ""
+msgstr "Plural-Forms: nplurals=3; plural={POLISH_RULE};\\n"
+
+msgid "%d file, 9%%"
+msgid_plural "%d files, 9%%"
+msgstr[0] "%d plik, 9%%"
+msgstr[1] "%d pliki, 9%%"
+msgstr[2] "%d plików, 9%%"
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "passes"),
+    [
+        ("pliki", "zbiory", True),
+        ('"%d files', '"%d pliki', False),
+        (FILES[FILES.index("msgid_plural") :], 'msgstr "%d plik, 9%%"', False),
+        ("msgstr[2]", "msgstr[3]", False),
+        ("pliki, 9%%", "pliki, 9%", False),
+        (POLISH_RULE, "(n != 1)", False),
+        (POLISH_RULE, "n==1 ? 0 : (n>=2 && n<=4) ? 1 : 2", False),
+        (POLISH_RULE, "EXPRESSION", False),
+    ],
+)
+def test_a_po_file_keeps_its_sources_and_a_rule_that_fits(old, new, passes):
+    rules = ["preserves=keys,placeholders", "plurals=pl"]
+    run = redraft.check(FILES.replace(old, new), require=rules, original="was", was=FILES)
+    assert run.passed == passes
+
+
+@pytest.mark.parametrize(("language", "passes"), [("pl", False), ("de", False), ("ja", True)])
+def test_a_plural_of_the_original_keeps_the_forms_that_its_language_needs(language, passes):
+    was = json.dumps({"item_one": "{{count}} item", "item_other": "{{count}} items"})
+    rules = ["preserves=keys", f"plurals={language}"]
+    run = redraft.check('{"item_other": "{{count}} x"}', require=rules, original="was", was=was)
+    assert run.passed == passes
+
+
+def test_a_new_plural_form_is_held_to_the_originals_other_form():
+    was = {"item_other": "{{count}} items", "item_zero": "No items"}
+    text = {**was, "item_few": "{{count}} rzeczy"}
+    assert judged(was, text, "preserves=placeholders").passed
+
+
+def test_a_message_that_was_left_untranslated_in_a_po_file_is_empty():
+    was = 'msgid "Save"\nmsgstr ""\n'
+    assert not judged(was, was).passed and judged(was, was.replace('""', '"Zapisz"')).passed
+
+
+@pytest.mark.parametrize("slot", ["%1", "%L1", "$name", ":name"])
+def test_a_message_keeps_the_placeholders_of_qt_php_and_laravel(slot):
+    was = {"hello": f"Hello {slot} again"}
+    assert judged(was, {"hello": f"Witaj {slot}"}).passed
+    assert not judged(was, {"hello": "Witaj"}).passed

@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import gettext
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
+from typing import Any
 
 from redraft.core.errors import InputError
 from redraft.core.feedback import Finding
@@ -13,7 +15,9 @@ from redraft.formats import icu
 from redraft.formats.catalogues import format_of, messages
 
 
-def plural_faults(text: str, name: str, language: str, *, is_certain: bool) -> list[Finding]:
+def plural_faults(
+    text: str, original: str, name: str, language: str, *, is_certain: bool
+) -> list[Finding]:
     """A language that is only inferred forbids no category."""
     form = format_of(text, name)
     if (found := messages(text, form) if form else ()) is None:
@@ -31,19 +35,24 @@ def plural_faults(text: str, name: str, language: str, *, is_certain: bool) -> l
                 argument.branches, language, argument.kind, is_certain=is_certain
             )
             findings += [finding(f"{argument.name} {fault}", message) for fault in faults]
-    count = _forms_in_po(language) if form == "po" else 0
+    count = _in_po(language).num_plurals if form == "po" else 0
     if count and (stated := re.search(r"Plural-Forms:\s*nplurals\s*=\s*(\d+)", text)):
         if int(stated[1]) < min(count, len(categories(language))):
             findings.append(finding(f'Its header needs nplurals={count} for "{language}".'))
         else:  # it may have one more, for fractions
             count = int(stated[1])
-    for forms in by_key(found, ()).values():
+    if count and any(message.sources[1:] for message in found) and _has_bad_rule(text, language):
+        findings.append(finding(f'Its header needs "Plural-Forms: {_in_po(language)}".'))
+    in_po = [f"msgstr[{number}]" for number in range(count)]
+    before = (form and messages(original, form)) or ()
+    originals = by_key(before, found)
+    for key, forms in by_key(found, before).items():
         ends = (PLURAL_KEY.search(str(entry.key[-1])) for entry in forms)
         suffixes = [end[0].lstrip("_") for end in ends if end]
-        if suffixes[1:]:
+        if suffixes[1:] or (suffixes and originals.get(key, [])[1:]):
             faults = _category_faults(suffixes, language, "plural", is_certain=False)
             findings += [finding(f"It {fault}", forms[-1]) for fault in faults]
-        elif forms[0].sources[1:] and len(forms) != count:
+        elif forms[0].sources[1:] and [entry.key[-1] for entry in forms] != in_po:
             findings.append(finding(f'"{language}" has {count} plural forms.', forms[-1]))
     return findings[:MOST_FINDINGS]
 
@@ -77,10 +86,24 @@ def categories(language: str, *, is_ordinal: bool = False) -> dict[str, set[int]
     return {name: {number for number in range(1001) if rule(number) == name} for name in known}
 
 
-def _forms_in_po(language: str) -> int:
+def _in_po(language: str) -> Any:
     from babel.messages.plurals import get_plural
 
-    return get_plural(language.replace("-", "_")).num_plurals
+    return get_plural(language.replace("-", "_"))
+
+
+def _has_bad_rule(text: str, language: str) -> bool:
+    """Whether its header gives one form to numbers that both gettext and CLDR tell apart."""
+    stated = re.search(r"Plural-Forms:.*?plural\s*=([^;\\]*)", re.sub(r'"\s*"', "", text[:8000]))
+    if not stated:
+        return False
+    category = {n: name for name, numbers in categories(language).items() for n in numbers}
+    try:
+        own, usual = gettext.c2py(stated[1]), gettext.c2py(_in_po(language).plural_expr)
+        kinds = {(own(n), usual(n), category[n]) for n in range(1, 200)}
+    except (ValueError, ArithmeticError):
+        return True
+    return any(a[0] == b[0] and a[1] != b[1] and a[2] != b[2] for a in kinds for b in kinds)
 
 
 def language_of(text: str, name: str) -> str | None:

@@ -67,7 +67,7 @@ def preserves(value: str) -> Critic:
         if "placeholders" in kinds:
             others += translation.by_message(original, text, name, translation.placeholder_faults)
             if language := language_of(text, name):
-                others += plural_faults(text, name, language, is_certain=False)
+                others += plural_faults(text, original, name, language, is_certain=False)
         score = (1 - lost.total() / (before.total() or 1)) / (1 + len(others))
         findings += dict.fromkeys(others)
         return Feedback("fail", score, findings) if findings else PASS
@@ -80,6 +80,7 @@ def plurals(language: str) -> Critic:
     forms = ", ".join(categories(language))
 
     def check(text: str, case: Case) -> Feedback:
-        return by_count(plural_faults(text, case.name, language, is_certain=True))
+        original = plain(case.original or "")
+        return by_count(plural_faults(text, original, case.name, language, is_certain=True))
 
     return of_a_file(f'Give each plural the forms that "{language}" has: {forms}.', check)

@@ -67,20 +67,32 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
         if key in new and not any(map(_is_the_other_form, new[key])):
             gone += filter(_is_the_other_form, forms)
     findings = [finding(f'The key "{message.name}" is gone. Keep every key.') for message in gone]
+    for key in (key for key in old if key in new and old[key][0].sources != new[key][0].sources):
+        findings.append(finding("Its msgid_plural must stay as it was.", new[key][0]))
     for key, entries in () if only_lost else new.items():
         for message in entries:
             if key not in old:
                 findings.append(finding("The original has no such key.", message))
-            elif any(map(str.isalpha, old[key][-1].value.text)) and not message.value.text.strip():
+            elif not message.value.text.strip() and _has_letters(old[key][-1]):
                 findings.append(finding("It is empty.", message))
         if len({message.key for message in entries}) < len(entries) > len(old.get(key, ())):
             findings.append(finding("This key is there twice.", entries[-1]))
     return findings[:MOST_FINDINGS]
 
 
+def _has_letters(message: Message) -> bool:
+    return any(map(str.isalpha, "".join([*message.sources, message.value.text])))
+
+
 def placeholder_faults(pair: Pair) -> Iterator[str]:
     if pair.is_message and _nests(pair.source, pair.source) and not _nests(pair.text, pair.source):
         yield "Its tags or braces no longer open and close in pairs."
+    if pair.is_message:
+        possible = dict.fromkeys(placeholders.POSSIBLE.findall(pair.source))
+        yield from (GONE.format(slot) for slot in possible if slot not in pair.text)
+    is_printf = pair.is_message and _forms(pair.source) and not _has_lone_percent(pair.source)
+    if is_printf and _has_lone_percent(pair.text):
+        yield "It has a lone %. Write a per cent sign as %%."
     has_become_icu = icu.HAS_ICU.search(pair.text) and "{{" not in pair.source
     if pair.is_icu or icu.HAS_ICU.search(pair.source) or has_become_icu:
         with contextlib.suppress(ValueError):  # then the original is no ICU message after all
@@ -123,6 +135,10 @@ def _slots(message: str, *, has_tags: bool) -> Counter[str]:
 
 def _forms(message: str) -> list[str]:
     return [match["form"] or "" for match in placeholders.PRINTF.finditer(message)]
+
+
+def _has_lone_percent(message: str) -> bool:
+    return "%" in placeholders.PRINTF.sub("", message)
 
 
 def _as_written(slot: str) -> str:
@@ -205,8 +221,9 @@ def _stem(message: Message) -> Key:
 def _sources_of(message: Message, originals: Sequence[Message]) -> Sequence[str]:
     if message.sources:
         return message.sources
+    usual = list(filter(_is_the_other_form, originals))
     same = [original for original in originals if original.key[-1:] == message.key[-1:]]
-    return [entry.value.text for entry in same[-1:] or originals[-1:]]
+    return [entry.value.text for entry in (same or usual or originals)[-1:]]
 
 
 def finding(fault: str, message: Message | None = None) -> Finding:
