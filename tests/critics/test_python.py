@@ -262,6 +262,39 @@ def test_tests_of_a_function_do_not_vouch_for_what_the_program_does_with_it(endi
     assert run.status == status
 
 
+SHIPPING = """LIMIT = 100
+def ship(total, country="uk"):
+    if total < 0:
+        raise ValueError(total)
+    if country == "us":
+        return total + 20
+    return total + 5
+def abroad(total):
+    return ship(total, country="us")
+print(ship(1))
+"""
+
+
+@pytest.mark.parametrize("stdin", ["", "1"])
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("total", "price", "passed"),
+        ("total + 5", "5 + total", "passed"),
+        ("+ 20", "+ 25", "unverified"),
+        ('== "us"', '== "ca"', "unverified"),
+        ("raise ValueError(total)", "pass", "unverified"),
+        ('="uk"', '="de"', "unverified"),
+        ("100", "1000", "unverified"),
+        ('country="uk"):', 'land="uk"):\n    country = land', "unverified"),
+    ],
+)
+def test_a_change_that_no_test_could_show_does_not_pass(old, new, status, stdin):
+    inputs = {"code": SHIPPING, "tests": "assert ship(10) == 15", "stdin": stdin}
+    run = redraft.check(SHIPPING.replace(old, new), critic="same-behaviour", **inputs)
+    assert run.status == status
+
+
 def test_a_better_algorithm_is_timed_on_an_input_large_enough_to_tell():
     slow = "def has_twins(xs):\n    return any(a == b for i, a in enumerate(xs) for b in xs[:i])"
     quick = "def has_twins(xs):\n    return len(set(xs)) < len(xs)"

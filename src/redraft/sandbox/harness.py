@@ -20,6 +20,7 @@ _SHOWN = 300
 _NOBODY = 65534
 _TIMED_SECONDS = 0.02
 _MOST_TRACED_LINES = 200
+_MOST_NOTED_LINES = 200_000
 _began: set[int] = set()  # the test functions whose bodies have begun
 # Taken before any draft runs. The tests were rewritten to use these names.
 _BUILT_INS = dict(vars(builtins))
@@ -168,6 +169,23 @@ def _solve(source: str) -> dict[str, Any]:
     return {"result": _shown(result), "values": values}
 
 
+def _noting_lines(lines: set[int]) -> Any:
+    """A trace function. It gives up on a long run, and then notes line 0."""
+    left = _MOST_NOTED_LINES
+
+    def trace(frame: FrameType, event: str, _: object) -> Any:
+        nonlocal left
+        if frame.f_code.co_filename != _DRAFT:
+            return None
+        lines.add(frame.f_lineno or 1)
+        if (left := left - 1) < 0:
+            lines.add(0)
+            sys.settrace(None)
+        return trace
+
+    return trace
+
+
 def _perform(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
     def load() -> None:
         exec(compile(step["load"], step.get("file", _DRAFT), "exec"), space)
@@ -190,7 +208,9 @@ def _perform(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
         "solve": lambda: _solve(step["solve"]),
     }
     [action] = (actions[name] for name in step if name in actions)
-    return _observe(action, step.get("stdin", ""))
+    lines: set[int] = set()
+    sys.settrace(_noting_lines(lines) if step.get("notes_lines") else None)
+    return {**_observe(action, step.get("stdin", "")), "lines": [*lines]}
 
 
 def _confine(job: dict[str, Any]) -> io.TextIOWrapper:

@@ -21,6 +21,7 @@ from redraft.critics.python.syntax import (
     undefined_names,
 )
 from redraft.critics.python.tests import crash, run_tests
+from redraft.critics.python.unseen import unseen_change
 from redraft.formats.logs import shortened
 from redraft.sandbox.python import Report, run_steps
 from redraft.tasks.task import as_text
@@ -51,18 +52,23 @@ class Original:
             return abstain(
                 "cannot-run", "Nothing was run: give the input tests, or a sample stdin."
             )
+        ran: set[int] = set()  # the lines of the original that a comparison has gone through
         if self.tests:
             tests = given_tests(self.tests)
-            if (reference := await run_tests(self.code, tests)).verdict != "pass":
+            if (reference := await run_tests(self.code, tests, lines_run=ran)).verdict != "pass":
                 return abstain(
                     "cannot-run", f"The original cannot be tested: {reference.findings[0]}"
                 )
             if (feedback := await run_tests(draft, tests)).verdict != "pass":
                 return feedback
             calls = similar_calls(self.examples, parse(self.code))
-            if fault := await self.difference(draft, calls) or self._beyond_the_tests(draft):
+            if fault := await self.difference(draft, calls, ran) or self._beyond_the_tests(draft):
                 return fault
-        return PASS if self.stdin is None else await self._compare_output(draft)
+        feedback = PASS if self.stdin is None else await self._compare_output(draft, ran)
+        is_due = self.tests and feedback.verdict == "pass"
+        if is_due and (change := unseen_change(parse(self.code), parse(draft), ran)):
+            return abstain("not-run", change)
+        return feedback
 
     def _beyond_the_tests(self, draft: str) -> Feedback | None:
         """What no test reaches must stay as it is."""
@@ -87,19 +93,23 @@ class Original:
             if example.function in defined and example.arguments
         ]
 
-    async def difference(self, draft: str, calls: Sequence[str]) -> Feedback | None:
+    async def difference(
+        self, draft: str, calls: Sequence[str], lines_run: set[int] | None = None
+    ) -> Feedback | None:
         """On the calls for which the original gives a plain value, and the same one each time."""
         before = await results_of(self.code, [*calls, *calls])
         again = before[len(calls) :]
         known = {c: v for c, v, w in zip(calls, before, again, strict=False) if v == w is not None}
+        if lines_run is not None:
+            await results_of(self.code, list(known), lines_run)
         for call, got in zip(known, await results_of(draft, list(known)), strict=False):
             if got != known[call]:
                 message = f"`{call[:300]}` gives {str(got or 'an error')[:200]}"
                 return fail("changed-behaviour", f"{message}, not {known[call]!s:.200}.", score=0.2)
         return None
 
-    async def _compare_output(self, draft: str) -> Feedback:
-        [before] = await run_steps([{"run": self.code, "stdin": self.stdin}])
+    async def _compare_output(self, draft: str, lines_run: set[int]) -> Feedback:
+        [before] = await run_steps([{"run": self.code, "stdin": self.stdin}], lines_run=lines_run)
         if "error" in before or not before["stdout"].strip():
             problem = before.get("error", "it prints nothing")
             return abstain("cannot-run", f"The original is no reference on this stdin: {problem}.")
@@ -155,10 +165,12 @@ def _other_output(before: Report, after: Report) -> str | None:
     return None
 
 
-async def results_of(code: str, calls: Sequence[str]) -> list[str | None]:
+async def results_of(
+    code: str, calls: Sequence[str], lines_run: set[int] | None = None
+) -> list[str | None]:
     """None for a call that fails, or gives no plain value. Those after a time-out are left out."""
     steps = [{"load": code}, *({"show": f"print(repr([{call}]))"} for call in calls)]
-    return list(map(_result, (await run_steps(steps))[1:])) if calls else []
+    return list(map(_result, (await run_steps(steps, lines_run=lines_run))[1:])) if calls else []
 
 
 def _result(report: Report) -> str | None:

@@ -36,7 +36,12 @@ def tests_critic(inputs: Inputs) -> Critic:
 
 
 async def run_tests(
-    code: str, tests: ast.Module | Sequence[Step], prompt: str = "", *, are_visible: bool = False
+    code: str,
+    tests: ast.Module | Sequence[Step],
+    prompt: str = "",
+    *,
+    are_visible: bool = False,
+    lines_run: set[int] | None = None,
 ) -> Feedback:
     """`prompt` is loaded first if it is the beginning of the program, with imports and helpers."""
     tree = parsed(prompt)
@@ -62,7 +67,8 @@ async def run_tests(
     steps = suite.steps
     if suite.for_pytest and has_pytest():
         steps = [{**suite.for_pytest, "loads": loads}]
-    verdict = _verdict(suite, [*loads, *steps], await run_steps([*loads, *steps]))
+    steps = [*loads, *steps]
+    verdict = _verdict(suite, steps, await run_steps(steps, lines_run=lines_run))
     if verdict.verdict != "pass":
         return verdict
     if not isinstance(tests, ast.Module):
