@@ -225,3 +225,14 @@ def test_a_capable_judge_is_told_that_an_average_counts_rows_again(server):
     hosted(server, [query], lambda asked: "no" if "more than once" in asked else "yes")
     run = redraft.refine("Mean?", task="sql", rounds=0, database=made(WORLD), **server.options)
     assert run.status == "failed"
+
+
+def test_two_samples_that_agree_on_what_the_judge_rejects_are_revised(server):
+    wrong, right = (
+        f"SELECT name FROM items ORDER BY price {end} LIMIT 1" for end in ("ASC", "DESC")
+    )
+    hosted(server, [wrong, wrong, right], lambda asked: "yes" if right in asked else "no")
+    run = redraft.refine(
+        "What is dearest?", task="sql", database="data/my shop#1.db", **server.options
+    )
+    assert (run.status, run.text) == ("passed", right)

@@ -55,13 +55,10 @@ class DraftLog:
             draft = self.drafts[-1] = await self._with_cut_judged(draft, loss)
         for feedback in draft.feedback:
             self.emit(Event("feedback", feedback=feedback))
-        if same := next(
-            (candidate for candidate in self.drafts[:-1] if _are_same(candidate, draft)), None
-        ):
+        if same := next((old for old in self.drafts[-2::-1] if _are_same(old, draft)), None):
             self.drafts[-1] = replace(draft, verdicts=same.verdicts, is_repeat=True)
             self.emit(Event("notice", text=f"The same as {self.label(same)}."))
-        else:
-            await self.judge(draft.number, opinions=opinions)
+        await self.judge(draft.number, opinions=opinions)
         self.emit(Event("checked", draft=self.drafts[-1].draft))
         return self.drafts[-1]
 

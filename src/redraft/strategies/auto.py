@@ -11,7 +11,10 @@ async def auto(run: ActiveRun) -> StopReason:
         run.tries_again = True
         await run.draft()
         return await repair(run)
-    reason = await agreement.poll(run) or await repair(run)
+    if not (reason := await agreement.poll(run)):
+        if run.reviser.mends_wrong_results:  # two samples that agree are no sign of being stuck
+            await run.revise(tidy=True)
+        reason = await repair(run)
     await agreement.judge_winner(run)
     return reason
 
