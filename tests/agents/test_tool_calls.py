@@ -220,3 +220,21 @@ def test_a_criterion_faults_only_the_guarded_call_and_a_mistyped_guard_is_named(
     assert [each.text for each in events if each.kind == "warning"] == [
         "--guard-tool cancle matches no tool that was offered."
     ]
+
+
+def test_a_call_does_not_pass_unseen_by_the_person_who_was_to_review():
+    options = {"tool_criterion": "names a city", "critic_model": Caller("Yes.")}
+    assert ask(Caller([GOOD]), **options).passed
+    assert ask(Caller([GOOD]), critic="human", store="runs.db", **options).status == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"), [("One moment.", True), ("I will look that up.", False)]
+)
+def test_words_beside_an_unjudged_call_are_held_to_the_rules(words, kept):
+    class Talker(Caller):
+        async def complete(self, request):
+            return Reply(words, tool_calls=(await super().complete(request)).tool_calls)
+
+    run = ask(Talker([GOOD]))
+    assert (run.text, made(run)) == (words * kept, [GOOD])

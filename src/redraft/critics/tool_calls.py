@@ -12,7 +12,7 @@ from typing import Any
 from redraft.core.calls import with_calls_shown
 from redraft.core.candidates import TOOL_CALLS
 from redraft.core.critic import Case, Critic, Inputs, Traits
-from redraft.core.feedback import PASS, Feedback, fail, worst_verdict
+from redraft.core.feedback import PASS, Feedback, abstain, fail, worst_verdict
 from redraft.critics.aspects import criterion, panel
 from redraft.critics.structure import json_critic
 from redraft.critics.tool_schemas import usable_part
@@ -98,6 +98,12 @@ def tool_criterion(typed: str, guarded: Sequence[str]) -> Callable[[Inputs], Cri
         return other_critic.with_traits(reads="calls", concerns=concerned)
 
     return for_calls
+
+
+def unreviewed() -> Critic:
+    """For a run that asks a person, who can answer only for words."""
+    verdict = abstain("unreviewed", "No person has approved this call: they review only words.")
+    return Critic("unreviewed", lambda _: verdict)
 
 
 def claims_no_call() -> Critic:

@@ -255,7 +255,7 @@ class ActiveRun:
             if last.review or last.defect or last.calls_tools or reason in _FINAL:
                 break
             reason = await self._after(await self._log.submit(last), strategy)
-        if last.calls_tools and last.status == "passed" and not self.plan.is_gated:
+        if last.calls_tools and not last.findings and not self.plan.is_gated:
             await self._judge_words_beside(last)
         return reason
 

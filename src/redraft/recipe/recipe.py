@@ -33,7 +33,13 @@ from redraft.core.settings import (
 )
 from redraft.critics.faithful.critic import CITING
 from redraft.critics.function import load_function, names_a_function
-from redraft.critics.tool_calls import call_required, claims_no_call, tool_calls, unmatched
+from redraft.critics.tool_calls import (
+    call_required,
+    claims_no_call,
+    tool_calls,
+    unmatched,
+    unreviewed,
+)
 from redraft.engine.execution import Context, execute
 from redraft.engine.listening import EventSender, until
 from redraft.engine.plan import Plan
@@ -298,6 +304,7 @@ class Recipe:
         for_calls = tuple(critic for critic in critics if critic.traits.reads != "text")
         if tools or "tools" not in settings.param:  # those in another shape cannot be checked
             for_calls = (tool_calls(tools or (), choice), *for_calls)
+        for_calls += (unreviewed(),) * self.asks_person
         critics = (*call_required(choice), *(c for c in critics if c.traits.reads != "calls"))
         schemas = [critic.traits.schema for critic in critics if critic.traits.schema is not None]
         databases = {name: database_at(inputs[name]).described for name in self.task.databases}
