@@ -172,6 +172,31 @@ def test_a_glossary_that_is_not_unicode_has_its_guess_named_and_takes_the_encodi
     assert 'in place of "błąd"' in done.stdout and "not Unicode" not in done.stderr
 
 
+def test_an_encoding_that_a_glossary_needs_harms_no_unicode_file(server):
+    Path("terms.csv").write_bytes("use,avoid\ncafé,coffee shop\n".encode("cp1252"))
+    Path("w.md").write_text("A — B. See the coffee shop.\n", encoding="utf-8")
+    hosted(server, [edit("coffee shop", "café", file="w.md")])
+    flags = "--require", "glossary=terms.csv", "--encoding", "cp1252", "--write", *server.flags
+    assert cli("edit", "w.md", *flags).returncode == 0
+    assert Path("w.md").read_text(encoding="utf-8") == "A — B. See the café.\n"
+
+
+def test_terms_under_no_heading_are_refused():
+    Path("terms.csv").write_text("use,avoid,\nsign in,login,log on\n")
+    done = cli("check", "docs", "--require", "glossary=terms.csv")
+    assert done.returncode == 2 and "Column 3 of terms.csv has no heading" in done.stderr
+
+
+def test_a_link_in_a_folder_is_named_and_keeps_its_rules_through_a_linked_project(tmp_path):
+    Path("docs/link.md").symlink_to("../src/x.txt")
+    Path("again").symlink_to(".")
+    Path("redraft.toml").write_text(
+        '[[paths]]\nglob = "docs/*.md"\nrequire = "excludes-word=simply"'
+    )
+    assert "docs/link.md is a link" in cli("check", "docs").stderr
+    assert cli("check", tmp_path / "again/docs/link.md").returncode == 1
+
+
 def test_a_guide_that_is_not_unicode_has_its_guess_named_and_takes_the_encoding(server):
     Path("pl.md").write_text("- Nie pisz: błąd.", encoding="cp1250")
     hosted(server, [], lambda _: ["yes"])
@@ -249,3 +274,9 @@ def test_a_file_that_no_glob_matches_is_still_checked_against_a_source(server):
     done = cli("check", "docs/a.md", "src", "--grounded-in", "Go.", "--json", *server.flags)
     files = [json.loads(line)["file"] for line in done.stdout.splitlines()]
     assert files == ["docs/a.md", "src/x.txt"]
+
+
+def test_a_binary_file_that_is_named_is_called_binary():
+    Path("logo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
+    done = cli("check", "logo.png", "--require", "max-words=5")
+    assert done.returncode == 2 and "logo.png is binary" in done.stderr

@@ -3,8 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
+from redraft.core.feedback import PASS, fail
 from redraft.papers.instructions.kinds import KINDS
 from redraft.papers.instructions.phrases import recognise
+from redraft.plugins import Critic
 
 from support import Script, cli, no_model, public_rows, text_of, verdicts
 
@@ -273,3 +275,36 @@ def test_a_change_of_form_drops_no_emoji_and_no_mark_that_has_a_partner(kind, ar
 def test_whatever_is_recognised_can_be_checked(pieces):
     for kind, arguments in recognise(" ".join(pieces)):
         assert KINDS[kind](**arguments).requirement
+
+
+@pytest.mark.parametrize(
+    ("prompt", "draft", "passes"),
+    [
+        ("Answer in at least 5 words.", "It's well-known, isn't it?", False),
+        ("Answer in fewer than 5 words.", "It's well-known, isn't it?", True),
+        ("Give exactly 2 bullet points.", "- Tea\n\n---", False),
+    ],
+)
+def test_a_rule_read_from_a_prompt_counts_as_people_do(prompt, draft, passes):
+    options = {"draft": draft, "rounds": 0, "model": Script("Yes.")}
+    run = redraft.refine(prompt, task="instructions", **options)
+    assert (run.drafts[0].feedback[0].verdict == "pass") == passes
+
+
+@pytest.mark.parametrize(
+    ("number", "passes"), [("twelve", True), ("forty", True), ("two", True), ("fifteen", False)]
+)
+def test_a_number_in_words_must_be_in_the_document(number, passes):
+    document = "The pool has 12 lanes and forty lockers."
+    run = redraft.check(f"The pool has {number} lanes.", critic="grounded", document=document)
+    assert run.passed == passes
+
+
+def test_a_factory_that_takes_nothing_may_be_given_as_a_critic():
+    def polite():
+        return Critic("polite", lambda case: PASS if "please" in case.text else fail("Say please."))
+
+    assert [redraft.check(text, critic=polite).passed for text in ("Go.", "Go, please.")] == [
+        False,
+        True,
+    ]

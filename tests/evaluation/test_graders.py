@@ -193,6 +193,8 @@ def score_of(answer, gold, grader="match"):
         ("5 million", "5", 0),
         ("It is 2.5 Million.", "2,500,000", 1),
         ("5 apples", "5", 1),
+        *[(answer, "5", 0) for answer in ("1,5", "–5", "It is 5k.", "10:5", "1 5")],
+        ("At 10:30 there were 1,005.", "1005", 1),
         ("5 of them", "5", 1),
     ],
 )

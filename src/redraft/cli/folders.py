@@ -24,6 +24,8 @@ def _in_folder(name: str, left_out: Collection[Path]) -> Iterator[str]:
     top = Path(name).resolve()
     for path in Tree([top], Path.cwd()).files_in(top):
         shown = os.path.normpath(Path(name, path.relative_to(top)))
+        if path.is_symlink():
+            terminal.note(f"{shown} is a link, and is left out unless you name it.")
         if path in left_out or path.is_symlink():
             continue
         with os_errors(f"Cannot read {shown}"), path.open("rb") as file:

@@ -100,7 +100,7 @@ def _marked(changes: list[Change]) -> Text:
         words = printable(part.rstrip())
         # The brackets keep the diff readable without colour.
         marked = {"same": words, "removed": f"[-{words}-]", "added": f"{{+{words}+}}"}[kind]
-        diff.append(marked, {"same": "dim", "removed": "red", "added": "green"}[kind])
+        diff.append(marked * bool(words), {"same": "dim", "removed": "red", "added": "green"}[kind])
         diff.append(printable(part[len(part.rstrip()) :]))
     return diff
 

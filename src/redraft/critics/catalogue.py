@@ -1,5 +1,6 @@
 """Makes critics from what the registry has under a name: a critic, a factory or a function."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,6 +29,14 @@ def named_critic(typed: str, setup: Setup) -> NamedCritic:
     if colon and "argument" not in _parameters(target):
         raise InputError(f'The critic "{name}" takes no argument. Give it as --critic {name}.')
     return _resolved(typed, target, {"argument": argument if colon else None, "setup": setup})
+
+
+def of_function(function: Callable[..., Any], name: str) -> NamedCritic:
+    """One that takes no draft can only be a factory."""
+    with contextlib.suppress(ValueError):  # some built-in functions have no signature
+        if not _parameters(function):
+            return _resolved(name, function, {})
+    return NamedCritic(function_factory(function, name), reads_any_input=takes_inputs(function))
 
 
 def _resolved(typed: str, target: Any, offered: dict[str, Any]) -> NamedCritic:

@@ -12,6 +12,7 @@ from redraft.formats.figures import as_written_in, figures_in
 from redraft.tasks.task import as_text
 
 _WORD = re.compile(r"[^\W\d_]+")
+_NUMBER_WORDS = re.compile(r"[a-z]+(?:-[a-z]+)?", re.IGNORECASE)
 
 
 @Needs(required=("document",))
@@ -38,7 +39,20 @@ def grounded(inputs: Inputs) -> Critic:
 def not_in(source: str, text: str) -> list[re.Match[str]]:
     """The numbers and names of `text` that `source` lacks."""
     invented = [found for found in figures_in(text) if not as_written_in(source, found)]
+    invented += [found for found in _NUMBER_WORDS.finditer(text) if _is_invented(found[0], source)]
     return invented + [found for found in _names(text) if _stem(found[0]) not in _words(source)]
+
+
+def _is_invented(words: str, source: str) -> bool:
+    """Whether they are a number that the source lacks. A one or a two is as often just counted."""
+    from text_to_num import text2num
+
+    try:
+        value = text2num(words.lower(), "en")
+    except ValueError:
+        return False
+    is_quoted = all(_stem(word) in _words(source) for word in _WORD.findall(words))
+    return value > 2 and not (is_quoted or as_written_in(source, figures_in(str(value))[0]))
 
 
 @functools.lru_cache(maxsize=16)

@@ -21,6 +21,7 @@ from redraft.tasks.files import Snapshot
 from redraft.tasks.task import as_text
 
 _COLUMNS = ("use", "avoid", "source")
+_ONE_SHEET = "Terms on its other sheets are not checked."
 _MOST_STATED = 30  # in the first prompt; a finding names any other
 MOST_PLACES = 1000
 _SHORTEST_IN_A_COMPOUND = 5
@@ -129,14 +130,14 @@ def _has_form(text: str, form: str) -> bool:
 
 def _read(file: Path, snapshot: Snapshot) -> tuple[dict[str, str], dict[str, str]]:
     """The term to use for each avoided term, and for each term of the source language."""
-    from redraft.tables.header import loosely
+    from redraft.tables.header import loosely, unnamed
     from redraft.tables.source import Source
     from redraft.tables.table import Table
 
     if file.is_file():
         limits.INPUT_BYTES.enforce(file.stat().st_size, str(file))
     guesses: list[str] = []
-    table = Table(Source(file, _COLUMNS, notify=guesses.append))
+    table = Table(Source(file, _COLUMNS, notify=guesses.append, for_other_sheets=_ONE_SHEET))
     if snapshot.encoding and not (table.source.encoding or "utf").startswith("utf"):
         table = Table(Source(file, _COLUMNS, snapshot.encoding))
     else:
@@ -148,6 +149,12 @@ def _read(file: Path, snapshot: Snapshot) -> tuple[dict[str, str], dict[str, str
             f'{file} needs the columns "use" and "avoid", or "source" and "use" '
             f"(it has: {', '.join(table.columns)})."
         )
+    for number in range(1, len(table.source.columns) + 1):
+        if unnamed(number) in table.columns:
+            raise InputError(
+                f"Column {number} of {file} has no heading. Give it one, or if it holds terms, put "
+                "them in one cell with ; between them."
+            )
     for row in table:
         used, bad, source = (as_text(row.get(named.get(name, ""))).strip() for name in _COLUMNS)
         used = re.sub(r"\s*[\n\t]\s*", " ", used)  # a cell may be wrapped

@@ -36,7 +36,7 @@ File = str | os.PathLike[str]
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".tex")
 _TO_PASS = "Change the files so that the checks pass."
 _TO_IMPROVE = "Make this as good as it can be, for its own reader and purpose."
-_TO_MAKE_A_FILE = "To make a new file, leave the old text empty. Change no file outside: {}."
+_TO_MAKE_A_FILE = "To make a new file, leave the old text empty. Change files only within: {}"
 _NO_NEW_FILE = "Make no new file."
 _ONLY_TO_READ = "These files are only to be read. They cannot be changed."
 

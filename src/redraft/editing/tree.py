@@ -69,7 +69,8 @@ class Tree:
 
 def names_within(root: Path, path: Path) -> set[str]:
     """As it was typed, and as links lead, so that a link frees no file from its rules."""
-    forms = Path(os.path.abspath(path)), path.resolve()  # noqa: PTH100 (it follows no link)
+    typed = Path(os.path.abspath(path))  # noqa: PTH100 (it follows no link)
+    forms = [path.resolve(), *(up.resolve() / typed.relative_to(up) for up in typed.parents)]
     return {form.relative_to(root).as_posix() for form in forms if form.is_relative_to(root)}
 
 

@@ -28,6 +28,10 @@ from redraft.sandbox.python import require_sandbox
 from redraft.tasks.task import as_text
 
 _TOKEN = r"-?\d+(?:[.,]\d+)*|\w+[+#]*|!=|[\p{Sm}^%]|(?<=[\w)] ?)[*/](?= ?[\d(])|(?<= )[-*/](?= )"
+# An answer that ends as in "> 5", "1,5", "10:30", "1 000", "2 1/2" or "5k".
+_MORE_THAN_A_NUMBER = re.compile(
+    r"[<>≤≥≠]\s*-?[\d.,]+\s*\Z|\d(?:(?:[: ]|,(?!\d{3}\b))\d[\d/]*|[kMB]\b)\D*\Z"
+)
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
@@ -62,8 +66,8 @@ def _normalised(text: str) -> tuple[list[str], list[str]]:
 async def _match(sample: Sample) -> Grades:
     async def matches(gold: str) -> bool:
         if re.fullmatch(r"\s*[-−]?[$€£]?(?!0\d)\d[\d,]*(?:\.\d+)?\s*", gold) or "\n####" in gold:
-            is_bound = re.search(r"[<>≤≥≠]\s*-?[\d.,]+\s*$", sample.answer)
-            return not is_bound and await same_number(_multiplied_out(sample.answer), gold)
+            is_plain = not _MORE_THAN_A_NUMBER.search(sample.answer[-200:])
+            return is_plain and await same_number(_multiplied_out(sample.answer), gold)
         return any(map(operator.eq, _normalised(sample.answer), _normalised(gold)))
 
     return {"score": any([await matches(gold) for gold in _references(sample)])}

@@ -12,7 +12,8 @@ from redraft.formats.markdown import blocks
 _ADDRESS = re.compile(
     r"""(?<=\]\()(?:[^\s()]|\([^\s()]*\))+ | (?<=\]:\ )\S+
       | (?:(?<=href=["'])|(?<=src=["']))[^"']+
-      | \b(?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]*_'`]""",
+      | (?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}(?::[\w./~-]*\w)?
+      | \b(?:[a-z][a-z\d+]{1,15}://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]*_'`]""",
     re.VERBOSE,
 )
 _HTML_CODE = re.compile(r"<(pre|code|kbd|samp)\b[^<>]*>(.{1,20000}?)</\1>", re.DOTALL | re.I)

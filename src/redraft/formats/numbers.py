@@ -27,6 +27,7 @@ _AMOUNT = re.compile(
     r"(?:[eE][-+]?\d{1,2}\b|(?<!/\d)(?<!/\d\d)/[1-9]\d{0,8}+(?![/\d]|\.\d))?",
     re.ASCII,
 )
+_MINUS = re.compile(r"\N{MINUS SIGN}|(?<!\S)\N{EN DASH}(?=\d)")
 _LATEX_COMMA = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f])(?=\d{3})")
 _NEEDS_EVALUATING = re.compile(r"\\(?:[dt]?frac|sqrt|times|cdot|div|pi)|\d\^\{?-?\d")
 _FORMULA = re.compile(r"\$+([^$\n]+)\$|\\[(\[](.+?)\\[)\]]")
@@ -56,7 +57,7 @@ def as_decimal(value: Fraction) -> str:
 
 def final_number(text: str) -> str | None:
     """The number that is marked as the answer, or else concluded with, as a plain decimal."""
-    text = _LATEX_COMMA.sub(",", text.replace("\N{MINUS SIGN}", "-").replace("\\$", ""))
+    text = _LATEX_COMMA.sub(",", _MINUS.sub("-", text).replace("\\$", ""))
     if marks := list(_FINAL.finditer(text)):
         line = text[marks[-1].end() :].lstrip().partition("\n")[0]
         line = _up_to_closing_brace(line) if marks[-1][0].endswith("{") else line

@@ -7,14 +7,13 @@ from typing import Any
 
 from redraft.core.critic import Critic, CriticFactory, Inputs, Setup, Tool
 from redraft.core.errors import InputError
-from redraft.core.settings import CriticChoice, Settings
+from redraft.core.settings import CriticChoice, Settings, name_of
 from redraft.critics import aspects, tool_calls
-from redraft.critics.catalogue import NamedCritic, named_critic
+from redraft.critics.catalogue import NamedCritic, named_critic, of_function
 from redraft.critics.command import command_factory
 from redraft.critics.cross_check import default_critic
 from redraft.critics.faithful import critic as faithful
 from redraft.critics.function import (
-    function_factory,
     is_a_function,
     load_function,
     names_a_function,
@@ -196,9 +195,9 @@ def _chosen(choice: CriticChoice, snapshot: Snapshot, setup: Setup) -> NamedCrit
         critic = choice
         return NamedCritic(lambda _: critic, reads_any_input=True)
     if not isinstance(choice, str):
-        return NamedCritic(function_factory(choice), reads_any_input=takes_inputs(choice))
+        return of_function(choice, name_of(choice))
     if not names_a_function(choice):
         return named_critic(choice, setup)
     function = load_function(choice, setup.folder)
     snapshot.read((setup.folder or Path()) / choice.rpartition(":")[0])  # so a job notices an edit
-    return NamedCritic(function_factory(function, choice), reads_any_input=takes_inputs(function))
+    return of_function(function, choice)

@@ -36,9 +36,8 @@ def read_workbook(source: Source) -> Iterator[Row]:
         return
     source.sheet = max(headers, key=lambda name: header.fitness(headers[name][1], source.needed)[0])
     if len(headers) > 1:
-        source.notify(
-            f'Reading the sheet "{source.sheet}" of {source.path}. For another, give --sheet.'
-        )
+        advice = source.for_other_sheets
+        source.notify(f'Reading the sheet "{source.sheet}" of {source.path}. {advice}')
     start, cells = headers[source.sheet]
     source.columns = header.column_names(cells, source.needed, str(source.path))
     shown = _shown_cells(source)

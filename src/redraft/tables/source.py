@@ -16,6 +16,7 @@ class Source:
     notify: Callable[[str], object] = lambda _: None
     columns: list[str] = field(default_factory=list)
     arrow_schema: Any = None
+    for_other_sheets: str = "For another, give --sheet."
 
 
 SourceAt = Callable[[Path, Sequence[str]], Source]

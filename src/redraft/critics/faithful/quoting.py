@@ -63,7 +63,8 @@ async def quoted_support(
         if not are_whole:
             shown = await in_thread(lambda: _evidence(sources, group, case.question, room))
         quoted = numbered_sources(shown, sources, are_excerpts=not are_whole)
-        texts, guidance = {"Request": case.question[-_REQUEST_CHARACTERS:]}, _GUIDANCE
+        request = "(the source itself)" if case.question in sources else case.question
+        texts, guidance = {"Request": request[-_REQUEST_CHARACTERS:]}, _GUIDANCE
         verdicts = _VERDICTS + ("miscited",) * case.must_cite
         guidance += _OF_CITATIONS * case.must_cite
         if group[0].field is not None:

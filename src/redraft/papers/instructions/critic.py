@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from redraft.core.calls import Request, assistant, user
 from redraft.core.critic import Case, Critic, Inputs, Needs, Question
 from redraft.core.errors import InputError, unknown
 from redraft.core.feedback import PASS, Feedback, abstain
 from redraft.core.model import Profile
+from redraft.critics import rules
 from redraft.critics.opinions import opinion_on
 from redraft.formats.counting import bullets, lines
 from redraft.judge.asking import answers
@@ -76,12 +77,26 @@ def instructions(inputs: Inputs) -> list[Critic]:
         }
         return await opinion_on(case, aspects)
 
-    rules = [_if_demanded(constraint(*found), prompt) for found in stated]
-    notice = f"Rules read from the prompt: {' '.join(rule.requirement or '' for rule in rules)}"
+    checks = [_if_demanded(_as_people_count(*found), prompt) for found in stated]
+    notice = f"Rules read from the prompt: {' '.join(rule.requirement or '' for rule in checks)}"
     in_words = Critic("requirements", judge, "opinion").with_traits(
-        notice=notice if rules else None
+        notice=notice if checks else None
     )
-    return [*rules, in_words]
+    return [*checks, in_words]
+
+
+def _as_people_count(kind: str, arguments: Any) -> Critic:
+    """IFEval takes "it's" for two words, and a line of dashes for a bullet."""
+    match arguments:
+        case {"num_words": count, "relation": "less than"}:
+            typed = f"max-words={max(count - 1, 0)}"
+        case {"num_words": count}:
+            typed = f"min-words={count}"
+        case {"num_bullets": count}:
+            typed = f"bullets={count}"
+        case _:
+            return constraint(kind, arguments)
+    return replace(cast(Critic, rules.rule(typed, None)({})), name=kind)
 
 
 def _if_demanded(rule: Critic, prompt: str) -> Critic:
