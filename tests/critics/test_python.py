@@ -378,3 +378,68 @@ def test_a_rewrite_keeps_all_that_the_original_did(draft, kind):
     assert (
         judge("code-speed", draft, code=ADULT + ONCE + TWICE, tests=tests).findings[0].kind == kind
     )
+
+
+CACHE = """class Cache:
+    def __init__(self, size):
+        self.size, self.held = size, {}
+    def get(self, key):
+        value = self.held.pop(key, None)
+        if value is not None:
+            self.held[key] = value
+        return value
+    def put(self, key, value):
+        self.held.pop(key, None)
+        self.held[key] = value
+        if len(self.held) > self.size:
+            del self.held[next(iter(self.held))]
+    @classmethod
+    def gap(cls, low, high):
+        return abs(high - low) / low
+"""
+OF_THE_CACHE = """import unittest
+class Tests(unittest.TestCase):
+    def setUp(self):
+        self.cache = Cache(2)
+    def test_it_forgets(self):
+        self.cache.put("a", 1)
+        self.cache.put("b", 2)
+        self.cache.put("c", 3)
+        self.assertIsNone(self.cache.get("a"))
+        assert self.cache.get("b") == 2
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("held", "entries", "passed"),
+        ("low", "start", "passed"),
+        ("len(self.held) > self.size", "self.size < len(self.held)", "passed"),
+        ("value = self.held.pop(key, None)", "value = self.held.get(key)", "failed"),
+        ("value is not None", "value", "failed"),
+        ("    @classmethod\n", "", "unverified"),
+        ("/ low", "/ high", "unverified"),
+        ("abs(", "round(", "unverified"),
+    ],
+)
+def test_a_class_is_compared_on_other_sequences_of_its_tests_steps(old, new, status):
+    inputs = {"code": CACHE, "tests": OF_THE_CACHE}
+    assert (
+        redraft.check(CACHE.replace(old, new), critic="same-behaviour", **inputs).status == status
+    )
+
+
+@pytest.mark.parametrize(
+    ("tests", "body"),
+    [
+        ("assert distinct([2, 2]) == [2]", "xs[:] = dict.fromkeys(xs); return xs"),
+        ("assert distinct(list(range(9)) * 2) == list(range(9))", "return sorted(set(xs))"),
+    ],
+)
+def test_arguments_are_watched_for_changes_and_varied_when_they_are_computed(tests, body):
+    inputs = {"code": "def distinct(xs): return list(dict.fromkeys(xs))", "tests": tests}
+    assert (
+        redraft.check(f"def distinct(xs): {body}", critic="same-behaviour", **inputs).status
+        == "failed"
+    )

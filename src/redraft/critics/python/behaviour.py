@@ -12,6 +12,7 @@ from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.critics.python.evidence import Example, examples_in, names_bound, reached
 from redraft.critics.python.generating import similar_calls, similar_inputs
+from redraft.critics.python.sequences import similar_sequences
 from redraft.critics.python.suite import given_tests
 from redraft.critics.python.syntax import (
     DEFINITIONS,
@@ -26,6 +27,17 @@ from redraft.formats.logs import shortened
 from redraft.sandbox.python import Report, run_steps
 from redraft.tasks.task import as_text
 
+_SECONDS_FOR_SEQUENCES = 2
+_OF_SEVERAL = """
+assert __import__("time").process_time() < {seconds}
+def _steps(self=lambda: None): {body}
+def _start_of(value):
+    if type(value) in (dict, set) and len(value) > 200:
+        return len(value)
+    return value[:200] if type(value) in (str, bytes, list, tuple) else value
+_plain = int, float, bool, str, bytes, list, tuple, dict, set, type(None)
+print([[_start_of(value) for value in _steps() if type(value) in _plain]])
+"""
 _TEXT_OR_FLOAT = re.compile(r"""(["'])(?:\\.|[^\\])*?\1|\d+\.\d+""")
 
 
@@ -61,7 +73,9 @@ class Original:
                 )
             if (feedback := await run_tests(draft, tests)).verdict != "pass":
                 return feedback
-            calls = similar_calls(self.examples, parse(self.code))
+            calls = similar_calls(self.examples, code := parse(self.code))
+            if not calls or any(isinstance(node, ast.ClassDef) for node in code.body):
+                calls += similar_sequences(tests)
             if fault := await self.difference(draft, calls, ran) or self._beyond_the_tests(draft):
                 return fault
         feedback = PASS if self.stdin is None else await self._compare_output(draft, ran)
@@ -97,15 +111,23 @@ class Original:
         self, draft: str, calls: Sequence[str], lines_run: set[int] | None = None
     ) -> Feedback | None:
         """On the calls for which the original gives a plain value, and the same one each time."""
-        before = await results_of(self.code, [*calls, *calls])
-        again = before[len(calls) :]
-        known = {c: v for c, v, w in zip(calls, before, again, strict=False) if v == w is not None}
+        doubled = [call for call in calls for _ in range(2)]
+        before = await results_of(self.code, doubled, seconds=_SECONDS_FOR_SEQUENCES)
+        twice = zip(calls, before[::2], before[1::2], strict=False)
+        known = {call: first for call, first, second in twice if first == second is not None}
         if lines_run is not None:
             await results_of(self.code, list(known), lines_run)
         for call, got in zip(known, await results_of(draft, list(known)), strict=False):
             if got != known[call]:
-                message = f"`{call[:300]}` gives {str(got or 'an error')[:200]}"
-                return fail("changed-behaviour", f"{message}, not {known[call]!s:.200}.", score=0.2)
+                from rapidfuzz.distance import Prefix
+
+                at = max(Prefix.similarity(got or "", known[call] or "") - 150, 0)
+                new, old = (
+                    "…" * bool(at) + str(v or "an error")[at : at + 200] for v in (got, known[call])
+                )
+                return fail(
+                    "changed-behaviour", f"`{call[:600]}` gives {new}, not {old}.", score=0.2
+                )
         return None
 
     async def _compare_output(self, draft: str, lines_run: set[int]) -> Feedback:
@@ -166,11 +188,23 @@ def _other_output(before: Report, after: Report) -> str | None:
 
 
 async def results_of(
-    code: str, calls: Sequence[str], lines_run: set[int] | None = None
+    code: str, calls: Sequence[str], lines_run: set[int] | None = None, seconds: int = 10**6
 ) -> list[str | None]:
-    """None for a call that fails, or gives no plain value. Those after a time-out are left out."""
-    steps = [{"load": code}, *({"show": f"print(repr([{call}]))"} for call in calls)]
+    """None for a call that fails, or gives no plain value. Those after a time-out are left out.
+
+    No call of several statements begins after `seconds`.
+    """
+    steps = [{"load": code}, *({"show": _showing(call, seconds)} for call in calls)]
     return list(map(_result, (await run_steps(steps, lines_run=lines_run))[1:])) if calls else []
+
+
+def _showing(call: str, seconds: int) -> str:
+    """Of several statements, it prints the value of each that gives a plain one."""
+    steps = parse(call).body
+    if len(steps) == 1 and isinstance(steps[0], ast.Expr):
+        return f"print(repr([{call}]))"
+    body = "; ".join("yield " * isinstance(step, ast.Expr) + ast.unparse(step) for step in steps)
+    return f"exec({_OF_SEVERAL.format(body=body, seconds=seconds)!r}, dict(globals()))"
 
 
 def _result(report: Report) -> str | None:
@@ -196,9 +230,9 @@ def same_behaviour(inputs: Inputs) -> Critic:
             return PASS  # nothing ran, but only names and comments differ
         return feedback
 
-    return Critic(
-        "same-behaviour", judge, requirement="Keep its input and output exactly the same."
-    )
+    requirement = "Keep its input and output exactly the same."
+    caveat = "It was compared only on your inputs, and on others like them."
+    return Critic("same-behaviour", judge, requirement=requirement).with_traits(caveat=caveat)
 
 
 def shape(code: str, *, with_parameters: bool = False) -> str:

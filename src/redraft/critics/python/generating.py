@@ -25,7 +25,7 @@ def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
     numbers = {*_SMALL, *(constant + step for constant in constants[:8] for step in (-1, 0, 1))}
     for example in generator.choices(examples, k=_VARIANTS) if examples else ():
         at = generator.randrange(len(example.arguments))
-        calls.append(_with(example, at, _varied(example.arguments[at], generator)))
+        calls.append(_with(example, at, varied(example.arguments[at], generator)))
     # A larger number than any test has could take for ever.
     largest = max(
         (a for example in examples for a in example.arguments if type(a) is int), default=0
@@ -34,6 +34,10 @@ def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
         for at, value in enumerate(example.arguments):
             taken = (n for n in sorted(numbers) if 1 < n <= largest + 2 and type(value) is int)
             calls += (_with(example, at, number) for number in taken)
+            if isinstance(value, list | dict | set):  # a caller may go on using it
+                written = [*map(repr, example.arguments)]
+                given, written[at] = written[at], "given"
+                calls.append(f"given = {given}; {example.function}({', '.join(written)}); given")
     return list(dict.fromkeys(calls))
 
 
@@ -61,7 +65,7 @@ def large_call(examples: Sequence[Example]) -> str | None:
     return _written(example, [_enlarged(argument, generator) for argument in example.arguments])
 
 
-def _varied(value: Any, generator: random.Random) -> Any:
+def varied(value: Any, generator: random.Random) -> Any:
     if isinstance(value, bool):
         return not value
     if isinstance(value, int | float):  # of the same sign
@@ -73,7 +77,7 @@ def _varied(value: Any, generator: random.Random) -> Any:
     if choice == "reverse":
         return value[::-1]
     if choice == "vary" and not isinstance(value, str):
-        items[at] = _varied(items[at], generator)
+        items[at] = varied(items[at], generator)
     elif choice == "drop":
         del items[at]
     else:

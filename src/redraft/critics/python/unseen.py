@@ -2,18 +2,21 @@
 
 import ast
 import copy
+from collections import Counter
 from collections.abc import Iterator
 
 from redraft.critics.python.syntax import DEFINITIONS, FUNCTIONS
 
 
 def unseen_change(original: ast.Module, draft: ast.Module, lines_run: set[int]) -> str | None:
-    """Says what it is. Names may change, so each piece is compared without them."""
-    kept = {_unnamed(node) for node in ast.walk(draft) if isinstance(node, ast.stmt | ast.expr)}
+    """Says what it is. A piece is kept if it is there as it was, or with its variables renamed."""
+    old, new = _forms(original), _forms(draft)
+    kept = Counter(form for forms in new.values() for form in set(forms))
     for piece in _untested(original, lines_run):
-        if _unnamed(piece) not in kept:
+        if not (found := [form for form in old[piece] if kept[form] > 0]):
             shown = ast.unparse(piece).partition("\n")[0][:80]
             return f"It changes `{shown}`, on line {piece.lineno}, which no test vouches for."
+        kept.subtract(set(found))
     functions = {node.name: node.args for node in draft.body if isinstance(node, FUNCTIONS)}
     for call in (node for node in ast.walk(draft) if isinstance(node, ast.Call)):
         if (taken := functions.get(name := ast.unparse(call.func))) and not taken.kwarg:
@@ -24,7 +27,7 @@ def unseen_change(original: ast.Module, draft: ast.Module, lines_run: set[int]) 
 
 
 def _untested(tree: ast.Module, lines_run: set[int]) -> Iterator[ast.stmt | ast.expr]:
-    """What never ran, with its condition; defaults; and values that only an importer would read."""
+    """What never ran, with its condition; defaults and decorators; values only for an importer."""
     read = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
     for node in tree.body:
         if isinstance(node, ast.Assign) and read.isdisjoint(map(ast.unparse, node.targets)):
@@ -35,6 +38,7 @@ def _untested(tree: ast.Module, lines_run: set[int]) -> Iterator[ast.stmt | ast.
         return 0 not in lines_run and lines_run.isdisjoint(lines)
 
     for part in ast.walk(tree):
+        yield from getattr(part, "decorator_list", ())
         if isinstance(part, ast.arguments):
             yield from filter(None, (*part.defaults, *part.kw_defaults))
         elif isinstance(part, ast.If) and never_ran(part.body[0]):
@@ -50,9 +54,20 @@ def _acts(statement: ast.stmt) -> bool:
     return not (is_text or is_inert or hasattr(statement, "body"))
 
 
-def _unnamed(node: ast.AST) -> str:
-    node = copy.deepcopy(node)
-    for name in ast.walk(node):
-        if isinstance(name, ast.Name):
-            name.id = ""
-    return ast.dump(node)
+def _forms(tree: ast.Module) -> dict[ast.AST, tuple[str, str]]:
+    """Each piece as it is written, and with the variables of each function numbered."""
+    numbered = copy.deepcopy(tree)
+    scopes = [node for node in ast.walk(numbered) if isinstance(node, (ast.Module, *FUNCTIONS))]
+    for scope in reversed(scopes):  # inner ones first, so that outer ones pass over their names
+        names = [node for node in ast.walk(scope) if isinstance(node, ast.Name)]
+        bound = [
+            node.arg
+            for node in ast.walk(getattr(scope, "args", ast.Pass()))
+            if isinstance(node, ast.arg)
+        ]
+        bound += (name.id for name in names if isinstance(name.ctx, ast.Store))
+        order = list(dict.fromkeys(name for name in bound if not name.startswith("#")))
+        for name in (name for name in names if name.id in order):
+            name.id = f"#{order.index(name.id)}{'g' * (scope is numbered)}"
+    pairs = zip(ast.walk(tree), ast.walk(numbered), strict=True)
+    return {a: (ast.dump(a), ast.dump(b)) for a, b in pairs if isinstance(a, ast.stmt | ast.expr)}
