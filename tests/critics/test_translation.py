@@ -15,7 +15,9 @@ from support import cli
 POSTS = "{count, plural, one {# post} other {# posts}}"
 POLISH = "{count, plural, one {# wpis} few {# wpisy} many {# wpisów} other {# wpisu}}"
 WHO = "{who, select, she {Her} other {Their}} post"
-PO = 'msgid ""\nmsgstr "Language: pl\\n"\n\nmsgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] "Plik"\nmsgstr[1] "%d pliki"\n'
+POLISH_RULE = "n==1 ? 0 : n%10>=2 && n%10<=4 && (n%100<10 || n%100>=20) ? 1 : 2"
+PO = f'msgid ""\nmsgstr "Language: pl\\n"\n"Plural-Forms: nplurals=3; plural={POLISH_RULE};"\n\n'
+PO += 'msgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] "Plik"\nmsgstr[1] "%d pliki"\n'
 
 
 def judged(original, text, rule="preserves=placeholders,keys"):
@@ -159,7 +161,6 @@ def test_a_plural_may_lose_any_form_but_the_one_that_every_language_has(kept, pa
     assert judged(original, {f"post_{kept}": "Wpisy"}).passed == passes
 
 
-POLISH_RULE = "n==1 ? 0 : n%10>=2 && n%10<=4 && (n%100<10 || n%100>=20) ? 1 : 2"
 FILES = f"""msgid ""
 msgstr "Plural-Forms: nplurals=3; plural={POLISH_RULE};\\n"
 
@@ -214,3 +215,43 @@ def test_a_message_keeps_the_placeholders_of_qt_php_and_laravel(slot):
     was = {"hello": f"Hello {slot} again"}
     assert judged(was, {"hello": f"Witaj {slot}"}).passed
     assert not judged(was, {"hello": "Witaj"}).passed
+
+
+RUSSIAN = (
+    "3; plural=n%10==1 && n%100!=11 ? 0 : n%10>=2 && n%10<=4 && (n%100<10 || n%100>=20) ? 1 : 2"
+)
+ARABIC = "6; plural=n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : n%100>=3 && n%100<=10 ? 3 : n%100>=11 ? 4 : 5"
+GERMAN = "2; plural=n != 1"
+
+
+def files(*forms):
+    translations = "".join(f'msgstr[{n}] "{form}"\n' for n, form in enumerate(forms))
+    return f'msgid "One file"\nmsgid_plural "%d files"\n{translations}'
+
+
+@pytest.mark.parametrize(
+    ("language", "rule", "entry", "passes"),
+    [
+        ("fr", "2; plural=n > 1", files("Un fichier", "%d fichiers"), True),
+        ("de", None, files("Eine Datei", "%d Dateien"), True),
+        ("pl", None, files("Plik", "%d pliki", "%d plików"), False),
+        ("pl", "3; plural=n", files("%d plik", "%d pliki", "%d plików"), False),
+        ("ru", RUSSIAN, files("%d файл", "%d файла", "%d файлов"), True),
+        ("ru", RUSSIAN, files("один файл", "%d файла", "%d файлов"), False),
+        ("ar", ARABIC, files("لا ملفات", "ملف", "ملفان", *["%d ملف"] * 3), True),
+        ("ar", ARABIC, files(*["ملف"] * 4, *["%d ملف"] * 2), False),
+        ("de", GERMAN, '#, c-format\nmsgid "%s has %c"\nmsgstr "%2$c hat %1$s"', True),
+        ("de", GERMAN, '#, python-format\nmsgid "%s has %d"\nmsgstr "%2$d hat %1$s"', False),
+        ("de", GERMAN, "msgid \"<a b='%s'>\"\nmsgstr \"<a b='%1$s'>\"", True),
+        ("ar", ARABIC, 'msgid "Page %u"\nmsgstr "صفحة %Iu"', True),
+        ("de", GERMAN, 'msgid "%b %e %Y"\nmsgstr "%d. %B %Y"', True),
+        ("de", GERMAN, 'msgid "Hi\\n"\nmsgstr "Hallo"', False),
+        ("de", GERMAN, 'msgid "Hi"\nmsgstr "a"\n\nmsgid "Hi"\nmsgstr "b"', False),
+        ("de", GERMAN, 'msgid "Hi"\n\nmsgid "Bye"\nmsgstr "b"', False),
+    ],
+)
+def test_a_po_file_passes_only_if_gettext_can_use_it(language, rule, entry, passes):
+    header = f"Plural-Forms: nplurals={rule};" if rule else f"Language: {language}"
+    text = f'msgid ""\nmsgstr "{header}\\n"\n\n{entry}\n'
+    run = redraft.check(text, require=["preserves=keys,placeholders", f"plurals={language}"])
+    assert run.passed == passes

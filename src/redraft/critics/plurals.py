@@ -12,7 +12,7 @@ from redraft.core.errors import InputError
 from redraft.core.feedback import Finding
 from redraft.critics.translation import MOST_FINDINGS, PLURAL_KEY, by_key, finding, unreadable
 from redraft.formats import icu
-from redraft.formats.catalogues import format_of, messages
+from redraft.formats.catalogues import format_of, messages, plural_header
 
 
 def plural_faults(
@@ -35,15 +35,13 @@ def plural_faults(
                 argument.branches, language, argument.kind, is_certain=is_certain
             )
             findings += [finding(f"{argument.name} {fault}", message) for fault in faults]
-    count = _in_po(language).num_plurals if form == "po" else 0
-    if count and (stated := re.search(r"Plural-Forms:\s*nplurals\s*=\s*(\d+)", text)):
-        if int(stated[1]) < min(count, len(categories(language))):
-            findings.append(finding(f'Its header needs nplurals={count} for "{language}".'))
-        else:  # it may have one more, for fractions
-            count = int(stated[1])
-    if count and any(message.sources[1:] for message in found) and _has_bad_rule(text, language):
-        findings.append(finding(f'Its header needs "Plural-Forms: {_in_po(language)}".'))
-    in_po = [f"msgstr[{number}]" for number in range(count)]
+    in_po = []
+    if any(message.sources[1:] for message in found):
+        count, chosen = plural_header(text) or (_in_po(language).num_plurals, None)
+        if chosen is not None and not _fits(chosen, language):
+            findings.append(finding(f'Its header needs "Plural-Forms: {_in_po(language)}".'))
+            count = _in_po(language).num_plurals
+        in_po = [f"msgstr[{number}]" for number in range(count)]
     before = (form and messages(original, form)) or ()
     originals = by_key(before, found)
     for key, forms in by_key(found, before).items():
@@ -53,7 +51,7 @@ def plural_faults(
             faults = _category_faults(suffixes, language, "plural", is_certain=False)
             findings += [finding(f"It {fault}", forms[-1]) for fault in faults]
         elif forms[0].sources[1:] and [entry.key[-1] for entry in forms] != in_po:
-            findings.append(finding(f'"{language}" has {count} plural forms.', forms[-1]))
+            findings.append(finding(f'"{language}" has {len(in_po)} plural forms.', forms[-1]))
     return findings[:MOST_FINDINGS]
 
 
@@ -92,18 +90,13 @@ def _in_po(language: str) -> Any:
     return get_plural(language.replace("-", "_"))
 
 
-def _has_bad_rule(text: str, language: str) -> bool:
-    """Whether its header gives one form to numbers that both gettext and CLDR tell apart."""
-    stated = re.search(r"Plural-Forms:.*?plural\s*=([^;\\]*)", re.sub(r'"\s*"', "", text[:8000]))
-    if not stated:
-        return False
+def _fits(chosen: list[int], language: str) -> bool:
+    """Whether a header's rule tells apart the numbers that both gettext and CLDR tell apart."""
     category = {n: name for name, numbers in categories(language).items() for n in numbers}
-    try:
-        own, usual = gettext.c2py(stated[1]), gettext.c2py(_in_po(language).plural_expr)
-        kinds = {(own(n), usual(n), category[n]) for n in range(1, 200)}
-    except (ValueError, ArithmeticError):
-        return True
-    return any(a[0] == b[0] and a[1] != b[1] and a[2] != b[2] for a in kinds for b in kinds)
+    usual = gettext.c2py(_in_po(language).plural_expr)
+    kinds = {(form, usual(n), category[n]) for n, form in enumerate(chosen) if n}
+    merges = (a[0] == b[0] and a[1] != b[1] and a[2] != b[2] for a in kinds for b in kinds)
+    return bool(kinds) and not any(merges)
 
 
 def language_of(text: str, name: str) -> str | None:

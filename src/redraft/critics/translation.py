@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from redraft.core.errors import InputError
 from redraft.core.feedback import Finding
 from redraft.formats import icu, placeholders
-from redraft.formats.catalogues import Message, format_of, messages
+from redraft.formats.catalogues import Message, format_of, messages, plural_header
 
 Key = tuple[str | int, ...]
 
 PLURAL_KEY = re.compile(rf"(?:\A|_)(?:{'|'.join(icu.CATEGORIES)})\Z")
 _LOCALE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z]{2,4})?")
+_COUNT = re.compile(r"%(?:\(\w+\))?'?[lz]{0,2}[diu]")
 MOST_FINDINGS = 200
 GONE = '"{}" is changed or gone. Keep it as it was.'
 
@@ -28,8 +29,9 @@ class Pair:
     is_message: bool = False
     is_icu: bool = False
     """Whether its catalogue is."""
-    singular: str | None = None
-    """Of the first form of a plural, which may have the placeholders of either."""
+    shortest: str | None = None
+    """For the form of a plural that is of one number: the source with the least that it needs."""
+    entry: Message | None = None
 
 
 def by_message(
@@ -42,15 +44,29 @@ def by_message(
         return [unreadable(form)]
     sources = by_key(before, after)
     is_icu = any(icu.HAS_ICU.search(message.value.text) for message in before)
+    _, chosen = (form == "po" and plural_header(text)) or (0, [])
     findings = [
         finding(fault, message)
         for key, forms in by_key(after, before).items()
         for message in forms
         if (originals := _sources_of(message, sources.get(key, []))) and originals[-1]
-        for singular in [originals[0] if originals[1:] and message.key[-1] == "msgstr[0]" else None]
-        for fault in faults(Pair(originals[-1], message.value.text, "", True, is_icu, singular))
+        for least in [_shortest(message, chosen)]
+        for fault in faults(
+            Pair(originals[-1], message.value.text, "", True, is_icu, least, message)
+        )
     ]
     return findings[:MOST_FINDINGS]
+
+
+def _shortest(message: Message, chosen: Sequence[int]) -> str | None:
+    """`chosen` has the form of each number. In Russian, the form for 1 is also that for 21."""
+    if not message.sources[1:]:
+        return None
+    numbers = [n for n, form in enumerate(chosen) if message.key[-1] == f"msgstr[{form}]"]
+    if len(numbers) == 1 and chosen.count(chosen[2]) == 1:  # a dual, as in Arabic, says it in words
+        return _COUNT.sub("", message.sources[0])
+    is_for_one = max(numbers, default=0) <= 1 and message.key[-1] == "msgstr[0]"
+    return message.sources[0] if is_for_one else None
 
 
 def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) -> list[Finding]:
@@ -58,6 +74,8 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
     if not form or (before := messages(original, form)) is None:
         if only_lost:
             return []
+        if form and text == original:
+            return [unreadable(form)]
         raise InputError("preserves=keys needs an original in JSON, YAML or PO that parses.")
     if (after := messages(text, form)) is None:
         return [unreadable(form)]
@@ -75,7 +93,8 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
                 findings.append(finding("The original has no such key.", message))
             elif not message.value.text.strip() and _has_letters(old[key][-1]):
                 findings.append(finding("It is empty.", message))
-        if len({message.key for message in entries}) < len(entries) > len(old.get(key, ())):
+        is_new = entries[0].sources or len(entries) > len(old.get(key, ()))
+        if is_new and len({message.key for message in entries}) < len(entries):
             findings.append(finding("This key is there twice.", entries[-1]))
     return findings[:MOST_FINDINGS]
 
@@ -90,6 +109,14 @@ def placeholder_faults(pair: Pair) -> Iterator[str]:
     if pair.is_message:
         possible = dict.fromkeys(placeholders.POSSIBLE.findall(pair.source))
         yield from (GONE.format(slot) for slot in possible if slot not in pair.text)
+    if pair.entry and pair.entry.sources and pair.text and _ends(pair.source) != _ends(pair.text):
+        yield "It must begin and end with \\n just where its msgid does."
+    if pair.is_message and placeholders.TIME.search(pair.source):
+        yield from ["It is no format of dates any more."] * ("%" not in pair.text)
+        return
+    is_for_python = bool(pair.entry and pair.entry.is_for_python)
+    if is_for_python and any(found["place"] for found in placeholders.PRINTF.finditer(pair.text)):
+        yield "Python has no numbered placeholders, such as %2$s. Keep the original's order."
     is_printf = pair.is_message and _forms(pair.source) and not _has_lone_percent(pair.source)
     if is_printf and _has_lone_percent(pair.text):
         yield "It has a lone %. Write a per cent sign as %%."
@@ -102,14 +129,19 @@ def placeholder_faults(pair: Pair) -> Iterator[str]:
             yield from _differences(*tags)
             return
     old, new = (_slots(side, has_tags=pair.is_message) for side in (pair.source, pair.text))
-    needed = old & _slots(pair.singular, has_tags=True) if pair.singular is not None else old
+    needed = old & _slots(pair.shortest, has_tags=True) if pair.shortest is not None else old
     printf = [slot for slot in needed - new if slot.startswith("%") and "$" in slot]
     if printf and sorted(_forms(pair.source)) == sorted(_forms(pair.text)):
-        yield "Its placeholders are in another order. Keep the order, or number them, as in %2$s."
+        way = "." if is_for_python else ", or number them, as in %2$s."
+        yield f"Its placeholders are in another order. Keep the order{way}"
     elif pair.is_message:
         yield from _differences(set(needed), set(new) - (set(old) - set(needed)))
     else:
         yield from (GONE.format(_as_written(slot)) for slot in needed - new)
+
+
+def _ends(message: str) -> tuple[bool, bool]:
+    return message.startswith("\n"), message.endswith("\n")
 
 
 def _nests(message: str, source: str) -> bool:
@@ -126,7 +158,7 @@ def _nests(message: str, source: str) -> bool:
 
 
 def _slots(message: str, *, has_tags: bool) -> Counter[str]:
-    tags = placeholders.TAG.findall(message) * has_tags
+    tags = placeholders.TAG.findall(re.sub(r"%\d+\$", "%", message)) * has_tags
     named = placeholders.named_slots(message)
     unnamed = (f"{{{position}}}" for position in range(named.count("{}")))
     named = [next(unnamed) if slot == "{}" else slot for slot in named]

@@ -1,6 +1,8 @@
 """The messages of a JSON, YAML or PO file, by key."""
 
+import contextlib
 import functools
+import gettext
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,10 +27,13 @@ class Message:
     """Empty for one that is no text."""
     sources: tuple[str, ...] = ()
     """In PO: what it translates, in the singular and the plural."""
+    is_for_python: bool = False
+    """In PO: whether it has the flag python-format."""
 
     @property
     def name(self) -> str:
-        return ".".join(str(part) for part in self.key if part not in ("", "msgstr"))[:80]
+        name = ".".join(str(part) for part in self.key if part not in ("", "msgstr"))
+        return name[:80].replace("\n", "\\n")
 
     @property
     def is_header(self) -> bool:
@@ -98,14 +103,35 @@ def _of_po(text: str) -> Iterator[Message]:
     """polib and Babel give no places."""
     if _PO_LINE.sub("", text).strip():
         raise ValueError("no PO")
-    fields: dict[str, str] = {}
+    fields, last, flags, end = dict[str, str](), "msgstr", "", 0
     for found in _PO_FIELD.finditer(text):
         value = Stretch.of(text, found.start(2) + 1, found.end(2) - 1, IN_DOUBLE_QUOTES)
-        if found[1] in ("msgctxt", "msgid") and "msgid" in fields:
-            fields = {}
-        fields[found[1]] = value.text
-        if found[1].startswith("msgstr"):
+        if found[1] in ("msgctxt", "msgid") and last != "msgctxt":
+            if not last.startswith("msgstr"):
+                raise ValueError("no msgstr")
+            fields, flags = {}, text[end : found.start()]
+        fields[found[1]], last, end = value.text, found[1], found.end()
+        if last.startswith("msgstr"):
             sources = tuple(fields[name] for name in ("msgid", "msgid_plural") if name in fields)
             if not sources:
                 raise ValueError("no msgid")
-            yield Message((fields.get("msgctxt", ""), sources[0], found[1]), value, sources)
+            key = (fields.get("msgctxt", ""), sources[0], last)
+            yield Message(key, value, sources, " python-format" in flags)
+    if not last.startswith("msgstr"):
+        raise ValueError("no msgstr")
+
+
+def plural_header(text: str) -> tuple[int, list[int]] | None:
+    """Of a PO file: its count of forms, and the form that each number under 200 takes.
+
+    None if it has no header, and no forms if its rule does not work.
+    """
+    headers = [entry.value.text for entry in messages(text, "po") or () if entry.is_header]
+    if not headers:
+        return None
+    stated = re.search(r"nplurals\s*=\s*(\d{1,3})[\s;]*(?:plural\s*=([^;\n]*))?", headers[0])
+    count, rule = (int(stated[1]), stated[2]) if stated else (2, "n != 1")  # gettext's default
+    with contextlib.suppress(ValueError, ArithmeticError):
+        forms = list(map(gettext.c2py(rule or ""), range(200)))
+        return count, forms if 0 <= min(forms) <= max(forms) < count else []
+    return count, []

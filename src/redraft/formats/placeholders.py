@@ -4,12 +4,14 @@ import re
 
 PRINTF = re.compile(
     r"%%|(?!(?<=\d)%[a-z]{2})%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"  # not "100%sure"
-    r"-?(?P<form>[+0#']?\d*(?:\.\d+)?(?:(?:ll|[hlz])?[diu]|l?f|[sr@]))"
+    r"[-I]?(?P<form>[+0#']?\d*(?:\.\d+)?(?:(?:ll|[hlz])?[diu]|l?f|[csrx@]))"
 )
 NAMED = re.compile(
     r"\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}|[$%]?\{[\w.]*(?:[:!][^{}\s]*)?\}|\$[A-Z_][A-Z\d_]+\$?"
     r"|\$t\([^()\n]*\)|\{ ?[$-][\w-]+ ?\}"
 )
+TIME = re.compile(r"%[-_]?[YHM]")
+"""Marks a format of dates, whose %d and %c are a language's own to choose."""
 POSSIBLE = re.compile(r"(?<![\w%])%L?[1-9](?![\w$]|\.\d)|(?<!\S)[$:][a-z]\w+\b(?!:)")
 """As Qt, PHP and Laravel have them. In another language the same signs may be plain text."""
 TAG = re.compile(r"</?[A-Za-z\d][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>")
