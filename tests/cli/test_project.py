@@ -280,3 +280,30 @@ def test_a_binary_file_that_is_named_is_called_binary():
     Path("logo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
     done = cli("check", "logo.png", "--require", "max-words=5")
     assert done.returncode == 2 and "logo.png is binary" in done.stderr
+
+
+def test_a_heading_that_another_file_links_to_keeps_its_anchor(server):
+    Path("site").mkdir()
+    Path("site/a.md").write_text("See [it](b.md#how-to-login).\n")
+    Path("site/b.md").write_text("## How to login\n\nText.\n")
+    hosted(server, [edit("How to login", "How to sign in", file="site/b.md")])
+    rules = "--require", "excludes-word=login", "--require", "preserves=links"
+    done = cli("edit", "site", *rules, "--write", *server.flags)
+    assert done.returncode == 1 and "#how-to-login, which is gone" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("declared", ["ISO-8859-1", "UTF-8"])
+def test_a_po_file_is_written_in_the_encoding_that_it_declares(server, declared):
+    header = 'msgid ""\nmsgstr ""\n"Content-Type: text/plain; charset=ISO-8859-1\\n"\n'
+    Path("de.po").write_text(f'{header}\nmsgid "Bye"\nmsgstr "Later"\n')
+    changes = {"Later": "Tschüss", "ISO-8859-1": declared}
+    hosted(server, ["".join(edit(old, new, file="de.po") for old, new in changes.items())])
+    assert redraft.edit(["de.po"], require="excludes=Later", write=True, **server.options).passed
+    assert "Tschüss" in Path("de.po").read_text(encoding=declared)
+
+
+def test_an_edit_finds_its_words_in_either_form_of_unicode(server):
+    Path("n.md").write_text("cafe\u0301 one\n\nLe café two\n", encoding="utf-8")
+    hosted(server, ['<edit line="1"><old>café</old><new>bistro</new></edit>'])
+    cli("edit", "n.md", "--require", "contains=bistro", "--write", *server.flags)
+    assert Path("n.md").read_text(encoding="utf-8") == "bistro one\n\nLe café two\n"

@@ -167,6 +167,10 @@ LINKED = "See the [login page] and [help](#login-help).\n\n## Login help\n\n[log
         ("links", "[a][x]\n\n[x]: /a", "[a][y]\n\n[x]: /a", False),
         ("links", "[a](http://a.com)", "[a] (http://a.com)", False),
         ("links", '<img src="a.png">', '<img src="b.png">', False),
+        ("code", ".. code:: sh\n\n   make a\n\nDone.", ".. code:: sh\n\n   make b\n\nDone.", False),
+        ("code", "Run::\n\n  make a\n\nDone.", "Type::\n\n  make a\n\nThat is all.", True),
+        ("code", ".. note::\n\n   Go on.", ".. note::\n\n   Continue.", True),
+        ("code", "[source,sh]\n----\nmake a\n----", "[source,sh]\n----\nmake b\n----", False),
         ("links", "Use ftp://a.org/x.", "Use ftp://a.org/y.", False),
         ("links", "Write to a@b.com.", "Write to help@b.com.", False),
         ("links", "Write to a@b.com.", "Mail a@b.com, please.", True),
@@ -215,7 +219,9 @@ def test_a_glossary_swaps_no_word_that_a_link_or_a_name_depends_on(tmp_path):
     ("stated", "forms", "passes"), [(4, 4, True), (2, 3, False), (4, 3, False)]
 )
 def test_a_po_files_plurals_follow_its_header(stated, forms, passes):
-    text = f'msgid ""\nmsgstr "Plural-Forms: nplurals={stated};"\n\nmsgid "a"\nmsgid_plural "as"\n'
+    rule = "n==1 ? 0 : n%10>=2 && n%10<=4 && (n%100<10 || n%100>=20) ? 1 : 2"
+    text = f'msgid ""\nmsgstr "Plural-Forms: nplurals={stated}; plural={rule};"\n\n'
+    text += 'msgid "a"\nmsgid_plural "as"\n'
     text += "".join(f'msgstr[{each}] "x"\n' for each in range(forms))
     assert redraft.check(text, require="plurals=pl").passed is passes
 

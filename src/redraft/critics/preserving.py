@@ -61,7 +61,7 @@ def preserves(value: str) -> Critic:
         findings = [translation.finding(translation.GONE.format(item)) for item in shown]
         others: list[Finding] = []
         if "links" in kinds:
-            others += map(translation.finding, misled_links(original, text))
+            others += map(translation.finding, misled_links(original, text, name, case.files))
         if set(kinds) & set(_OF_MESSAGES):
             others += translation.key_faults(original, text, name, only_lost="keys" not in kinds)
         if "placeholders" in kinds:

@@ -15,7 +15,7 @@ from redraft.core.secrets import is_private
 from redraft.editing.scoring import is_a_test
 from redraft.editing.tree import Tree
 from redraft.revise.brief import EditError
-from redraft.tasks.files import decoded
+from redraft.tasks.files import declared_in, decoded
 
 _LEFT_OUT = "is binary or a link, and is left out."
 _MARKS = {
@@ -36,9 +36,11 @@ class File:
     notice: str | None = None
 
     def encoded(self, text: str) -> bytes:
-        """A model may repeat the byte order mark."""
+        """A model may repeat the byte order mark, or have a PO file declare another encoding."""
         is_repeated = text.startswith("\ufeff") and not self.text.startswith("\ufeff")
-        return self.mark + text[is_repeated:].encode(self.encoding)
+        is_same = self.mark or declared_in(text) == declared_in(self.text)
+        encoding = self.encoding if is_same else declared_in(text) or "utf-8"
+        return self.mark + text[is_repeated:].encode(encoding)
 
 
 class Workspace:

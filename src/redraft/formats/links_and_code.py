@@ -3,7 +3,8 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
@@ -17,6 +18,10 @@ _ADDRESS = re.compile(
     re.VERBOSE,
 )
 _HTML_CODE = re.compile(r"<(pre|code|kbd|samp)\b[^<>]*>(.{1,20000}?)</\1>", re.DOTALL | re.I)
+_DIRECTIVE_CODE = re.compile(  # reStructuredText
+    r"^( *+)(?:\.\. (?:code|code-block|sourcecode)::.*|(?!\.\. ).*::)\n((?:\n*+\1 .*\n?)++)", re.M
+)
+_ASCIIDOC_CODE = re.compile(r"^\[source\b.*\n(-{4,})\n((?s:.{1,20000}?))\n\1$", re.MULTILINE)
 _NAMED_ANCHOR = re.compile(r"""(?:\s(?:id|name)=["']|\{#)([^"'}\s]+)""")
 
 
@@ -37,7 +42,8 @@ def code(text: str) -> Iterator[str]:
             yield from [f"```{token.info}\n{content}"] * bool(token.info)
         elif token.type == "code_inline":
             yield f"`{token.content}`"
-    yield from (match[2] for match in _HTML_CODE.finditer(text))
+    for pattern in (_HTML_CODE, _DIRECTIVE_CODE, _ASCIIDOC_CODE):
+        yield from (match[2].strip("\n") for match in pattern.finditer(text))
 
 
 def links(text: str) -> Counter[str]:
@@ -61,14 +67,25 @@ def _labelled(text: str) -> Iterator[tuple[str, str]]:
             yield token.content, token.attrs["src"]
 
 
-def misled_links(original: str, text: str) -> Iterator[str]:
-    """What is wrong with links whose addresses are all still there."""
+def misled_links(original: str, text: str, name: str, files: Mapping[str, str]) -> Iterator[str]:
+    """What is wrong with links whose addresses are all still there. `files` may link to it."""
     before, after = set(_labelled(original)), set(_labelled(text))
     for label, address in sorted(before - after):
         if any(words == label for words, _ in after - before):
             yield f'The link "{label}" led to {address}. Keep that.'
-    for name in sorted(linked_anchors(original) & _anchors(original) - _anchors(text)):
-        yield f'A link leads to #{name}, which is gone. Put <a id="{name}"></a> above its heading.'
+    if lost := _anchors(original) - _anchors(text):
+        for to in sorted(lost & {*linked_anchors(original), *_anchors_wanted_of(name, files)}):
+            yield f'A link leads to #{to}, which is gone. Put <a id="{to}"></a> above its heading.'
+
+
+def _anchors_wanted_of(name: str, files: Mapping[str, str]) -> Iterator[str]:
+    """By the file's stem alone, since a site's builder may change folders and suffixes."""
+    wanted = PurePath(name)
+    for text in (text for text in files.values() if "#" in text):
+        for address in _ADDRESS.findall(text):
+            path, _, anchor = unquote(address).partition("#")
+            if path and PurePath(path).stem in (wanted.stem, wanted.parent.name):
+                yield anchor
 
 
 def linked_anchors(text: str) -> set[str]:

@@ -1,6 +1,7 @@
 """Finds the places in a text that a model has quoted."""
 
 import re
+import unicodedata
 
 from redraft.formats.spans import Span
 
@@ -18,7 +19,8 @@ def exact_places(quote: str, text: str, within: Span | None = None) -> list[Span
     """Wherever the text has these characters, other than inside a longer word or number."""
     lines = (re.escape(line.rstrip(" \t\r")) for line in quote.split("\n")[:-1])
     pattern = r"[ \t]*\r?\n".join([*lines, re.escape(quote.rpartition("\n")[2])])
-    return _places(pattern, text, within)
+    forms = dict.fromkeys(unicodedata.normalize(form, pattern) for form in ("NFC", "NFD"))
+    return _places("|".join({pattern: None, **forms}) if pattern else "", text, within)
 
 
 def loose_places(quote: str, text: str, within: Span | None = None) -> list[Span]:

@@ -1,6 +1,7 @@
 """Reads the text files that users name."""
 
 import codecs
+import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from redraft.core import limits
 from redraft.core.errors import InputError, os_errors
 
 _SAMPLE_BYTES = 2**22
+_PO_CHARSET = re.compile(
+    r'(?:\s*+#.*)*+\s*msgid ""\s+msgstr "".*(?:\n".*)*?\n"Content-Type:.*charset=([\w-]+)'
+)
 _REMEDY = "Save it as UTF-8, or give --encoding."
 
 
@@ -52,8 +56,18 @@ def is_plainly_unicode(data: bytes) -> bool:
     return is_utf_8 and not data.isascii() and b"\0" not in data
 
 
+def declared_in(text: str) -> str | None:
+    """The encoding that a PO file's header names, unless that is Unicode or a placeholder."""
+    found = _PO_CHARSET.match(text)
+    with contextlib.suppress(LookupError):
+        name = codecs.lookup(found[1]).name if found else "ascii"
+        return None if name.startswith(("utf", "ascii")) else name
+    return None
+
+
 def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
     """`encoding` may be meant for another file, so it does not overrule one that is Unicode."""
+    encoding = encoding or declared_in(data[:_SAMPLE_BYTES].decode("latin-1"))
     used = encoding if encoding and not is_plainly_unicode(data) else encoding_of(data)
     try:
         b"a".decode(encoding or used, "ignore")  # a mistyped name is refused either way
