@@ -1,5 +1,6 @@
 """A run has one owner at a time, however many processes want it and however they end."""
 
+import contextlib
 import random
 import re
 import sqlite3
@@ -50,7 +51,7 @@ def test_no_review_is_lost_and_no_call_is_paid_twice_under_kills(server):
         return subprocess.Popen([sys.executable, "-c", WORKER, server.url, role])
 
     def passed():
-        with sqlite3.connect("default.db") as store:
+        with contextlib.closing(sqlite3.connect("default.db")) as store:
             return store.execute("SELECT count(*) FROM runs WHERE answer = '3 notes heeded'"
                                  " AND result LIKE '%\"status\": \"passed\"%'").fetchone()[0]  # fmt: skip
 
@@ -89,7 +90,7 @@ def test_two_threads_that_resume_one_run_make_one_call():
     run, notices = refiners[0].run("Go."), []
     with ThreadPoolExecutor() as pool:
         first = pool.submit(refiners[0].review, run.id, feedback="Again.")
-        with sqlite3.connect("default.db") as store:
+        with contextlib.closing(sqlite3.connect("default.db")) as store:
             wait_until(
                 lambda: store.execute("SELECT status FROM runs").fetchall() == [("running",)]
             )
