@@ -149,6 +149,9 @@ def against_bare(run, task, out):
     evaluation = run(task, folder, task=task, **arms, **options, **grader_for(task))
     if task in BY_PREFERENCE:
         blind.write_pairs(evaluation, arm, out, f"{task}-bare", baseline="bare")
+    else:
+        gain = difference(scores(evaluation, arm), scores(evaluation, "direct"))
+        print(f"{arm} over direct: {points(gain)}")
 
 
 def escalation(run, task, model):
