@@ -443,3 +443,32 @@ def test_arguments_are_watched_for_changes_and_varied_when_they_are_computed(tes
         redraft.check(f"def distinct(xs): {body}", critic="same-behaviour", **inputs).status
         == "failed"
     )
+
+
+STEPS = "def f(n):\n    steps = 0\n    while n != 1:\n        n, steps = n - 1, steps + 1\n    return steps"
+
+
+@pytest.mark.parametrize(
+    ("code", "draft", "test", "status"),
+    [
+        ("return sum(range(x))", "return x * (x - 1) // 2", "f(5) == 10", "failed"),
+        ("return sum(range(x))", "return max(x, 0) * (x - 1) // 2", "f(5) == 10", "passed"),
+        ("assert x > 0; return sum(range(x))", "return x * (x - 1) // 2", "f(5) == 10", "passed"),
+        ("return sorted(x)[-1]", "return max(0, *x)", "f([3, 1]) == 3", "failed"),
+        ("return sum(x) / (len(x) or 1)", "return sum(x) / len(x)", "f([3, 1]) == 2", "failed"),
+        ("return x.get('a', 9)", "return x.get('a') or 9", "f({'a': 2}) == 2", "failed"),
+        ("return len(x.split())", "return x.count(' ') + 1", "f('a b') == 2", "failed"),
+        ("return x.isalnum()", "return x.isalpha()", "f('ab')", "failed"),
+        ("return len(x)", "return sum(1 for _ in x)", "f({(1, 2), (3, 4)}) == 2", "passed"),
+    ],
+)
+def test_a_rewrite_is_compared_on_empty_zero_and_negative_arguments(code, draft, test, status):
+    inputs = {"code": f"def f(x): {code}", "tests": f"assert {test}"}
+    assert redraft.check(f"def f(x): {draft}", critic="same-behaviour", **inputs).status == status
+
+
+def test_an_argument_on_which_the_original_never_ends_is_left_out():
+    inputs = {"code": STEPS, "tests": "assert f(5) == 4", "critic": "same-behaviour"}
+    assert redraft.check("def f(n): return n - 1", **inputs).passed
+    [finding] = redraft.check("def f(n): return n - 1 or 1", **inputs).findings
+    assert finding.message == "`f(1)` gives 1, not 0."

@@ -9,9 +9,10 @@ import contextlib
 import io
 import json
 import os
+import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
@@ -186,6 +187,20 @@ def _noting_lines(lines: set[int]) -> Any:
     return trace
 
 
+@contextlib.contextmanager
+def _interrupted_after(seconds: float) -> Iterator[None]:
+    """Of processor time. WASI has no timers, so there only the whole job's limit holds."""
+    if not seconds or sys.platform == "wasi":
+        yield
+        return
+    signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
 def _perform(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
     def load() -> None:
         exec(compile(step["load"], step.get("file", _DRAFT), "exec"), space)
@@ -194,7 +209,8 @@ def _perform(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
         _main(compile(step["run"], _DRAFT, "exec"), "__main__")
 
     def show() -> None:
-        exec(compile(step["show"] + "\n", "<test>", "single"), space)
+        with _interrupted_after(step.get("most_seconds", 0)):
+            exec(compile(step["show"] + "\n", "<test>", "single"), space)
 
     space.update(_FOR_TESTS)
     if "time" in step:

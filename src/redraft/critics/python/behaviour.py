@@ -11,7 +11,7 @@ from itertools import zip_longest
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.critics.python.evidence import Example, examples_in, names_bound, reached
-from redraft.critics.python.generating import similar_calls, similar_inputs
+from redraft.critics.python.generating import edge_calls, similar_calls, similar_inputs
 from redraft.critics.python.sequences import similar_sequences
 from redraft.critics.python.suite import given_tests
 from redraft.critics.python.syntax import (
@@ -28,6 +28,7 @@ from redraft.sandbox.python import Report, run_steps
 from redraft.tasks.task import as_text
 
 _SECONDS_FOR_SEQUENCES = 2
+_SECONDS_FOR_AN_EDGE = 0.05
 _OF_SEVERAL = """
 assert __import__("time").process_time() < {seconds}
 def _steps(self=lambda: None): {body}
@@ -76,7 +77,11 @@ class Original:
             calls = similar_calls(self.examples, code := parse(self.code))
             if not calls or any(isinstance(node, ast.ClassDef) for node in code.body):
                 calls += similar_sequences(tests)
-            if fault := await self.difference(draft, calls, ran) or self._beyond_the_tests(draft):
+            if fault := (
+                await self.difference(draft, calls, ran)
+                or await self.difference(draft, await self._quick(edge_calls(self.examples)))
+                or self._beyond_the_tests(draft)
+            ):
                 return fault
         feedback = PASS if self.stdin is None else await self._compare_output(draft, ran)
         is_due = self.tests and feedback.verdict == "pass"
@@ -106,6 +111,12 @@ class Original:
             for example in examples_in(given_tests(self.tests))
             if example.function in defined and example.arguments
         ]
+
+    async def _quick(self, calls: Sequence[str]) -> list[str]:
+        """Those that the original answers at once. It may loop on an input that it never gets."""
+        steps = [{"show": call, "most_seconds": _SECONDS_FOR_AN_EDGE} for call in calls]
+        reports = (await run_steps([{"load": self.code}, *steps]))[1:] if calls else []
+        return [call for call, one in zip(calls, reports, strict=False) if "error" not in one]
 
     async def difference(
         self, draft: str, calls: Sequence[str], lines_run: set[int] | None = None

@@ -11,6 +11,7 @@ from redraft.critics.python.evidence import Example
 _VARIANTS = 24
 _SMALL = (2, 3, 4, 8, 9, 10, 25)
 _LARGE = 2000
+_OTHER_CHARACTERS = " _7é-\n"
 
 
 def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
@@ -39,6 +40,36 @@ def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
                 given, written[at] = written[at], "given"
                 calls.append(f"given = {given}; {example.function}({', '.join(written)}); given")
     return list(dict.fromkeys(calls))
+
+
+def edge_calls(examples: Sequence[Example]) -> list[str]:
+    """Each has one argument of a kind that tests often leave out, such as empty or negative."""
+    fullest = sorted(examples, key=lambda example: len(repr(example.arguments)))
+    calls = (
+        _with(example, at, edge)
+        for example in {example.function: example for example in fullest}.values()
+        for at, value in enumerate(example.arguments)
+        for edge in _edges(value)
+    )
+    return list(dict.fromkeys(calls))
+
+
+def _edges(value: Any) -> list[Any]:
+    if type(value) in (int, float):
+        return [*map(type(value), (0, 1, -1, -2)), -value]
+    if isinstance(value, str):
+        inserted = (f"{value[:1]}{character}{value[1:]}" for character in _OTHER_CHARACTERS)
+        return ["", value[:1], value.swapcase(), f" {value} ", *inserted]
+    if isinstance(value, dict):
+        changed = (dict(zip(value, items, strict=False)) for items in _edges([*value.values()]))
+        return list(changed)
+    if not isinstance(value, list | tuple | set) or not value:
+        return []
+    items = sorted(value, key=repr) if isinstance(value, set) else list(value)
+    found = [[], items[:1], *([edge, *items[1:]] for edge in _edges(items[0]))]
+    if all(type(item) in (int, float) for item in items):
+        found.append([-item for item in items])
+    return [_like(value, edge) for edge in found]
 
 
 def _with(example: Example, at: int, value: Any) -> str:
