@@ -210,7 +210,7 @@ def test_a_message_that_was_left_untranslated_in_a_po_file_is_empty():
     assert not judged(was, was).passed and judged(was, was.replace('""', '"Zapisz"')).passed
 
 
-@pytest.mark.parametrize("slot", ["%1", "%L1", "$name", ":name"])
+@pytest.mark.parametrize("slot", ["%1", "%L1", "$name", ":name", "$1", "@:app.name"])
 def test_a_message_keeps_the_placeholders_of_qt_php_and_laravel(slot):
     was = {"hello": f"Hello {slot} again"}
     assert judged(was, {"hello": f"Witaj {slot}"}).passed
@@ -255,3 +255,23 @@ def test_a_po_file_passes_only_if_gettext_can_use_it(language, rule, entry, pass
     text = f'msgid ""\nmsgstr "{header}\\n"\n\n{entry}\n'
     run = redraft.check(text, require=["preserves=keys,placeholders", f"plurals={language}"])
     assert run.passed == passes
+
+
+def test_prices_are_no_placeholders():
+    assert judged({"a": "From $5 to $1.50"}, {"a": "Von 5 $ auf 1,50 $"}).passed
+
+
+SAVE = 'msgid "Save"\nmsgstr "Zapisz"\n'
+
+
+@pytest.mark.parametrize(
+    ("original", "text"),
+    [
+        (SAVE, SAVE + 'msgid "Open\nmsgstr ""\n'),
+        (SAVE, SAVE + 'msgid "Open"\n'),
+        ('{"a": "Hi"}', '{\n"a": "Hej"\n"b": 1}'),
+        ("en:\n  a: Hi\n", "pl:\n  a: Hej\n  b: c: d\n"),
+    ],
+)
+def test_a_catalogue_that_does_not_parse_is_told_the_line(original, text):
+    assert "line 3" in judged(original, text).findings[0].message

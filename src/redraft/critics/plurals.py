@@ -21,7 +21,7 @@ def plural_faults(
     """A language that is only inferred forbids no category."""
     form = format_of(text, name)
     if (found := messages(text, form) if form else ()) is None:
-        return [unreadable(form or "")] * is_certain
+        return [unreadable(text, form or "")] * is_certain
     findings = []
     for message in found if form else [None]:
         value = message.value.text if message else text

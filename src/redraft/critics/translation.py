@@ -9,7 +9,13 @@ from dataclasses import dataclass
 from redraft.core.errors import InputError
 from redraft.core.feedback import Finding
 from redraft.formats import icu, placeholders
-from redraft.formats.catalogues import Message, format_of, messages, plural_header
+from redraft.formats.catalogues import (
+    Message,
+    format_of,
+    messages,
+    messages_or_fault,
+    plural_header,
+)
 
 Key = tuple[str | int, ...]
 
@@ -41,7 +47,7 @@ def by_message(
     if not (form := format_of(original, name)) or (before := messages(original, form)) is None:
         return [finding(fault) for fault in faults(Pair(original, text, name))][:MOST_FINDINGS]
     if (after := messages(text, form)) is None:
-        return [unreadable(form)]
+        return [unreadable(text, form)]
     sources = by_key(before, after)
     is_icu = any(icu.HAS_ICU.search(message.value.text) for message in before)
     _, chosen = (form == "po" and plural_header(text)) or (0, [])
@@ -75,10 +81,10 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
         if only_lost:
             return []
         if form and text == original:
-            return [unreadable(form)]
+            return [unreadable(text, form)]
         raise InputError("preserves=keys needs an original in JSON, YAML or PO that parses.")
     if (after := messages(text, form)) is None:
-        return [unreadable(form)]
+        return [unreadable(text, form)]
     old, new = by_key(before, after), by_key(after, before)
     gone = [forms[0] for key, forms in old.items() if key not in new]
     for key, forms in old.items():
@@ -107,7 +113,7 @@ def placeholder_faults(pair: Pair) -> Iterator[str]:
     if pair.is_message and _nests(pair.source, pair.source) and not _nests(pair.text, pair.source):
         yield "Its tags or braces no longer open and close in pairs."
     if pair.is_message:
-        possible = dict.fromkeys(placeholders.POSSIBLE.findall(pair.source))
+        possible = dict.fromkeys(placeholders.possible_slots(pair.source))
         yield from (GONE.format(slot) for slot in possible if slot not in pair.text)
     if pair.entry and pair.entry.sources and pair.text and _ends(pair.source) != _ends(pair.text):
         yield "It must begin and end with \\n just where its msgid does."
@@ -263,6 +269,6 @@ def finding(fault: str, message: Message | None = None) -> Finding:
     return Finding(kind="not-preserved", message=where + fault, span=span)
 
 
-def unreadable(form: str) -> Finding:
-    advice = "Give the file alone, with nothing around it."
-    return finding(f"It does not parse as {form.upper()}. {advice}")
+def unreadable(text: str, form: str) -> Finding:
+    fault = f"It does not parse as {form.upper()} ({messages_or_fault(text, form)})."
+    return finding(f"{fault} Give the file alone, with nothing around it.")

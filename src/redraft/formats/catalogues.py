@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gettext
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,18 +51,31 @@ def format_of(text: str, name: str = "") -> str | None:
     return looks if looks and messages(text, looks) is not None else None
 
 
-@functools.lru_cache(maxsize=8)
 def messages(text: str, form: str) -> tuple[Message, ...] | None:
     """None if it does not parse."""
+    found = messages_or_fault(text, form)
+    return None if isinstance(found, str) else found
+
+
+@functools.lru_cache(maxsize=8)
+def messages_or_fault(text: str, form: str) -> tuple[Message, ...] | str:
     try:
         return tuple({"json": _of_json, "yaml": _of_yaml, "po": _of_po}[form](text))
-    except (ValueError, RecursionError):
-        return None
+    except ValueError as error:
+        return str(error)
+    except RecursionError:
+        return "it is nested too deeply"
+
+
+def _fault_at(text: str, index: int, problem: str) -> ValueError:
+    line = text.count("\n", 0, index) + 1
+    return ValueError(f"line {line}: {problem}")
 
 
 def _of_json(text: str) -> Iterator[Message]:
     if (found := leaves(text)) is None:
-        raise ValueError("no JSON")
+        json.loads(text)  # raises, with the place
+        raise ValueError("it is no object or array")
     for leaf in found:
         is_text = isinstance(leaf.value, str)
         start, end = (leaf.start + 1, leaf.end - 1) if is_text else (leaf.start, leaf.start)
@@ -93,32 +107,35 @@ def _of_yaml(text: str) -> Iterator[Message]:
 
     try:
         documents = list(yaml.compose_all(text, yaml.SafeLoader))
+    except yaml.MarkedYAMLError as error:
+        at = error.problem_mark.index if error.problem_mark else 0
+        raise _fault_at(text, at, str(error.problem)) from None
     except yaml.YAMLError as error:
-        raise ValueError(error) from None
+        raise ValueError(str(error).partition("\n")[0]) from None
     for number, document in enumerate(documents):
         yield from walk(document, (number,) * (number > 0))
 
 
 def _of_po(text: str) -> Iterator[Message]:
     """polib and Babel give no places."""
-    if _PO_LINE.sub("", text).strip():
-        raise ValueError("no PO")
+    if stray := re.search(r"\S", _PO_LINE.sub(lambda found: " " * len(found[0]), text)):
+        raise _fault_at(text, stray.start(), "this is no comment, and no field in double quotes")
     fields, last, flags, end = dict[str, str](), "msgstr", "", 0
     for found in _PO_FIELD.finditer(text):
         value = Stretch.of(text, found.start(2) + 1, found.end(2) - 1, IN_DOUBLE_QUOTES)
         if found[1] in ("msgctxt", "msgid") and last != "msgctxt":
             if not last.startswith("msgstr"):
-                raise ValueError("no msgstr")
+                raise _fault_at(text, end, "no msgstr follows")
             fields, flags = {}, text[end : found.start()]
         fields[found[1]], last, end = value.text, found[1], found.end()
         if last.startswith("msgstr"):
             sources = tuple(fields[name] for name in ("msgid", "msgid_plural") if name in fields)
             if not sources:
-                raise ValueError("no msgid")
+                raise _fault_at(text, found.start(), "this msgstr has no msgid")
             key = (fields.get("msgctxt", ""), sources[0], last)
             yield Message(key, value, sources, " python-format" in flags)
     if not last.startswith("msgstr"):
-        raise ValueError("no msgstr")
+        raise _fault_at(text, end, "no msgstr follows")
 
 
 def plural_header(text: str) -> tuple[int, list[int]] | None:

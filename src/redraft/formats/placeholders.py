@@ -12,10 +12,19 @@ NAMED = re.compile(
 )
 TIME = re.compile(r"%[-_]?[YHM]")
 """Marks a format of dates, whose %d and %c are a language's own to choose."""
-POSSIBLE = re.compile(r"(?<![\w%])%L?[1-9](?![\w$]|\.\d)|(?<!\S)[$:][a-z]\w+\b(?!:)")
-"""As Qt, PHP and Laravel have them. In another language the same signs may be plain text."""
+_POSSIBLE = re.compile(
+    r"(?<![\w%])%L?[1-9](?![\w$]|\.\d)|(?<!\S)[$:][a-z]\w+\b(?!:)"
+    r"|(?<!\w)@(?:\.[a-z]+)?:[\w.-]*\w"
+)
+_NUMBERED = re.compile(r"\$[1-9](?!\d|[.,]\d)")
 TAG = re.compile(r"</?[A-Za-z\d][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>")
 _BRANCH = re.compile(r"\b(?:zero|one|two|few|many) ?\{\w*\}(?=\s+\w+ ?\{)|(?<=\} )other ?\{\w*\}")
+
+
+def possible_slots(message: str) -> list[str]:
+    """As Qt, PHP, Laravel, Vue and MediaWiki have them. A translation's may be plain text."""
+    numbered = _NUMBERED.findall(message)  # with no $1 they are prices
+    return [*_POSSIBLE.findall(message), *numbered * ("$1" in numbered)]
 
 
 def named_slots(message: str) -> list[str]:
