@@ -459,6 +459,19 @@ STEPS = "def f(n):\n    steps = 0\n    while n != 1:\n        n, steps = n - 1, 
         ("return x.get('a', 9)", "return x.get('a') or 9", "f({'a': 2}) == 2", "failed"),
         ("return len(x.split())", "return x.count(' ') + 1", "f('a b') == 2", "failed"),
         ("return x.isalnum()", "return x.isalpha()", "f('ab')", "failed"),
+        (
+            "return min(x, default=float('inf'))",
+            "return min(x, default=0)",
+            "f([3]) == 3",
+            "failed",
+        ),
+        ("return sorted(x)[1]", "return x[1:][0]", "f([1, 3, 5]) == 3", "failed"),
+        ("return x.replace('%', '')", "return x[:]", "f('ab') == 'ab'", "failed"),
+        ("return x + 0", "return min(x, 15)", "f(10) == 10", "failed"),
+        ("yield from range(x)", "yield from range(min(x, 3))", "[*f(3)] == [0, 1, 2]", "failed"),
+        ("yield from range(x)", "return iter(range(x))", "[*f(3)] == [0, 1, 2]", "passed"),
+        ("print(abs(x))", "print(x)", "f(3) is None", "failed"),
+        ("return len(x.strip())", "return len(x)", "f(b'abc') == 3", "failed"),
         ("return len(x)", "return sum(1 for _ in x)", "f({(1, 2), (3, 4)}) == 2", "passed"),
     ],
 )
@@ -472,3 +485,34 @@ def test_an_argument_on_which_the_original_never_ends_is_left_out():
     assert redraft.check("def f(n): return n - 1", **inputs).passed
     [finding] = redraft.check("def f(n): return n - 1 or 1", **inputs).findings
     assert finding.message == "`f(1)` gives 1, not 0."
+
+
+@pytest.mark.parametrize(
+    ("code", "tests"),
+    [
+        ("def f(n): return {}", "assert f(n=3) == 3"),
+        ("async def f(n): return {}", "import asyncio\nassert asyncio.run(f(3)) == 3"),
+        ("def f(n): return {}", "from decimal import Decimal\nassert f(Decimal('3')) == 3"),
+        (
+            "def f(n): return {}",
+            "import pytest\n@pytest.fixture\ndef n(): return 3\n"
+            "def test_it(n): assert f(n) == pytest.approx(3)",
+        ),
+    ],
+)
+def test_a_value_is_varied_wherever_a_test_has_it(code, tests):
+    inputs = {"code": code.format("abs(n)"), "tests": tests, "critic": "same-behaviour"}
+    assert redraft.check(code.format("max(n, -n)"), **inputs).passed
+    assert redraft.check(code.format("n"), **inputs).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("draft", "tests"),
+    [
+        ("def f(n, to=None): return to or n // n * 3", "import math\nassert f(math.pi) == 3"),
+        ("def f(n, to=None): return round(n)", "assert f(3.2) == 3"),
+    ],
+)
+def test_what_could_not_be_varied_does_not_pass(draft, tests):
+    inputs = {"code": "def f(n, to=None): return round(n, to)", "tests": tests}
+    assert redraft.check(draft, critic="same-behaviour", **inputs).status == "unverified"

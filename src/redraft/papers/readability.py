@@ -85,7 +85,7 @@ def _check(code: str) -> Feedback:
         message = f"These names say too little: {', '.join(measured.unclear_names)}. Rename them."
         findings.append(Finding(kind="names", message=message))
     if scores["comments"] < 1:
-        message = f"Comments: {measured.comments}; add more, to at least {wanted_comments}."
+        message = f"Comments of two words or more: {measured.comments}. It needs {wanted_comments}."
         findings.append(Finding(kind="comments", message=message))
     for name, line, size in measured.blocks:
         if size > _LONGEST_FUNCTION:

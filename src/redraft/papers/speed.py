@@ -8,7 +8,7 @@ from redraft.core.critic import Case, Critic, Inputs, Needs, Traits
 from redraft.core.feedback import Feedback, Finding, abstain, fail
 from redraft.core.measuring import Measure, Sampler, UnmeasurableError, means
 from redraft.critics.measure import measured
-from redraft.critics.python.behaviour import Original, results_of, same_behaviour, shape
+from redraft.critics.python.behaviour import Original, same_behaviour, shape
 from redraft.critics.python.generating import large_call
 from redraft.critics.python.suite import for_the_draft, given_tests
 from redraft.critics.python.syntax import parse
@@ -24,7 +24,8 @@ async def _workload(original: Original) -> str:
     """Tests are seldom large enough to show a better algorithm, so a large input is added."""
     if original not in _workloads:
         call = large_call(original.examples)
-        is_taken = call and await results_of(original.code, [f"bool({call})"]) not in ([], [None])
+        reports = await original.watch(original.code, [f"bool({call})"] if call else [])
+        is_taken = any("error" not in report for report in reports)
         _workloads[original] = call if call and is_taken else ""
     return _workloads[original]
 

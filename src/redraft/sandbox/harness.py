@@ -7,13 +7,15 @@ import ast
 import builtins
 import contextlib
 import io
+import itertools
 import json
 import os
 import signal
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 _DRAFT = "<draft>"
@@ -22,6 +24,8 @@ _NOBODY = 65534
 _TIMED_SECONDS = 0.02
 _MOST_TRACED_LINES = 200
 _MOST_NOTED_LINES = 200_000
+_MOST_YIELDED = 1000
+_WATCHED = 20_000
 _began: set[int] = set()  # the test functions whose bodies have begun
 # Taken before any draft runs. The tests were rewritten to use these names.
 _BUILT_INS = dict(vars(builtins))
@@ -201,6 +205,51 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
+def _watch(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
+    """The value of each statement, and then what they printed. None for what cannot be compared."""
+    if time.process_time() > step.get("until", float("inf")):
+        raise TimeoutError
+    scope, printed = {**space, "self": SimpleNamespace()}, io.StringIO()
+    statements, values = ast.parse(step["watch"]).body, list[str | None]()
+    with _interrupted_after(step.get("most_seconds", 0)), contextlib.redirect_stdout(printed):
+        for statement in statements:
+            if isinstance(statement, ast.Expr):
+                expression = compile(ast.Expression(statement.value), "<test>", "eval")
+                values.append(_comparable(eval(expression, scope)))
+            else:
+                exec(compile(ast.Module([statement], []), "<test>", "exec"), scope)
+    values.append(repr(printed.getvalue()))
+    most = _WATCHED // len(values)
+    return {"values": [value and _digested(value, most) for value in values]}
+
+
+def _comparable(value: Any) -> str | None:
+    """Neither a set's order nor a sum's last digits are behaviour."""
+
+    def each(items: Any) -> list[str]:
+        return [_comparable(item) or "…" for item in items]
+
+    if isinstance(value, float):
+        return f"{value + 0:.9g}"
+    if isinstance(value, dict):
+        pairs = map("{}: {}".format, each(value), each(value.values()))
+        return f"{{{', '.join(sorted(pairs))}}}"
+    if isinstance(value, set | frozenset):
+        return f"{{{', '.join(sorted(each(value)))}}}" if value else "set()"
+    if isinstance(value, list | tuple):
+        return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(each(value)))
+    if isinstance(value, Iterator):
+        return f"iter([{', '.join(each(itertools.islice(value, _MOST_YIELDED)))}])"
+    text = repr(value)
+    return None if " at 0x" in text and not isinstance(value, str) else text
+
+
+def _digested(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    return f"{text[:most]}… (checksum {zlib.crc32(text.encode(errors='replace')):x})"
+
+
 def _perform(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
     def load() -> None:
         exec(compile(step["load"], step.get("file", _DRAFT), "exec"), space)
@@ -209,8 +258,7 @@ def _perform(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
         _main(compile(step["run"], _DRAFT, "exec"), "__main__")
 
     def show() -> None:
-        with _interrupted_after(step.get("most_seconds", 0)):
-            exec(compile(step["show"] + "\n", "<test>", "single"), space)
+        exec(compile(step["show"] + "\n", "<test>", "single"), space)
 
     space.update(_FOR_TESTS)
     if "time" in step:
@@ -221,6 +269,7 @@ def _perform(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
         "show": show,
         "test": lambda: _test(step["test"], space),
         "pytest": lambda: _pytest(step),
+        "watch": lambda: _watch(step, space),
         "solve": lambda: _solve(step["solve"]),
     }
     [action] = (actions[name] for name in step if name in actions)

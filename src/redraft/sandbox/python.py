@@ -16,7 +16,7 @@ from redraft.sandbox.backends import libraries, sandbox_command
 from redraft.sandbox.process import run_process
 
 Step = Mapping[str, Any]
-"""One action of harness.py: `load`, `test`, `show`, `pytest`, `run`, `time` or `solve`."""
+"""One action of harness.py: `load`, `test`, `show`, `watch`, `pytest`, `run`, `time`, `solve`."""
 Report = Mapping[str, Any]
 
 _OUTPUT_BYTES = 2**20
@@ -39,7 +39,7 @@ async def run_steps(
 
     `lines_run` gains the numbers of the draft's lines that ran, and 0 if that is not all of them.
     """
-    noting = [{**step, "notes_lines": lines_run is not None} for step in steps]
+    noting = [{"notes_lines": lines_run is not None, **step} for step in steps]
     reports = await on_background_loop(_run(noting, limits.CODE_SECONDS.value * time_limits))
     if lines_run is not None:
         lines_run.update(*(report.get("lines", ()) for report in reports))

@@ -1,9 +1,6 @@
 """Whether a rewritten program still does what the original did."""
 
 import ast
-import contextlib
-import pprint
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -11,11 +8,12 @@ from itertools import zip_longest
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
 from redraft.critics.python.evidence import Example, examples_in, names_bound, reached
-from redraft.critics.python.generating import edge_calls, similar_calls, similar_inputs
-from redraft.critics.python.sequences import similar_sequences
-from redraft.critics.python.suite import given_tests
+from redraft.critics.python.generating import similar_calls, similar_inputs
+from redraft.critics.python.sequences import one_value_changed, similar_sequences
+from redraft.critics.python.suite import given_tests, setting_up
 from redraft.critics.python.syntax import (
     DEFINITIONS,
+    FUNCTIONS,
     parse,
     parse_input,
     syntax_fault,
@@ -24,22 +22,11 @@ from redraft.critics.python.syntax import (
 from redraft.critics.python.tests import crash, run_tests
 from redraft.critics.python.unseen import unseen_change
 from redraft.formats.logs import shortened
-from redraft.sandbox.python import Report, run_steps
+from redraft.sandbox.python import Report, Step, run_steps
 from redraft.tasks.task import as_text
 
-_SECONDS_FOR_SEQUENCES = 2
-_SECONDS_FOR_AN_EDGE = 0.05
-_OF_SEVERAL = """
-assert __import__("time").process_time() < {seconds}
-def _steps(self=lambda: None): {body}
-def _start_of(value):
-    if type(value) in (dict, set) and len(value) > 200:
-        return len(value)
-    return value[:200] if type(value) in (str, bytes, list, tuple) else value
-_plain = int, float, bool, str, bytes, list, tuple, dict, set, type(None)
-print([[_start_of(value) for value in _steps() if type(value) in _plain]])
-"""
-_TEXT_OR_FLOAT = re.compile(r"""(["'])(?:\\.|[^\\])*?\1|\d+\.\d+""")
+_SECONDS_FOR_CALLS = 3
+_SECONDS_FOR_AN_EDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -74,20 +61,32 @@ class Original:
                 )
             if (feedback := await run_tests(draft, tests)).verdict != "pass":
                 return feedback
-            calls = similar_calls(self.examples, code := parse(self.code))
-            if not calls or any(isinstance(node, ast.ClassDef) for node in code.body):
-                calls += similar_sequences(tests)
-            if fault := (
-                await self.difference(draft, calls, ran)
-                or await self.difference(draft, await self._quick(edge_calls(self.examples)))
-                or self._beyond_the_tests(draft)
-            ):
+            if fault := await self._differs_on_others(draft, ran) or self._beyond_the_tests(draft):
                 return fault
         feedback = PASS if self.stdin is None else await self._compare_output(draft, ran)
         is_due = self.tests and feedback.verdict == "pass"
         if is_due and (change := unseen_change(parse(self.code), parse(draft), ran)):
             return abstain("not-run", change)
         return feedback
+
+    async def _differs_on_others(self, draft: str, lines_run: set[int]) -> Feedback | None:
+        """A function that ran only on the tests' own arguments is taken out of `lines_run`."""
+        tests, code, examples = given_tests(self.tests), parse(self.code), self.examples
+        has_classes = any(isinstance(node, ast.ClassDef) for node in code.body)
+        sequences = similar_sequences(tests) if has_classes or not examples else []
+        changed, on_others = one_value_changed(tests, examples, code), set[int]()
+        fault = (
+            await self.difference(draft, similar_calls(examples, code), on_others)
+            or await self.difference(draft, sequences, lines_run)
+            or await self.difference(draft, changed, on_others, _SECONDS_FOR_AN_EDGE)
+        )
+        lines_run |= on_others
+        for function in (node for node in ast.walk(code) if isinstance(node, FUNCTIONS)):
+            names = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+            lines = range(function.body[0].lineno, (function.end_lineno or 0) + 1)
+            if names - {"self", "cls"} and on_others.isdisjoint(lines):
+                lines_run -= {0, *lines}
+        return fault
 
     def _beyond_the_tests(self, draft: str) -> Feedback | None:
         """What no test reaches must stay as it is."""
@@ -112,34 +111,44 @@ class Original:
             if example.function in defined and example.arguments
         ]
 
-    async def _quick(self, calls: Sequence[str]) -> list[str]:
-        """Those that the original answers at once. It may loop on an input that it never gets."""
-        steps = [{"show": call, "most_seconds": _SECONDS_FOR_AN_EDGE} for call in calls]
-        reports = (await run_steps([{"load": self.code}, *steps]))[1:] if calls else []
-        return [call for call, one in zip(calls, reports, strict=False) if "error" not in one]
-
     async def difference(
-        self, draft: str, calls: Sequence[str], lines_run: set[int] | None = None
+        self,
+        draft: str,
+        calls: Sequence[str],
+        lines_run: set[int] | None = None,
+        most_seconds: float = 0,
     ) -> Feedback | None:
-        """On the calls for which the original gives a plain value, and the same one each time."""
-        doubled = [call for call in calls for _ in range(2)]
-        before = await results_of(self.code, doubled, seconds=_SECONDS_FOR_SEQUENCES)
-        twice = zip(calls, before[::2], before[1::2], strict=False)
-        known = {call: first for call, first, second in twice if first == second is not None}
+        """On the calls for which the original gives a value in time, and the same one each time."""
+        first = await self.watch(
+            self.code, calls, until=_SECONDS_FOR_CALLS, most_seconds=most_seconds
+        )
+        answered = {call: one for call, one in zip(calls, first, strict=False) if _has_value(one)}
+        doubled = [call for call in answered for _ in range(2)]
+        again = await self.watch(
+            self.code, doubled, 2, until=3 * _SECONDS_FOR_CALLS, notes_lines=True
+        )
+        known = {
+            call: one
+            for call, one, other in zip(answered, again[::2], again[1::2], strict=False)
+            if one.get("values") == other.get("values") == answered[call]["values"]
+        }
         if lines_run is not None:
-            await results_of(self.code, list(known), lines_run)
-        for call, got in zip(known, await results_of(draft, list(known)), strict=False):
-            if got != known[call]:
-                from rapidfuzz.distance import Prefix
-
-                at = max(Prefix.similarity(got or "", known[call] or "") - 150, 0)
-                new, old = (
-                    "…" * bool(at) + str(v or "an error")[at : at + 200] for v in (got, known[call])
-                )
-                return fail(
-                    "changed-behaviour", f"`{call[:600]}` gives {new}, not {old}.", score=0.2
-                )
+            lines_run.update(line for one in known.values() for line in one["lines"] if line)
+        for call, got in zip(known, await self.watch(draft, list(known)), strict=False):
+            if change := _other_values(known[call]["values"], got):
+                return fail("changed-behaviour", f"`{call[:600]}` {change}.", score=0.2)
         return None
+
+    async def watch(
+        self, code: str, calls: Sequence[str], time_limits: int = 1, **how: float
+    ) -> list[Report]:
+        """A report for each call, other than those after a time-out."""
+        if not calls:
+            return []
+        helpers = setting_up(given_tests(self.tests), parse(self.code))
+        loads = [{"load": code}, *({"load": source, "file": "<test>"} for source in helpers)]
+        steps: list[Step] = [*loads, *({"watch": call, **how} for call in calls)]
+        return (await run_steps(steps, time_limits=time_limits))[len(loads) :]
 
     async def _compare_output(self, draft: str, lines_run: set[int]) -> Feedback:
         [before] = await run_steps([{"run": self.code, "stdin": self.stdin}], lines_run=lines_run)
@@ -198,36 +207,23 @@ def _other_output(before: Report, after: Report) -> str | None:
     return None
 
 
-async def results_of(
-    code: str, calls: Sequence[str], lines_run: set[int] | None = None, seconds: int = 10**6
-) -> list[str | None]:
-    """None for a call that fails, or gives no plain value. Those after a time-out are left out.
-
-    No call of several statements begins after `seconds`.
-    """
-    steps = [{"load": code}, *({"show": _showing(call, seconds)} for call in calls)]
-    return list(map(_result, (await run_steps(steps, lines_run=lines_run))[1:])) if calls else []
+def _has_value(report: Report) -> bool:
+    *values, printed = report.get("values", ["''"])
+    return any(values) or printed != "''"
 
 
-def _showing(call: str, seconds: int) -> str:
-    """Of several statements, it prints the value of each that gives a plain one."""
-    steps = parse(call).body
-    if len(steps) == 1 and isinstance(steps[0], ast.Expr):
-        return f"print(repr([{call}]))"
-    body = "; ".join("yield " * isinstance(step, ast.Expr) + ast.unparse(step) for step in steps)
-    return f"exec({_OF_SEVERAL.format(body=body, seconds=seconds)!r}, dict(globals()))"
+def _other_values(wanted: list[str | None], report: Report) -> str | None:
+    from rapidfuzz.distance import Prefix
 
-
-def _result(report: Report) -> str | None:
-    with contextlib.suppress(ValueError, SyntaxError, IndexError, TypeError):
-        value = ast.literal_eval(report["stdout"].splitlines()[-1])[0]
-        # Sorted, and rounded, since neither a set's order nor a sum's last digits are behaviour.
-        ordered = sorted(value, key=repr) if isinstance(value, set) else value
-        rounded = _TEXT_OR_FLOAT.sub(
-            lambda found: found[0] if found[1] else f"{float(found[0]):.9g}",
-            pprint.pformat(ordered, width=10**9),
-        )
-        return None if "error" in report else rounded
+    if "error" in report:
+        return f"no longer works: {report['error']}"
+    for number, (old, new) in enumerate(zip(wanted, report["values"], strict=True), 1):
+        if old is not None and old != new:
+            at = max(Prefix.similarity(old, new or "") - 150, 0)
+            old, new = ("…" * bool(at) + (v or "an object")[at : at + 200] for v in (old, new))
+            verb = "prints" if number == len(wanted) else "gives"
+            place = f", as its value number {number}" * (len(wanted) > 2 and verb == "gives")
+            return f"{verb} {new}, not {old}{place}"
     return None
 
 

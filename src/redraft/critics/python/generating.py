@@ -36,44 +36,50 @@ def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
             taken = (n for n in sorted(numbers) if 1 < n <= largest + 2 and type(value) is int)
             calls += (_with(example, at, number) for number in taken)
             if isinstance(value, list | dict | set):  # a caller may go on using it
-                written = [*map(repr, example.arguments)]
-                given, written[at] = written[at], "given"
-                calls.append(f"given = {given}; {example.function}({', '.join(written)}); given")
+                shown = [*map(repr, example.arguments)]
+                given, shown[at] = shown[at], "given"
+                calls.append(f"given = {given}; {example.function}({', '.join(shown)}); given")
     return list(dict.fromkeys(calls))
 
 
-def edge_calls(examples: Sequence[Example]) -> list[str]:
-    """Each has one argument of a kind that tests often leave out, such as empty or negative."""
-    fullest = sorted(examples, key=lambda example: len(repr(example.arguments)))
-    calls = (
-        _with(example, at, edge)
-        for example in {example.function: example for example in fullest}.values()
-        for at, value in enumerate(example.arguments)
-        for edge in _edges(value)
-    )
-    return list(dict.fromkeys(calls))
-
-
-def _edges(value: Any) -> list[Any]:
-    if type(value) in (int, float):
+def edges(value: Any, texts: Sequence[str]) -> list[Any]:
+    """Of the kinds that tests often leave out. Each of `texts` is put into a text."""
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, int | float):
         return [*map(type(value), (0, 1, -1, -2)), -value]
     if isinstance(value, str):
-        inserted = (f"{value[:1]}{character}{value[1:]}" for character in _OTHER_CHARACTERS)
-        return ["", value[:1], value.swapcase(), f" {value} ", *inserted]
+        inserted = (f"{value[:1]}{text}{value[1:]}" for text in texts)
+        return ["", value[:1], value.swapcase(), f" {value} ", f"-{value}", *inserted]
+    if isinstance(value, bytes):
+        return [text.encode("latin-1", "replace") for text in edges(value.decode("latin-1"), texts)]
     if isinstance(value, dict):
-        changed = (dict(zip(value, items, strict=False)) for items in _edges([*value.values()]))
-        return list(changed)
+        return [dict(zip(value, items, strict=False)) for items in edges([*value.values()], texts)]
     if not isinstance(value, list | tuple | set) or not value:
         return []
-    items = sorted(value, key=repr) if isinstance(value, set) else list(value)
-    found = [[], items[:1], *([edge, *items[1:]] for edge in _edges(items[0]))]
-    if all(type(item) in (int, float) for item in items):
-        found.append([-item for item in items])
-    return [_like(value, edge) for edge in found]
+    first, *rest = sorted(value, key=repr) if isinstance(value, set) else value
+    found = [[], [first], [first] * len(value), *([edge, *rest] for edge in edges(first, texts))]
+    if all(type(item) in (int, float) for item in value):
+        found.append([-item for item in value])
+    out_of_order = ([*rest, first], [first, *rest, first])
+    return [*(_like(value, edge) for edge in found), *map(type(value), out_of_order)]
+
+
+def telling_texts(code: ast.Module) -> list[str]:
+    """A character of each class, and the short texts that the code itself looks for."""
+    constants = (node.value for node in ast.walk(code) if isinstance(node, ast.Constant))
+    short = dict.fromkeys(text for text in constants if isinstance(text, str) and len(text) < 4)
+    return [*_OTHER_CHARACTERS, *[*short][:12]]
+
+
+def larger(value: Any) -> list[Any]:
+    if type(value) in (int, float):
+        return [value + 1, 2 * value, 2 * value + 1, 10 * value + 1]
+    return [_like(value, [*value, *value])] if _is_sequence(value) else []
 
 
 def _with(example: Example, at: int, value: Any) -> str:
-    return _written(example, [*example.arguments[:at], value, *example.arguments[at + 1 :]])
+    return written(example, [*example.arguments[:at], value, *example.arguments[at + 1 :]])
 
 
 def similar_inputs(stdin: str) -> list[str]:
@@ -93,7 +99,7 @@ def large_call(examples: Sequence[Example]) -> str | None:
     if not sized:
         return None
     example, generator = max(sized, key=lambda example: len(repr(example))), random.Random(0)
-    return _written(example, [_enlarged(argument, generator) for argument in example.arguments])
+    return written(example, [_enlarged(argument, generator) for argument in example.arguments])
 
 
 def varied(value: Any, generator: random.Random) -> Any:
@@ -137,5 +143,5 @@ def _is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple | str) and len(value) > 0
 
 
-def _written(example: Example, arguments: Sequence[Any]) -> str:
+def written(example: Example, arguments: Sequence[Any]) -> str:
     return f"{example.function}({', '.join(map(repr, arguments))})"

@@ -1,32 +1,100 @@
-"""More uses of a program's objects, made by repeating and varying the steps of its tests."""
+"""More uses of a program, made by repeating and varying the steps of its tests."""
 
 import ast
 import builtins
 import contextlib
 import copy
+import functools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from redraft.critics.python.generating import varied
-from redraft.critics.python.syntax import FUNCTIONS
+from redraft.critics.python.evidence import Example
+from redraft.critics.python.generating import edges, larger, telling_texts, varied, written
+from redraft.critics.python.syntax import FUNCTIONS, parse
 
 _VARIANTS = 200
 _MOST_STEPS = 20
+_MOST_TESTS = 100
 _FURTHER_STEPS = 6
 _SMALL = 20
+_OF_PYTEST = ("pytest", "approx", "capsys")
 
 
 def similar_sequences(tests: ast.Module) -> list[str]:
     """Each is one test with nothing asserted, and then some of its steps with other values."""
-    bodies = {node: [*_steps(node.body)] for node in ast.walk(tests) if isinstance(node, FUNCTIONS)}
-    outermost = [*_steps(tests.body)]
-    shared: list[ast.stmt] = [step for step in outermost if isinstance(step, ast.Assign)]
-    shared += (step for node, steps in bodies.items() if node.name == "setUp" for step in steps)
-    groups = [outermost, *([*shared, *steps] for steps in bodies.values())]
-    usable = [steps[:_MOST_STEPS] for steps in groups if steps]
-    generator = random.Random(0)
+    usable, generator = _tests_as_steps(tests), random.Random(0)
     chosen = generator.choices(usable, k=_VARIANTS) if usable else ()
     return list(dict.fromkeys(_variant(steps, generator) for steps in chosen))
+
+
+def one_value_changed(
+    tests: ast.Module, examples: Sequence[Example], code: ast.Module
+) -> list[str]:
+    """Each is a call or a test with one of its values at an edge, or larger.
+
+    The larger ones come last, since one may take so long that the rest is never run.
+    """
+    fullest = sorted(examples, key=lambda example: len(repr(example.arguments)))
+    of_each = {example.function: example for example in fullest}.values()
+    calls = [parse(written(example, example.arguments)).body for example in of_each]
+    wholes = []
+    for steps in _tests_as_steps(tests):
+        has_state = not all(isinstance(step, ast.Expr) for step in steps)
+        wholes += [steps] if has_state else [[step] for step in steps]
+    found, generator = list[str](), random.Random(0)
+    for others in (functools.partial(edges, texts=telling_texts(code)), larger):
+        found += (call for steps in calls for call in _changed(steps, others))
+        in_tests = [call for steps in wholes[:_MOST_TESTS] for call in _changed(steps, others)]
+        found += generator.sample(in_tests, min(len(in_tests), _VARIANTS))
+    return list(dict.fromkeys(found))
+
+
+def _changed(steps: list[ast.stmt], others: Callable[[Any], list[Any]]) -> Iterator[str]:
+    calls = [node for step in steps for node in ast.walk(step) if isinstance(node, ast.Call)]
+    in_calls = {ast.unparse(node) for call in calls for node in ast.walk(call)}
+    sources = [ast.unparse(step) for step in steps]
+    for at, source in enumerate(sources):
+        step = parse(source).body[0]
+        targets = [node for target in getattr(step, "targets", ()) for node in ast.walk(target)]
+        if targets and in_calls.isdisjoint(map(ast.unparse, targets)):
+            continue  # as for an expected value
+        for node, value in _outermost_literals(step):
+            line = source.encode()  # a node's columns count bytes
+            before, after = line[: node.col_offset].decode(), line[node.end_col_offset :].decode()
+            for other in others(value):
+                if other != value:
+                    yield "; ".join(
+                        [*sources[:at], f"{before}{other!r}{after}", *sources[at + 1 :]]
+                    )
+
+
+def _outermost_literals(node: ast.AST) -> Iterator[tuple[ast.expr, object]]:
+    if isinstance(node, ast.expr) and (known := _literal(node)):
+        yield node, known[0]
+    elif not isinstance(node, ast.JoinedStr):
+        for child in ast.iter_child_nodes(node):
+            yield from _outermost_literals(child)
+
+
+def _tests_as_steps(tests: ast.Module) -> list[list[ast.stmt]]:
+    functions = [node for node in ast.walk(tests) if isinstance(node, FUNCTIONS)]
+    outermost = [*_steps(tests.body)]
+    shared: list[ast.stmt] = [step for step in outermost if isinstance(step, ast.Assign)]
+    shared += (step for node in functions if node.name == "setUp" for step in _steps(node.body))
+    named = {node.name: node for node in functions}
+
+    def with_fixtures(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[ast.stmt]:
+        for name in (argument.arg for argument in function.args.args):
+            if (fixture := named.get(name)) and fixture is not function:
+                yield from _steps(fixture.body)
+                given = (n for n in ast.walk(fixture) if isinstance(n, ast.Return | ast.Yield))
+                for value in [node.value for node in given if node.value][:1]:
+                    yield from parse(f"{name} = {ast.unparse(value)}").body
+        yield from _steps(function.body)
+
+    groups = [outermost, *([*shared, *with_fixtures(node)] for node in functions)]
+    return [steps[:_MOST_STEPS] for steps in groups if steps]
 
 
 def _steps(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
@@ -39,6 +107,8 @@ def _steps(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
                 values = [test]
             case ast.Expr(ast.Call(ast.Attribute(attr=name), values)) if name.startswith("assert"):
                 pass
+            case ast.Expr(ast.Yield()):
+                values = []
             case ast.Expr(value):
                 values = [value]
             case _:
@@ -48,7 +118,8 @@ def _steps(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _uses_the_program(value: ast.expr) -> bool:
-    return any(isinstance(n, ast.Name) and not hasattr(builtins, n.id) for n in ast.walk(value))
+    names = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+    return names.isdisjoint(_OF_PYTEST) and not names <= vars(builtins).keys()
 
 
 def _variant(steps: list[ast.stmt], generator: random.Random) -> str:

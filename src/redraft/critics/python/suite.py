@@ -73,6 +73,17 @@ def for_the_draft(tests: ast.Module, draft: ast.Module) -> ast.Module:
     return parse(ast.unparse(Imports().visit(parse(ast.unparse(tests)))))
 
 
+def setting_up(tests: ast.Module, draft: ast.Module) -> list[str]:
+    """The tests' imports and helpers, less pytest, which is slow to load."""
+    as_given = set(map(ast.unparse, tests.body))
+    return [
+        source
+        for node in for_the_draft(tests, draft).body
+        if "pytest" not in (source := ast.unparse(node))
+        if isinstance(node, (ast.Import, ast.ImportFrom, *DEFINITIONS)) or source not in as_given
+    ]
+
+
 def suite_of(tests: ast.Module, draft: ast.Module) -> Suite:
     tree = for_the_draft(tests, draft)
     defined = {node.name for node in ast.walk(tree) if isinstance(node, FUNCTIONS)}

@@ -15,8 +15,14 @@ def unseen_change(original: ast.Module, draft: ast.Module, lines_run: set[int]) 
     for piece in _untested(original, lines_run):
         if not (found := [form for form in old[piece] if kept[form] > 0]):
             shown = ast.unparse(piece).partition("\n")[0][:80]
-            return f"It changes `{shown}`, on line {piece.lineno}, which no test vouches for."
+            return (
+                f"It changes `{shown}`, on line {piece.lineno}, which the tests cannot vouch for."
+            )
         kept.subtract(set(found))
+    unread = _unread(original)
+    for name, places in _unread(draft).items():
+        if places - unread.get(name, places):
+            return f"It ignores a parameter of {name}, which the original uses."
     functions = {node.name: node.args for node in draft.body if isinstance(node, FUNCTIONS)}
     for call in (node for node in ast.walk(draft) if isinstance(node, ast.Call)):
         if (taken := functions.get(name := ast.unparse(call.func))) and not taken.kwarg:
@@ -24,6 +30,16 @@ def unseen_change(original: ast.Module, draft: ast.Module, lines_run: set[int]) 
             for keyword in (keyword for keyword in call.keywords if keyword.arg not in names):
                 return f"It calls {name} with {keyword.arg}=, which that does not take."
     return None
+
+
+def _unread(tree: ast.Module) -> dict[str, set[int]]:
+    """For each function, the places of the parameters that it never reads."""
+    found = {}
+    for function in (node for node in tree.body if isinstance(node, FUNCTIONS)):
+        read = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+        parameters = (node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg))
+        found[function.name] = {at for at, name in enumerate(parameters) if name not in read}
+    return found
 
 
 def _untested(tree: ast.Module, lines_run: set[int]) -> Iterator[ast.stmt | ast.expr]:
@@ -41,8 +57,10 @@ def _untested(tree: ast.Module, lines_run: set[int]) -> Iterator[ast.stmt | ast.
         yield from getattr(part, "decorator_list", ())
         if isinstance(part, ast.arguments):
             yield from filter(None, (*part.defaults, *part.kw_defaults))
-        elif isinstance(part, ast.If) and never_ran(part.body[0]):
+        elif isinstance(part, ast.If | ast.While) and never_ran(part.body[0]):
             yield part.test
+        elif isinstance(part, ast.For) and never_ran(part):
+            yield part.iter
         elif isinstance(part, ast.stmt) and _acts(part) and never_ran(part):
             yield part
 
