@@ -292,13 +292,15 @@ def test_a_heading_that_another_file_links_to_keeps_its_anchor(server):
     assert done.returncode == 1 and "#how-to-login, which is gone" in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("line_break", ['"\n"', ""])
 @pytest.mark.parametrize("declared", ["ISO-8859-1", "UTF-8"])
-def test_a_po_file_is_written_in_the_encoding_that_it_declares(server, declared):
-    header = 'msgid ""\nmsgstr ""\n"Content-Type: text/plain; charset=ISO-8859-1\\n"\n'
+def test_a_po_file_is_written_in_the_encoding_that_it_declares(server, declared, line_break):
+    header = f'msgid ""\nmsgstr "{line_break}Content-Type: text/plain; charset=ISO-8859-1\\n"\n'
     Path("de.po").write_text(f'{header}\nmsgid "Bye"\nmsgstr "Later"\n')
     changes = {"Later": "Tschüss", "ISO-8859-1": declared}
     hosted(server, ["".join(edit(old, new, file="de.po") for old, new in changes.items())])
-    assert redraft.edit(["de.po"], require="excludes=Later", write=True, **server.options).passed
+    run = redraft.edit(["de.po"], require="excludes=Later", write=True, **server.options)
+    assert run.passed and '+msgstr "Tschüss"' in run.answer
     assert "Tschüss" in Path("de.po").read_text(encoding=declared)
 
 

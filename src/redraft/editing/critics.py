@@ -14,7 +14,6 @@ from redraft.critics.aspects import panel
 from redraft.critics.command import verdict_on
 from redraft.critics.measure import measured_by
 from redraft.critics.reports import Place
-from redraft.editing.patch import unified_diff
 from redraft.editing.stage import Stage
 from redraft.editing.workspace import File, Workspace
 from redraft.engine import lost_text
@@ -29,16 +28,12 @@ _CONFINED = (
 )
 
 
-def diff_of(workspace: Workspace, case: Case) -> str:
-    return unified_diff(workspace.changes(case.files)).decode(errors="replace")
-
-
 def changed(workspace: Workspace, instruction: str | None) -> Critic:
     """Works out the answer. An instruction is not carried out by changing nothing."""
     to_create = [name for name, file in workspace.files.items() if file.data is None]
 
     async def judge(case: Case) -> Feedback:
-        diff = await in_thread(lambda: diff_of(workspace, case))
+        diff = await in_thread(lambda: workspace.diff(case.files))
         if empty := [name for name in to_create if not case.files[name]]:
             return fail("unchanged", f"Yet to be written: {', '.join(empty)}")
         if instruction and not diff:
@@ -53,7 +48,7 @@ def follows(workspace: Workspace, instruction: str) -> Critic:
     critic = panel("instruction", {"criterion": f"is a diff that does this: {instruction}"}, None)
 
     async def judge(case: Case) -> Feedback:
-        feedback = await critic.check(replace(case, text=diff_of(workspace, case)))
+        feedback = await critic.check(replace(case, text=workspace.diff(case.files)))
         return replace(
             feedback, findings=tuple(replace(finding, span=None) for finding in feedback.findings)
         )

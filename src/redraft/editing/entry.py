@@ -16,7 +16,6 @@ from redraft.core.settings import Settings
 from redraft.core.threads import in_thread, wait_for
 from redraft.critics.function import is_a_function
 from redraft.editing import critics, writing
-from redraft.editing.patch import unified_diff
 from redraft.editing.scoring import scripts_of
 from redraft.editing.stage import Stage
 from redraft.editing.tree import names_within
@@ -216,7 +215,8 @@ class Edit(Recipe):
 
     def for_its_user(self, run: Run) -> Run:
         """With its diff for an answer, and beside a failure, what may explain it."""
-        run = replace(run, answer=unified_diff(self.changes(run)).decode(errors="replace"))
+        files = None if run.best is None else run.drafts[run.best].files
+        run = replace(run, answer=self.workspace.diff(files or {}))
         confined = self.commands if self.order.sandbox else ()
         return run if run.passed or run.best is None else critics.explained(run, confined)
 

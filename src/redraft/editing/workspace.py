@@ -12,6 +12,7 @@ from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
 from redraft.core.parts import Parts
 from redraft.core.secrets import is_private
+from redraft.editing.patch import unified_diff
 from redraft.editing.scoring import is_a_test
 from redraft.editing.tree import Tree
 from redraft.revise.brief import EditError
@@ -154,6 +155,15 @@ class Workspace:
                     f'{name} is in {file.encoding}, which has no "{new[error.start]}".'
                 ) from None
         return found
+
+    def diff(self, texts: Mapping[str, str]) -> str:
+        """As text, whatever encodings the files are in. Raises EditError."""
+        changes = self.changes(texts)
+        for name, (old, new) in changes.items():
+            before, after = self.files.get(name, File()).text.encode(), texts[name].encode()
+            if not ((old or b"").endswith(before) and new.endswith(after)):  # so it is not UTF-8
+                changes[name] = old and before, after
+        return unified_diff(changes).decode(errors="replace")
 
     def name_of(self, label: str, known: Mapping[str, object]) -> str | None:
         """The known file that a model or a linter means."""

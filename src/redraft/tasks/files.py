@@ -12,9 +12,7 @@ from redraft.core import limits
 from redraft.core.errors import InputError, os_errors
 
 _SAMPLE_BYTES = 2**22
-_PO_CHARSET = re.compile(
-    r'(?:\s*+#.*)*+\s*msgid ""\s+msgstr "".*(?:\n".*)*?\n"Content-Type:.*charset=([\w-]+)'
-)
+_PO_HEADER = re.compile(r'(?:\s*+#.*)*+\s*msgid\s+""\s+msgstr((?:\s*".*")++)')
 _REMEDY = "Save it as UTF-8, or give --encoding."
 
 
@@ -58,7 +56,8 @@ def is_plainly_unicode(data: bytes) -> bool:
 
 def declared_in(text: str) -> str | None:
     """The encoding that a PO file's header names, unless that is Unicode or a placeholder."""
-    found = _PO_CHARSET.match(text)
+    header = _PO_HEADER.match(text)
+    found = header and re.search(r"charset=([\w-]+)", re.sub(r'"\s*"', "", header[1]))
     with contextlib.suppress(LookupError):
         name = codecs.lookup(found[1]).name if found else "ascii"
         return None if name.startswith(("utf", "ascii")) else name
