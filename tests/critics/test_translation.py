@@ -210,7 +210,9 @@ def test_a_message_that_was_left_untranslated_in_a_po_file_is_empty():
     assert not judged(was, was).passed and judged(was, was.replace('""', '"Zapisz"')).passed
 
 
-@pytest.mark.parametrize("slot", ["%1", "%L1", "$name", ":name", "$1", "@:app.name"])
+@pytest.mark.parametrize(
+    "slot", ["%1", "%L1", "$name", ":name", "$1", "@:app.name", "@:(a.b)", "@:{'a.b'}"]
+)
 def test_a_message_keeps_the_placeholders_of_qt_php_and_laravel(slot):
     was = {"hello": f"Hello {slot} again"}
     assert judged(was, {"hello": f"Witaj {slot}"}).passed
@@ -257,8 +259,17 @@ def test_a_po_file_passes_only_if_gettext_can_use_it(language, rule, entry, pass
     assert run.passed == passes
 
 
-def test_prices_are_no_placeholders():
-    assert judged({"a": "From $5 to $1.50"}, {"a": "Von 5 $ auf 1,50 $"}).passed
+@pytest.mark.parametrize(
+    ("original", "text"),
+    [
+        ("From $5 to $1.50 and $1M", "Von 5 $ auf 1,50 $ und 1 Mio. $"),
+        ("{{PLURAL:$1|One file|$1 files}}", "{{PLURAL:$1|Eine Datei|$1 Dateien}}"),
+        ("Hi {{name}}", "Hallo {{ name }}"),
+        ("%-e %b", "%-d %b"),
+    ],
+)
+def test_what_only_looks_like_part_of_a_placeholder_may_change(original, text):
+    assert judged({"a": original}, {"a": text}).passed
 
 
 SAVE = 'msgid "Save"\nmsgstr "Zapisz"\n'
@@ -269,9 +280,11 @@ SAVE = 'msgid "Save"\nmsgstr "Zapisz"\n'
     [
         (SAVE, SAVE + 'msgid "Open\nmsgstr ""\n'),
         (SAVE, SAVE + 'msgid "Open"\n'),
+        (SAVE, SAVE + 'msgid "\\q"\nmsgstr ""\n'),
         ('{"a": "Hi"}', '{\n"a": "Hej"\n"b": 1}'),
         ("en:\n  a: Hi\n", "pl:\n  a: Hej\n  b: c: d\n"),
     ],
 )
 def test_a_catalogue_that_does_not_parse_is_told_the_line(original, text):
-    assert "line 3" in judged(original, text).findings[0].message
+    [finding] = judged(original, text).findings
+    assert "line 3" in finding.message and text.count("\n", 0, finding.span[0]) == 2

@@ -4,16 +4,17 @@ import contextlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from redraft.core.errors import InputError
 from redraft.core.feedback import Finding
 from redraft.formats import icu, placeholders
 from redraft.formats.catalogues import (
+    CatalogueError,
     Message,
     format_of,
     messages,
-    messages_or_fault,
+    parsed,
     plural_header,
 )
 
@@ -270,5 +271,13 @@ def finding(fault: str, message: Message | None = None) -> Finding:
 
 
 def unreadable(text: str, form: str) -> Finding:
-    fault = f"It does not parse as {form.upper()} ({messages_or_fault(text, form)})."
-    return finding(f"{fault} Give the file alone, with nothing around it.")
+    """For a text that does not parse."""
+    at, problem = 0, ""
+    try:
+        parsed(text, form)
+    except CatalogueError as error:
+        at, problem = min(error.at, max(len(text) - 1, 0)), str(error)
+    line = text.count("\n", 0, at) + 1
+    fault = f"It does not parse as {form.upper()}, at line {line}: {problem}."
+    advice = " Give the file alone, with nothing around it." * (at == 0)
+    return replace(finding(fault + advice), span=(at, at + 1) if at else None)

@@ -15,7 +15,8 @@ from redraft.formats.stretches import AS_WRITTEN, IN_DOUBLE_QUOTES, IN_SINGLE_QU
 
 _FORMATS = {".json": "json", ".arb": "json", ".yaml": "yaml", ".yml": "yaml"}
 _FORMATS |= {".po": "po", ".pot": "po"}
-_STRINGS = r'"(?:[^"\\\n]|\\.)*"(?:\s*"(?:[^"\\\n]|\\.)*")*'
+_STRING = r'"(?:[^"\\\n]|\\[abfnrtvx0-7"\\])*"'
+_STRINGS = rf"{_STRING}(?:\s*{_STRING})*"
 _PO_FIELD = re.compile(rf"^[ \t]*(msg(?:ctxt|id|id_plural|str(?:\[\d+\])?))\s+({_STRINGS})", re.M)
 _PO_LINE = re.compile(rf"{_PO_FIELD.pattern}|^[ \t]*#.*", re.MULTILINE)
 _YAML_START = re.compile(r"\A(?:\s*(?:#.*|---)\n)*\s*[a-z][\w.-]*:(?: .*)?\n\s*(?:[\w.-]+:|- )")
@@ -51,25 +52,29 @@ def format_of(text: str, name: str = "") -> str | None:
     return looks if looks and messages(text, looks) is not None else None
 
 
+class CatalogueError(ValueError):
+    def __init__(self, at: int, problem: str) -> None:
+        super().__init__(problem)
+        self.at = at
+
+
 def messages(text: str, form: str) -> tuple[Message, ...] | None:
     """None if it does not parse."""
-    found = messages_or_fault(text, form)
-    return None if isinstance(found, str) else found
+    with contextlib.suppress(CatalogueError):
+        return parsed(text, form)
+    return None
 
 
 @functools.lru_cache(maxsize=8)
-def messages_or_fault(text: str, form: str) -> tuple[Message, ...] | str:
+def parsed(text: str, form: str) -> tuple[Message, ...]:
+    """Raises CatalogueError."""
     try:
         return tuple({"json": _of_json, "yaml": _of_yaml, "po": _of_po}[form](text))
-    except ValueError as error:
-        return str(error)
-    except RecursionError:
-        return "it is nested too deeply"
-
-
-def _fault_at(text: str, index: int, problem: str) -> ValueError:
-    line = text.count("\n", 0, index) + 1
-    return ValueError(f"line {line}: {problem}")
+    except CatalogueError:
+        raise
+    except (ValueError, RecursionError) as error:
+        problem = getattr(error, "msg", str(error).partition("\n")[0])
+        raise CatalogueError(getattr(error, "pos", 0), problem) from None
 
 
 def _of_json(text: str) -> Iterator[Message]:
@@ -108,10 +113,11 @@ def _of_yaml(text: str) -> Iterator[Message]:
     try:
         documents = list(yaml.compose_all(text, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
-        at = error.problem_mark.index if error.problem_mark else 0
-        raise _fault_at(text, at, str(error.problem)) from None
+        is_unclosed = isinstance(error, yaml.scanner.ScannerError)
+        mark = (is_unclosed and error.context_mark) or error.problem_mark
+        raise CatalogueError(mark.index if mark else 0, str(error.problem)) from None
     except yaml.YAMLError as error:
-        raise ValueError(str(error).partition("\n")[0]) from None
+        raise ValueError(error) from None
     for number, document in enumerate(documents):
         yield from walk(document, (number,) * (number > 0))
 
@@ -119,23 +125,23 @@ def _of_yaml(text: str) -> Iterator[Message]:
 def _of_po(text: str) -> Iterator[Message]:
     """polib and Babel give no places."""
     if stray := re.search(r"\S", _PO_LINE.sub(lambda found: " " * len(found[0]), text)):
-        raise _fault_at(text, stray.start(), "this is no comment, and no field in double quotes")
+        raise CatalogueError(stray.start(), "a line is no comment, or a quote or \\ is wrong")
     fields, last, flags, end = dict[str, str](), "msgstr", "", 0
     for found in _PO_FIELD.finditer(text):
         value = Stretch.of(text, found.start(2) + 1, found.end(2) - 1, IN_DOUBLE_QUOTES)
         if found[1] in ("msgctxt", "msgid") and last != "msgctxt":
             if not last.startswith("msgstr"):
-                raise _fault_at(text, end, "no msgstr follows")
+                raise CatalogueError(end, "no msgstr follows")
             fields, flags = {}, text[end : found.start()]
         fields[found[1]], last, end = value.text, found[1], found.end()
         if last.startswith("msgstr"):
             sources = tuple(fields[name] for name in ("msgid", "msgid_plural") if name in fields)
             if not sources:
-                raise _fault_at(text, found.start(), "this msgstr has no msgid")
+                raise CatalogueError(found.start(), "this msgstr has no msgid")
             key = (fields.get("msgctxt", ""), sources[0], last)
             yield Message(key, value, sources, " python-format" in flags)
     if not last.startswith("msgstr"):
-        raise _fault_at(text, end, "no msgstr follows")
+        raise CatalogueError(end, "no msgstr follows")
 
 
 def plural_header(text: str) -> tuple[int, list[int]] | None:

@@ -10,15 +10,17 @@ NAMED = re.compile(
     r"\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}|[$%]?\{[\w.]*(?:[:!][^{}\s]*)?\}|\$[A-Z_][A-Z\d_]+\$?"
     r"|\$t\([^()\n]*\)|\{ ?[$-][\w-]+ ?\}"
 )
-TIME = re.compile(r"%[-_]?[YHM]")
+TIME = re.compile(r"%[-_]?(?:[YHM]|[bB]\b)")
 """Marks a format of dates, whose %d and %c are a language's own to choose."""
 _POSSIBLE = re.compile(
     r"(?<![\w%])%L?[1-9](?![\w$]|\.\d)|(?<!\S)[$:][a-z]\w+\b(?!:)"
-    r"|(?<!\w)@(?:\.[a-z]+)?:[\w.-]*\w"
+    r"|(?<!\w)@(?:\.[a-z]+)?:(?:[\w.-]*\w|\([\w.-]+\)|\{'[^']+'\})"
 )
-_NUMBERED = re.compile(r"\$[1-9](?!\d|[.,]\d)")
+_NUMBERED = re.compile(r"\$[1-9](?![\dkMB]\b|[.,]?\d)")
 TAG = re.compile(r"</?[A-Za-z\d][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>")
 _BRANCH = re.compile(r"\b(?:zero|one|two|few|many) ?\{\w*\}(?=\s+\w+ ?\{)|(?<=\} )other ?\{\w*\}")
+# Padding, and the words of MediaWiki's {{PLURAL:$1|file|files}}.
+_INSIDE_BRACES = re.compile(r"(?<=^\{\{) +| +(?=\}\}$)|(?<=:\$\d\|).*(?=\}\}$)")
 
 
 def possible_slots(message: str) -> list[str]:
@@ -29,9 +31,9 @@ def possible_slots(message: str) -> list[str]:
 
 def named_slots(message: str) -> list[str]:
     """Not the words in the branches of a plural."""
-    return NAMED.findall(
-        _BRANCH.sub("", message) if re.search(r"\} other ?\{", message) else message
-    )
+    if re.search(r"\} other ?\{", message):
+        message = _BRANCH.sub("", message)
+    return [_INSIDE_BRACES.sub("", slot) for slot in NAMED.findall(message)]
 
 
 def printf_slots(message: str) -> list[str]:
