@@ -467,6 +467,7 @@ STEPS = "def f(n):\n    steps = 0\n    while n != 1:\n        n, steps = n - 1, 
         ),
         ("return sorted(x)[1]", "return x[1:][0]", "f([1, 3, 5]) == 3", "failed"),
         ("return x.replace('%', '')", "return x[:]", "f('ab') == 'ab'", "failed"),
+        ("return sum(x[1:3]) / 2", "return sum(x[1:3]) // 2", "f([1, 3, 5, 7]) == 4", "failed"),
         ("return x + 0", "return min(x, 15)", "f(10) == 10", "failed"),
         ("yield from range(x)", "yield from range(min(x, 3))", "[*f(3)] == [0, 1, 2]", "failed"),
         ("yield from range(x)", "return iter(range(x))", "[*f(3)] == [0, 1, 2]", "passed"),
@@ -491,6 +492,8 @@ def test_an_argument_on_which_the_original_never_ends_is_left_out():
     ("code", "tests"),
     [
         ("def f(n): return {}", "assert f(n=3) == 3"),
+        ("def f(n): return {}", "assert all(f(n) >= 0 or True for n in range(3))"),
+        ("def f(n): return {}", "def check(n): assert f(n) == n\ncheck(3)"),
         ("async def f(n): return {}", "import asyncio\nassert asyncio.run(f(3)) == 3"),
         ("def f(n): return {}", "from decimal import Decimal\nassert f(Decimal('3')) == 3"),
         (
@@ -509,10 +512,34 @@ def test_a_value_is_varied_wherever_a_test_has_it(code, tests):
 @pytest.mark.parametrize(
     ("draft", "tests"),
     [
-        ("def f(n, to=None): return to or n // n * 3", "import math\nassert f(math.pi) == 3"),
+        (
+            "def f(n, to=None): return to or n // n * 3",
+            "import fractions, math\nassert f(fractions.Fraction(math.pi)) == 3",
+        ),
         ("def f(n, to=None): return round(n)", "assert f(3.2) == 3"),
     ],
 )
 def test_what_could_not_be_varied_does_not_pass(draft, tests):
     inputs = {"code": "def f(n, to=None): return round(n, to)", "tests": tests}
     assert redraft.check(draft, critic="same-behaviour", **inputs).status == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("body", "rewrite", "status"),
+    [
+        ("return random.randint(0, n)", "return 0", "unverified"),
+        ("return random.randint(0, n)", "return random.randrange(n + 1)", "unverified"),
+        ("return random.randint(0, n)", "n += 1; return random.randint(0, n)", "unverified"),
+        ("return random.randint(0, n)", "return random.randint(0, n)  # both ends", "passed"),
+        ("return [2 * n, time.time_ns()]", "return [3 * n, time.time_ns()]", "unverified"),
+    ],
+)
+def test_a_function_whose_result_varies_is_neither_passed_nor_failed(body, rewrite, status):
+    start = "import random, time\ndef f(n):\n    if n <= 0: return 0\n    "
+    inputs = {"code": start + body, "tests": "assert f(1) is not None"}
+    assert redraft.check(start + rewrite, critic="same-behaviour", **inputs).status == status
+
+
+def test_a_class_may_compare_itself_only_with_its_own_kind():
+    draft = "class V:\n    def __init__(s, x): s.x = x\n    def __eq__(s, o): return s.x == o.x"
+    assert judge("code", draft, prompt="Go.", tests="assert V(1 + 1) == V(2)").passed

@@ -9,6 +9,7 @@ from redraft.core.feedback import Feedback, Finding, abstain, fail
 from redraft.core.measuring import Measure, Sampler, UnmeasurableError, means
 from redraft.critics.measure import measured
 from redraft.critics.python.behaviour import Original, same_behaviour, shape
+from redraft.critics.python.comparing import Comparison
 from redraft.critics.python.generating import large_call
 from redraft.critics.python.suite import for_the_draft, given_tests
 from redraft.critics.python.syntax import parse
@@ -23,8 +24,9 @@ _TIME = Measure(is_maximized=False, margin=1 - 1 / _LEAST_SPEED_UP)
 async def _workload(original: Original) -> str:
     """Tests are seldom large enough to show a better algorithm, so a large input is added."""
     if original not in _workloads:
-        call = large_call(original.examples)
-        reports = await original.watch(original.code, [f"bool({call})"] if call else [])
+        comparison = Comparison(original.code, original.tests)
+        call = large_call(comparison.examples)
+        reports = await comparison.watch(original.code, [f"bool({call})"] if call else [])
         is_taken = any("error" not in report for report in reports)
         _workloads[original] = call if call and is_taken else ""
     return _workloads[original]
@@ -63,7 +65,9 @@ def faster(inputs: Inputs) -> list[Critic]:
         if shape(case.text) == shape(original.code):
             return fail("too-slow", "It is the same program as the original.", score=0.8)
         large = await _workload(original)
-        if fault := await original.difference(case.text, [large] * bool(large)):
+        if fault := await Comparison(original.code, original.tests).on(
+            case.text, [large] * bool(large)
+        ):
             return replace(fault, score=0.1)
         try:
             is_faster, ratio = await speed_up(original, case.text)

@@ -14,7 +14,7 @@ import signal
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from types import CodeType, FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -24,6 +24,7 @@ _NOBODY = 65534
 _TIMED_SECONDS = 0.02
 _MOST_TRACED_LINES = 200
 _MOST_NOTED_LINES = 200_000
+_MOST_NOTED_CALLS = 200
 _MOST_YIELDED = 1000
 _WATCHED = 20_000
 _began: set[int] = set()  # the test functions whose bodies have begun
@@ -99,9 +100,15 @@ def _test(source: str, space: dict[str, Any]) -> dict[str, Any] | None:
     actual, expected = (
         eval(compile(ast.Expression(side), "<test>", "eval"), space) for side in (call, wanted)
     )
-    if actual == expected and not (actual == object()):  # noqa: SIM201 (catches an __eq__ that lies)
+    if actual == expected and not _equals_anything(actual):
         return None
     return {"call": ast.unparse(call), "actual": _shown(actual), "expected": _shown(expected)}
+
+
+def _equals_anything(value: object) -> bool:
+    with contextlib.suppress(Exception):  # an honest __eq__ may count on its own kind
+        return value == object()
+    return False
 
 
 def _new_module() -> dict[str, Any]:
@@ -174,7 +181,7 @@ def _solve(source: str) -> dict[str, Any]:
     return {"result": _shown(result), "values": values}
 
 
-def _noting_lines(lines: set[int]) -> Any:
+def _noting(lines: set[int], calls: list[tuple[str, str]]) -> Any:
     """A trace function. It gives up on a long run, and then notes line 0."""
     left = _MOST_NOTED_LINES
 
@@ -183,12 +190,30 @@ def _noting_lines(lines: set[int]) -> Any:
         if frame.f_code.co_filename != _DRAFT:
             return None
         lines.add(frame.f_lineno or 1)
+        if event == "call" and len(calls) < _MOST_NOTED_CALLS:
+            with contextlib.suppress(Exception):
+                calls.extend(_call_from_outside(frame))
         if (left := left - 1) < 0:
             lines.add(0)
             sys.settrace(None)
         return trace
 
     return trace
+
+
+def _call_from_outside(frame: FrameType) -> Iterator[tuple[str, str]]:
+    """The name of a module's function, and its arguments less the defaults at their end."""
+    code = frame.f_code
+    if code.co_qualname != code.co_name or (frame.f_back or frame).f_code.co_filename == _DRAFT:
+        return
+    function = frame.f_globals[code.co_name]
+    arguments = [frame.f_locals[name] for name in code.co_varnames[: code.co_argcount]]
+    for default in reversed(getattr(function, "__wrapped__", function).__defaults__ or ()):
+        if arguments[-1] is not default:
+            break
+        arguments.pop()
+    if all(not isinstance(value, Sized) or len(value) <= _SHOWN for value in arguments):
+        yield code.co_name, repr(arguments)[:_WATCHED]
 
 
 @contextlib.contextmanager
@@ -209,6 +234,9 @@ def _watch(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
     """The value of each statement, and then what they printed. None for what cannot be compared."""
     if time.process_time() > step.get("until", float("inf")):
         raise TimeoutError
+    import random
+
+    dice = random.getstate()
     scope, printed = {**space, "self": SimpleNamespace()}, io.StringIO()
     statements, values = ast.parse(step["watch"]).body, list[str | None]()
     with _interrupted_after(step.get("most_seconds", 0)), contextlib.redirect_stdout(printed):
@@ -220,7 +248,8 @@ def _watch(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
                 exec(compile(ast.Module([statement], []), "<test>", "exec"), scope)
     values.append(repr(printed.getvalue()))
     most = _WATCHED // len(values)
-    return {"values": [value and _digested(value, most) for value in values]}
+    digests = [value and _digested(value, most) for value in values]
+    return {"values": digests, "is_random": random.getstate() != dice}
 
 
 def _comparable(value: Any) -> str | None:
@@ -273,9 +302,9 @@ def _perform(step: dict[str, Any], space: dict[str, Any]) -> dict[str, Any]:
         "solve": lambda: _solve(step["solve"]),
     }
     [action] = (actions[name] for name in step if name in actions)
-    lines: set[int] = set()
-    sys.settrace(_noting_lines(lines) if step.get("notes_lines") else None)
-    return {**_observe(action, step.get("stdin", "")), "lines": [*lines]}
+    lines, calls = set[int](), list[tuple[str, str]]()
+    sys.settrace(_noting(lines, calls) if step.get("is_traced") else None)
+    return {**_observe(action, step.get("stdin", "")), "lines": [*lines], "calls": calls}
 
 
 def _confine(job: dict[str, Any]) -> io.TextIOWrapper:

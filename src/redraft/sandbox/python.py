@@ -32,18 +32,13 @@ def has_pytest() -> bool:
     return require_sandbox()[0] != sys.executable
 
 
-async def run_steps(
-    steps: Sequence[Step], *, time_limits: int = 1, lines_run: set[int] | None = None
-) -> list[Report]:
+async def run_steps(steps: Sequence[Step], *, time_limits: int = 1) -> list[Report]:
     """A report for each step that began. A step that never ended is last, and has an `error`.
 
-    `lines_run` gains the numbers of the draft's lines that ran, and 0 if that is not all of them.
+    For a step that `is_traced`, `calls` has those of the draft's functions, and `lines` the
+    numbers of its lines that ran, with 0 if that is not all of them.
     """
-    noting = [{"notes_lines": lines_run is not None, **step} for step in steps]
-    reports = await on_background_loop(_run(noting, limits.CODE_SECONDS.value * time_limits))
-    if lines_run is not None:
-        lines_run.update(*(report.get("lines", ()) for report in reports))
-    return reports
+    return await on_background_loop(_run(steps, limits.CODE_SECONDS.value * time_limits))
 
 
 async def _run(steps: Sequence[Step], seconds: int) -> list[Report]:

@@ -1,19 +1,17 @@
 """Whether a rewritten program still does what the original did."""
 
 import ast
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
-from redraft.critics.python.evidence import Example, examples_in, names_bound, reached
-from redraft.critics.python.generating import similar_calls, similar_inputs
-from redraft.critics.python.sequences import one_value_changed, similar_sequences
-from redraft.critics.python.suite import given_tests, setting_up
+from redraft.critics.python.comparing import Comparison
+from redraft.critics.python.evidence import names_bound, reached
+from redraft.critics.python.generating import similar_inputs
+from redraft.critics.python.suite import given_tests
 from redraft.critics.python.syntax import (
     DEFINITIONS,
-    FUNCTIONS,
     parse,
     parse_input,
     syntax_fault,
@@ -22,11 +20,8 @@ from redraft.critics.python.syntax import (
 from redraft.critics.python.tests import crash, run_tests
 from redraft.critics.python.unseen import unseen_change
 from redraft.formats.logs import shortened
-from redraft.sandbox.python import Report, Step, run_steps
+from redraft.sandbox.python import Report, run_steps
 from redraft.tasks.task import as_text
-
-_SECONDS_FOR_CALLS = 3
-_SECONDS_FOR_AN_EDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,41 +47,22 @@ class Original:
             return abstain(
                 "cannot-run", "Nothing was run: give the input tests, or a sample stdin."
             )
-        ran: set[int] = set()  # the lines of the original that a comparison has gone through
+        comparison = Comparison(self.code, self.tests)
         if self.tests:
-            tests = given_tests(self.tests)
-            if (reference := await run_tests(self.code, tests, lines_run=ran)).verdict != "pass":
+            if (reference := await comparison.test_the_original()).verdict != "pass":
                 return abstain(
                     "cannot-run", f"The original cannot be tested: {reference.findings[0]}"
                 )
-            if (feedback := await run_tests(draft, tests)).verdict != "pass":
+            if (feedback := await run_tests(draft, given_tests(self.tests))).verdict != "pass":
                 return feedback
-            if fault := await self._differs_on_others(draft, ran) or self._beyond_the_tests(draft):
+            if fault := await comparison.on_similar_calls(draft) or self._beyond_the_tests(draft):
                 return fault
+        ran = comparison.lines
         feedback = PASS if self.stdin is None else await self._compare_output(draft, ran)
         is_due = self.tests and feedback.verdict == "pass"
         if is_due and (change := unseen_change(parse(self.code), parse(draft), ran)):
             return abstain("not-run", change)
         return feedback
-
-    async def _differs_on_others(self, draft: str, lines_run: set[int]) -> Feedback | None:
-        """A function that ran only on the tests' own arguments is taken out of `lines_run`."""
-        tests, code, examples = given_tests(self.tests), parse(self.code), self.examples
-        has_classes = any(isinstance(node, ast.ClassDef) for node in code.body)
-        sequences = similar_sequences(tests) if has_classes or not examples else []
-        changed, on_others = one_value_changed(tests, examples, code), set[int]()
-        fault = (
-            await self.difference(draft, similar_calls(examples, code), on_others)
-            or await self.difference(draft, sequences, lines_run)
-            or await self.difference(draft, changed, on_others, _SECONDS_FOR_AN_EDGE)
-        )
-        lines_run |= on_others
-        for function in (node for node in ast.walk(code) if isinstance(node, FUNCTIONS)):
-            names = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
-            lines = range(function.body[0].lineno, (function.end_lineno or 0) + 1)
-            if names - {"self", "cls"} and on_others.isdisjoint(lines):
-                lines_run -= {0, *lines}
-        return fault
 
     def _beyond_the_tests(self, draft: str) -> Feedback | None:
         """What no test reaches must stay as it is."""
@@ -102,56 +78,9 @@ class Original:
             return abstain("not-run", "It changes what the program does outside its functions.")
         return None
 
-    @property
-    def examples(self) -> list[Example]:
-        defined = names_bound(parse(self.code))
-        return [
-            example
-            for example in examples_in(given_tests(self.tests))
-            if example.function in defined and example.arguments
-        ]
-
-    async def difference(
-        self,
-        draft: str,
-        calls: Sequence[str],
-        lines_run: set[int] | None = None,
-        most_seconds: float = 0,
-    ) -> Feedback | None:
-        """On the calls for which the original gives a value in time, and the same one each time."""
-        first = await self.watch(
-            self.code, calls, until=_SECONDS_FOR_CALLS, most_seconds=most_seconds
-        )
-        answered = {call: one for call, one in zip(calls, first, strict=False) if _has_value(one)}
-        doubled = [call for call in answered for _ in range(2)]
-        again = await self.watch(
-            self.code, doubled, 2, until=3 * _SECONDS_FOR_CALLS, notes_lines=True
-        )
-        known = {
-            call: one
-            for call, one, other in zip(answered, again[::2], again[1::2], strict=False)
-            if one.get("values") == other.get("values") == answered[call]["values"]
-        }
-        if lines_run is not None:
-            lines_run.update(line for one in known.values() for line in one["lines"] if line)
-        for call, got in zip(known, await self.watch(draft, list(known)), strict=False):
-            if change := _other_values(known[call]["values"], got):
-                return fail("changed-behaviour", f"`{call[:600]}` {change}.", score=0.2)
-        return None
-
-    async def watch(
-        self, code: str, calls: Sequence[str], time_limits: int = 1, **how: float
-    ) -> list[Report]:
-        """A report for each call, other than those after a time-out."""
-        if not calls:
-            return []
-        helpers = setting_up(given_tests(self.tests), parse(self.code))
-        loads = [{"load": code}, *({"load": source, "file": "<test>"} for source in helpers)]
-        steps: list[Step] = [*loads, *({"watch": call, **how} for call in calls)]
-        return (await run_steps(steps, time_limits=time_limits))[len(loads) :]
-
     async def _compare_output(self, draft: str, lines_run: set[int]) -> Feedback:
-        [before] = await run_steps([{"run": self.code, "stdin": self.stdin}], lines_run=lines_run)
+        [before] = await run_steps([{"run": self.code, "stdin": self.stdin, "is_traced": True}])
+        lines_run.update(before.get("lines", ()))
         if "error" in before or not before["stdout"].strip():
             problem = before.get("error", "it prints nothing")
             return abstain("cannot-run", f"The original is no reference on this stdin: {problem}.")
@@ -204,26 +133,6 @@ def _other_output(before: Report, after: Report) -> str | None:
     for number, (wanted, got) in enumerate(zip_longest(*outputs, fillvalue=""), 1):
         if wanted.rstrip() != got.rstrip():
             return f"Line {number} of its output is {got[:200]!r}, not {wanted[:200]!r}."
-    return None
-
-
-def _has_value(report: Report) -> bool:
-    *values, printed = report.get("values", ["''"])
-    return any(values) or printed != "''"
-
-
-def _other_values(wanted: list[str | None], report: Report) -> str | None:
-    from rapidfuzz.distance import Prefix
-
-    if "error" in report:
-        return f"no longer works: {report['error']}"
-    for number, (old, new) in enumerate(zip(wanted, report["values"], strict=True), 1):
-        if old is not None and old != new:
-            at = max(Prefix.similarity(old, new or "") - 150, 0)
-            old, new = ("…" * bool(at) + (v or "an object")[at : at + 200] for v in (old, new))
-            verb = "prints" if number == len(wanted) else "gives"
-            place = f", as its value number {number}" * (len(wanted) > 2 and verb == "gives")
-            return f"{verb} {new}, not {old}{place}"
     return None
 
 

@@ -11,6 +11,7 @@ from redraft.critics.python.evidence import Example
 _VARIANTS = 24
 _SMALL = (2, 3, 4, 8, 9, 10, 25)
 _LARGE = 2000
+_MOST_RAISED = 8
 _OTHER_CHARACTERS = " _7é-\n"
 
 
@@ -75,7 +76,14 @@ def telling_texts(code: ast.Module) -> list[str]:
 def larger(value: Any) -> list[Any]:
     if type(value) in (int, float):
         return [value + 1, 2 * value, 2 * value + 1, 10 * value + 1]
-    return [_like(value, [*value, *value])] if _is_sequence(value) else []
+    if not _is_sequence(value):
+        return []
+    one_raised = (
+        [*value[:at], item + 1, *value[at + 1 :]]
+        for at, item in enumerate(value[:_MOST_RAISED])
+        if type(item) in (int, float)
+    )
+    return [_like(value, items) for items in (*one_raised, [*value, *value])]
 
 
 def _with(example: Example, at: int, value: Any) -> str:

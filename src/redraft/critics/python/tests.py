@@ -41,9 +41,12 @@ async def run_tests(
     prompt: str = "",
     *,
     are_visible: bool = False,
-    lines_run: set[int] | None = None,
+    traced: list[Report] | None = None,
 ) -> Feedback:
-    """`prompt` is loaded first if it is the beginning of the program, with imports and helpers."""
+    """`prompt` is loaded first if it is the beginning of the program, with imports and helpers.
+
+    `traced` gains the reports of a traced run.
+    """
     tree = parsed(prompt)
     is_stub = bool(tree and any(isinstance(node, ast.FunctionDef) for node in tree.body))
     if is_stub and code.lstrip("\n").startswith((" ", "\t")):  # only the last function's body
@@ -68,7 +71,10 @@ async def run_tests(
     if suite.for_pytest and has_pytest():
         steps = [{**suite.for_pytest, "loads": loads}]
     steps = [*loads, *steps]
-    verdict = _verdict(suite, steps, await run_steps(steps, lines_run=lines_run))
+    reports = await run_steps([{**step, "is_traced": traced is not None} for step in steps])
+    if traced is not None:
+        traced += reports
+    verdict = _verdict(suite, steps, reports)
     if verdict.verdict != "pass":
         return verdict
     if not isinstance(tests, ast.Module):

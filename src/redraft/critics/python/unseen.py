@@ -7,18 +7,24 @@ from collections.abc import Iterator
 
 from redraft.critics.python.syntax import DEFINITIONS, FUNCTIONS
 
+_HIDDEN = "whose effect may not show in a result"
+_NOT_RUN = "which no test reaches with plain values and a result that is the same each time"
+
 
 def unseen_change(original: ast.Module, draft: ast.Module, lines_run: set[int]) -> str | None:
     """Says what it is. A piece is kept if it is there as it was, or with its variables renamed."""
     old, new = _forms(original), _forms(draft)
     kept = Counter(form for forms in new.values() for form in set(forms))
-    for piece in _untested(original, lines_run):
+    for piece, reason in _untested(original, lines_run):
         if not (found := [form for form in old[piece] if kept[form] > 0]):
             shown = ast.unparse(piece).partition("\n")[0][:80]
-            return (
-                f"It changes `{shown}`, on line {piece.lineno}, which the tests cannot vouch for."
-            )
+            return f"It changes `{shown}`, on line {piece.lineno}, {reason}. Keep it."
         kept.subtract(set(found))
+    for function in (node for node in ast.walk(original) if isinstance(node, FUNCTIONS)):
+        if all(_never_ran(statement, lines_run) for statement in function.body):
+            namesakes = (node for node in new if getattr(node, "name", "") == function.name)
+            if min(map(_step_count, namesakes), default=0) > _step_count(function):
+                return f"It adds to {function.name}, {_NOT_RUN}."
     unread = _unread(original)
     for name, places in _unread(draft).items():
         if places - unread.get(name, places):
@@ -32,6 +38,10 @@ def unseen_change(original: ast.Module, draft: ast.Module, lines_run: set[int]) 
     return None
 
 
+def _step_count(function: ast.AST) -> int:
+    return sum(isinstance(node, ast.stmt) and _acts(node) for node in ast.walk(function))
+
+
 def _unread(tree: ast.Module) -> dict[str, set[int]]:
     """For each function, the places of the parameters that it never reads."""
     found = {}
@@ -42,27 +52,28 @@ def _unread(tree: ast.Module) -> dict[str, set[int]]:
     return found
 
 
-def _untested(tree: ast.Module, lines_run: set[int]) -> Iterator[ast.stmt | ast.expr]:
+def _untested(tree: ast.Module, lines_run: set[int]) -> Iterator[tuple[ast.stmt | ast.expr, str]]:
     """What never ran, with its condition; defaults and decorators; values only for an importer."""
     read = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
     for node in tree.body:
         if isinstance(node, ast.Assign) and read.isdisjoint(map(ast.unparse, node.targets)):
-            yield node.value
-
-    def never_ran(statement: ast.stmt) -> bool:
-        lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
-        return 0 not in lines_run and lines_run.isdisjoint(lines)
+            yield node.value, "which only other code reads"
 
     for part in ast.walk(tree):
-        yield from getattr(part, "decorator_list", ())
+        yield from ((node, _HIDDEN) for node in getattr(part, "decorator_list", ()))
         if isinstance(part, ast.arguments):
-            yield from filter(None, (*part.defaults, *part.kw_defaults))
-        elif isinstance(part, ast.If | ast.While) and never_ran(part.body[0]):
-            yield part.test
-        elif isinstance(part, ast.For) and never_ran(part):
-            yield part.iter
-        elif isinstance(part, ast.stmt) and _acts(part) and never_ran(part):
-            yield part
+            yield from ((node, _HIDDEN) for node in (*part.defaults, *part.kw_defaults) if node)
+        elif isinstance(part, ast.If | ast.While) and _never_ran(part.body[0], lines_run):
+            yield part.test, _NOT_RUN
+        elif isinstance(part, ast.For) and _never_ran(part, lines_run):
+            yield part.iter, _NOT_RUN
+        elif isinstance(part, ast.stmt) and _acts(part) and _never_ran(part, lines_run):
+            yield part, _NOT_RUN
+
+
+def _never_ran(statement: ast.stmt, lines_run: set[int]) -> bool:
+    lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
+    return 0 not in lines_run and lines_run.isdisjoint(lines)
 
 
 def _acts(statement: ast.stmt) -> bool:
