@@ -304,6 +304,21 @@ def test_a_po_file_is_written_in_the_encoding_that_it_declares(server, declared,
     assert "Tschüss" in Path("de.po").read_text(encoding=declared)
 
 
+@pytest.mark.parametrize(("charset", "new"), [("SHIFT_JIS", "¥100"), ("ASCII", "café")])
+def test_a_character_that_a_po_files_charset_lacks_is_never_written(server, charset, new):
+    was = f'msgid ""\nmsgstr "Content-Type: text/plain; charset={charset}\\n"\n'
+    Path("x.po").write_text(was := f'{was}\nmsgid "Bye"\nmsgstr "Later"\n')
+    hosted(server, [edit("Later", new, file="x.po")] * 4)
+    run = redraft.edit(["x.po"], require="excludes=Later", rounds=1, write=True, **server.options)
+    assert run.status == "failed" and Path("x.po").read_text() == was
+
+
+def test_a_po_file_in_a_charset_that_cannot_be_read_is_not_guessed_at():
+    Path("x.po").write_bytes(b'msgid ""\nmsgstr "charset=EUC-TW"\nmsgid "a"\nmsgstr "\xa4\xa1"\n')
+    done = cli("check", "x.po", "--require", "preserves=keys")
+    assert done.returncode == 2 and "EUC-TW" in done.stderr
+
+
 def test_an_edit_finds_its_words_in_either_form_of_unicode(server):
     Path("n.md").write_text("cafe\u0301 one\n\nLe café two\n", encoding="utf-8")
     hosted(server, ['<edit line="1"><old>café</old><new>bistro</new></edit>'])

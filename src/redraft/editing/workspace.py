@@ -41,7 +41,11 @@ class File:
         is_repeated = text.startswith("\ufeff") and not self.text.startswith("\ufeff")
         is_same = self.mark or declared_in(text) == declared_in(self.text)
         encoding = self.encoding if is_same else declared_in(text) or "utf-8"
-        return self.mark + text[is_repeated:].encode(encoding)
+        data = (text := text[is_repeated:]).encode(encoding)
+        if (read := data.decode(encoding)) != text:  # Shift JIS writes ¥ as a backslash
+            at = next((i for i, one in enumerate(text) if read[i : i + 1] != one), 0)
+            raise UnicodeEncodeError(encoding, text, at, at + 1, "it would change")
+        return self.mark + data
 
 
 class Workspace:
@@ -152,8 +156,10 @@ class Workspace:
                     found[name] = file.data, data
             except UnicodeEncodeError as error:
                 raise EditError(
-                    f'{name} is in {file.encoding}, which has no "{new[error.start]}".'
+                    f'{name} is in {file.encoding}, which has no "{error.object[error.start]}".'
                 ) from None
+            except LookupError:
+                raise EditError(f"{name} declares a charset that cannot be written.") from None
         return found
 
     def diff(self, texts: Mapping[str, str]) -> str:

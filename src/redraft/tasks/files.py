@@ -58,20 +58,24 @@ def declared_in(text: str) -> str | None:
     """The encoding that a PO file's header names, unless that is Unicode or a placeholder."""
     header = _PO_HEADER.match(text)
     found = header and re.search(r"charset=([\w-]+)", re.sub(r'"\s*"', "", header[1]))
+    if not found or found[1].upper() == "CHARSET":
+        return None
     with contextlib.suppress(LookupError):
-        name = codecs.lookup(found[1]).name if found else "ascii"
-        return None if name.startswith(("utf", "ascii")) else name
-    return None
+        name = codecs.lookup(found[1]).name
+        return None if name.startswith("utf") else name
+    return found[1]
 
 
 def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
     """`encoding` may be meant for another file, so it does not overrule one that is Unicode."""
-    encoding = encoding or declared_in(data[:_SAMPLE_BYTES].decode("latin-1"))
-    used = encoding if encoding and not is_plainly_unicode(data) else encoding_of(data)
+    stated = encoding or declared_in(data[:_SAMPLE_BYTES].decode("latin-1"))
+    used = stated if stated and not is_plainly_unicode(data) else encoding_of(data)
     try:
         b"a".decode(encoding or used, "ignore")  # a mistyped name is refused either way
         text = data.decode(used).removeprefix("\ufeff")
     except LookupError:
+        if not encoding:
+            raise InputError(f'{name} is in "{stated}", which cannot be read. {_REMEDY}') from None
         raise InputError(f'There is no encoding "{encoding}". Try utf-8 or cp1250.') from None
     except UnicodeError as error:
         if b"\0" in data:
@@ -82,7 +86,7 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
     if "\0" in text:
         raise InputError(f"{name} is not text in {used}. {_REMEDY}")
     return TextFile(
-        data, text, used, None if encoding or text.isascii() else notice_of_guess(name, used)
+        data, text, used, None if stated or text.isascii() else notice_of_guess(name, used)
     )
 
 
