@@ -2,7 +2,7 @@
 
 import pytest
 
-from redraft.critics.python.behaviour import Original, _result, shape
+from redraft.critics.python.behaviour import Original, shape
 
 
 @pytest.mark.parametrize(
@@ -27,12 +27,3 @@ def test_a_constant_that_untested_code_reads_must_stay(rate, verdict):
     original = Original(code % (0.2, "x + x"), "assert twice(2) == 4", None)
     fault = original._beyond_the_tests(code % (rate, "2 * x"))
     assert (fault and fault.verdict) == verdict
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "is_same"),
-    [([0.1 + 0.2, "it's"], [0.3, "it's"], True), ("1.50", "1.5", False), ("'1.10", "'1.1", False)],
-)
-def test_numbers_in_a_result_are_rounded_and_figures_in_its_texts_are_not(one, other, is_same):
-    before, after = (_result({"stdout": repr([value])}) for value in (one, other))
-    assert (before == after) == is_same

@@ -543,3 +543,13 @@ def test_a_function_whose_result_varies_is_neither_passed_nor_failed(body, rewri
 def test_a_class_may_compare_itself_only_with_its_own_kind():
     draft = "class V:\n    def __init__(s, x): s.x = x\n    def __eq__(s, o): return s.x == o.x"
     assert judge("code", draft, prompt="Go.", tests="assert V(1 + 1) == V(2)").passed
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [([0.1 + 0.2, "it's"], [0.3, "it's"], True), ("1.50", "1.5", False), ("'1.10", "'1.1", False)],
+)
+def test_numbers_in_a_result_are_rounded_and_figures_in_its_texts_are_not(one, other, is_same):
+    code, draft = (f"def f(n): return n, {value!r}" for value in (one, other))
+    run = redraft.check(draft, critic="same-behaviour", code=code, tests="assert f(2)[0] == 2")
+    assert run.status == ("passed" if is_same else "failed")
