@@ -40,6 +40,8 @@ def judged(original, text, rule="preserves=placeholders,keys"):
         (WHO, "{who, select, sie {Ihr} other {Deren}} Beitrag"),
         ("{n, number, percent} done", "{n, number} fertig"),
         ("%lld files", "Dateien"),
+        ({"a": "%s joined on %d %b"}, {"a": "Beigetreten am %d. %b"}),
+        ({"a": "{name} joined in %Y"}, {"a": "Beigetreten %Y"}),
         ("%s of %d", "%d von %s"),
         ({"a": "Hi {name}", "b": "{count} left"}, {"a": "Hallo {count}", "b": "{name} übrig"}),
         ({"a": "Hi {name}", "b": "Bye"}, {"a": "Hallo {name}"}),
@@ -266,6 +268,7 @@ def test_a_po_file_passes_only_if_gettext_can_use_it(language, rule, entry, pass
         ("{{PLURAL:$1|One file|$1 files}}", "{{PLURAL:$1|Eine Datei|$1 Dateien}}"),
         ("Hi {{name}}", "Hallo {{ name }}"),
         ("%-e %b", "%-d %b"),
+        ("%s joined on %b %e, %Y", "%s ist am %d.%m.%Y beigetreten"),
     ],
 )
 def test_what_only_looks_like_part_of_a_placeholder_may_change(original, text):

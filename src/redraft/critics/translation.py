@@ -120,7 +120,9 @@ def placeholder_faults(pair: Pair) -> Iterator[str]:
         yield "It must begin and end with \\n just where its msgid does."
     if pair.is_message and placeholders.TIME.search(pair.source):
         yield from ["It is no format of dates any more."] * ("%" not in pair.text)
-        return
+        source, text = map(placeholders.without_dates, (pair.source, pair.text))
+        shortest = pair.shortest and placeholders.without_dates(pair.shortest)
+        pair = replace(pair, source=source, text=text, shortest=shortest)
     is_for_python = bool(pair.entry and pair.entry.is_for_python)
     if is_for_python and any(found["place"] for found in placeholders.PRINTF.finditer(pair.text)):
         yield "Python has no numbered placeholders, such as %2$s. Keep the original's order."

@@ -12,6 +12,7 @@ NAMED = re.compile(
 )
 TIME = re.compile(r"%[-_]?(?:[YHM]|[bB]\b)")
 """Marks a format of dates, whose %d and %c are a language's own to choose."""
+_OF_A_DATE = re.compile(r"(%%)|%[-_0^]?[EO]?[A-Za-rt-z]")
 _POSSIBLE = re.compile(
     r"(?<![\w%])%L?[1-9](?![\w$]|\.\d)|(?<!\S)[$:][a-z]\w+\b(?!:)"
     r"|(?<!\w)@(?:\.[a-z]+)?:(?:[\w.-]*\w|\([\w.-]+\)|\{'[^']+'\})"
@@ -21,6 +22,11 @@ TAG = re.compile(r"</?[A-Za-z\d][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>")
 _BRANCH = re.compile(r"\b(?:zero|one|two|few|many) ?\{\w*\}(?=\s+\w+ ?\{)|(?<=\} )other ?\{\w*\}")
 # Padding, and the words of MediaWiki's {{PLURAL:$1|file|files}}.
 _INSIDE_BRACES = re.compile(r"(?<=^\{\{) +| +(?=\}\}$)|(?<=:\$\d\|).*(?=\}\}$)")
+
+
+def without_dates(message: str) -> str:
+    """Less the fields of a date. `%s` stays, since a program may fill that in."""
+    return _OF_A_DATE.sub(r"\1", message)
 
 
 def possible_slots(message: str) -> list[str]:
