@@ -274,12 +274,10 @@ def finding(fault: str, message: Message | None = None) -> Finding:
 
 def unreadable(text: str, form: str) -> Finding:
     """For a text that does not parse."""
-    at, problem = 0, ""
-    try:
-        parsed(text, form)
-    except CatalogueError as error:
-        at, problem = min(error.at, max(len(text) - 1, 0)), str(error)
+    error = parsed(text, form)
+    assert isinstance(error, CatalogueError)
+    at = min(error.at, max(len(text) - 1, 0))
     line = text.count("\n", 0, at) + 1
-    fault = f"It does not parse as {form.upper()}, at line {line}: {problem}."
+    fault = f"It does not parse as {form.upper()}, at line {line}: {error}."
     advice = " Give the file alone, with nothing around it." * (at == 0)
     return replace(finding(fault + advice), span=(at, at + 1) if at else None)

@@ -60,21 +60,20 @@ class CatalogueError(ValueError):
 
 def messages(text: str, form: str) -> tuple[Message, ...] | None:
     """None if it does not parse."""
-    with contextlib.suppress(CatalogueError):
-        return parsed(text, form)
-    return None
+    found = parsed(text, form)
+    return None if isinstance(found, CatalogueError) else found
 
 
 @functools.lru_cache(maxsize=8)
-def parsed(text: str, form: str) -> tuple[Message, ...]:
-    """Raises CatalogueError."""
+def parsed(text: str, form: str) -> tuple[Message, ...] | CatalogueError:
+    """An error is returned, so that it is cached too."""
     try:
         return tuple({"json": _of_json, "yaml": _of_yaml, "po": _of_po}[form](text))
-    except CatalogueError:
-        raise
+    except CatalogueError as error:
+        return error
     except (ValueError, RecursionError) as error:
         problem = getattr(error, "msg", str(error).partition("\n")[0])
-        raise CatalogueError(getattr(error, "pos", 0), problem) from None
+        return CatalogueError(getattr(error, "pos", 0), problem)
 
 
 def _of_json(text: str) -> Iterator[Message]:
