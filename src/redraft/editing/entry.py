@@ -210,15 +210,17 @@ class Edit(Recipe):
         return run
 
     def changes(self, run: Run) -> writing.Changes:
-        files = None if run.best is None else run.drafts[run.best].files
-        return self.workspace.changes(files) if files else {}
+        return self.workspace.changes(_best_files(run))
 
     def for_its_user(self, run: Run) -> Run:
         """With its diff for an answer, and beside a failure, what may explain it."""
-        files = None if run.best is None else run.drafts[run.best].files
-        run = replace(run, answer=self.workspace.diff(files or {}))
+        run = replace(run, answer=self.workspace.diff(_best_files(run)))
         confined = self.commands if self.order.sandbox else ()
         return run if run.passed or run.best is None else critics.explained(run, confined)
+
+
+def _best_files(run: Run) -> Mapping[str, str]:
+    return {} if run.best is None else run.drafts[run.best].files or {}
 
 
 def edit(

@@ -64,11 +64,10 @@ def faster(inputs: Inputs) -> list[Critic]:
             return replace(feedback, score=feedback.score * 0.4)  # below any draft that works
         if shape(case.text) == shape(original.code):
             return fail("too-slow", "It is the same program as the original.", score=0.8)
-        large = await _workload(original)
-        if fault := await Comparison(original.code, original.tests).on(
-            case.text, [large] * bool(large)
-        ):
-            return replace(fault, score=0.1)
+        if large := await _workload(original):
+            comparison = Comparison(original.code, original.tests)
+            if fault := await comparison.on(case.text, [large]):
+                return replace(fault, score=0.1)
         try:
             is_faster, ratio = await speed_up(original, case.text)
         except UnmeasurableError as error:
