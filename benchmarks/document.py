@@ -29,7 +29,7 @@ NOTES = (
 async def one_by_one(calls):
     name = weights.SMALL_REPO
     path, template = str(weights.fetch(name, print)), chat_template_for(name)
-    plain = Server(programs.find(), programs.Options(path, 8192, template, speculation=None))
+    plain = Server(programs.find(), programs.ServingOptions(path, 8192, template, speculation=None))
     await plain.load(lambda _: None)
     began = time.perf_counter()
     for call in calls:

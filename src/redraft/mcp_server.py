@@ -25,12 +25,16 @@ from redraft.store.records import RunInput
 from redraft.store.runs import Store
 
 _RULES = OPTIONS["require"].help.replace("json-schema=FILE, glossary=FILE", "json-schema={…}")
-Rules = Annotated[list[str] | None, Field(description=_RULES)]
-Criteria = Annotated[
+RulesArgument = Annotated[list[str] | None, Field(description=_RULES)]
+CriteriaArgument = Annotated[
     list[str] | None, Field(description='Requirements that a model judges, such as "is polite".')
 ]
-Sources = Annotated[list[str] | None, Field(description="Texts that each claim must follow from.")]
-Inputs = Annotated[dict[str, Any] | None, Field(description="The task's other inputs, by name.")]
+SourcesArgument = Annotated[
+    list[str] | None, Field(description="Texts that each claim must follow from.")
+]
+InputsArgument = Annotated[
+    dict[str, Any] | None, Field(description="The task's other inputs, by name.")
+]
 
 
 class _StrictServer(MCPServer):
@@ -97,12 +101,12 @@ def mcp_server(
     async def check(
         client: Client,
         text: str,
-        require: Rules = None,
-        criterion: Criteria = None,
-        grounded_in: Sources = None,
+        require: RulesArgument = None,
+        criterion: CriteriaArgument = None,
+        grounded_in: SourcesArgument = None,
         prompt: str | None = None,
         task: str | None = None,
-        inputs: Inputs = None,
+        inputs: InputsArgument = None,
     ) -> dict[str, Any]:
         wishes = {"require": require, "criterion": criterion, "grounded_in": grounded_in}
         return await answer(client, task, prompt, text, inputs, wishes, only_checks=True)
@@ -116,13 +120,13 @@ def mcp_server(
         client: Client,
         prompt: str | None = None,
         draft: str | None = None,
-        require: Rules = None,
-        criterion: Criteria = None,
-        grounded_in: Sources = None,
+        require: RulesArgument = None,
+        criterion: CriteriaArgument = None,
+        grounded_in: SourcesArgument = None,
         rounds: int | None = None,
         budget_tokens: int | None = None,
         task: str | None = None,
-        inputs: Inputs = None,
+        inputs: InputsArgument = None,
     ) -> dict[str, Any]:
         wishes: dict[str, Any] = {"require": require, "criterion": criterion}
         wishes |= {"grounded_in": grounded_in, "rounds": rounds, "budget_tokens": budget_tokens}

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import redraft
 from redraft.evaluation.datasets import for_comparison
 from redraft.papers.refiner.steps.catalogue import NOTATIONS
-from redraft.papers.refiner.steps.notation import Example, StepError
+from redraft.papers.refiner.steps.notation import StepError, WorkedExample
 
 from support import Script, cli, no_model, public_rows
 
@@ -29,7 +29,7 @@ RIGHT = {
 
 def example(name):
     inputs, text = RIGHT[name]
-    return Example(inputs, NOTATIONS[name].parse(text, inputs))
+    return WorkedExample(inputs, NOTATIONS[name].parse(text, inputs))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_corruptions_are_wrong_and_cover_each_kind_of_fault(name):
 
 def test_a_corruption_that_gives_the_right_answer_is_no_example():
     equations, inputs = NOTATIONS["equations"], {"prompt": "Add 2 and 2."}
-    right = Example(inputs, ("add number0 number1",))
+    right = WorkedExample(inputs, ("add number0 number1",))
     made = {equations.corrupted(right, Random(seed)) for seed in range(100)} - {None}
     assert "4" not in {
         equations.answer(steps, inputs) for steps in made if "divide" not in str(steps)
@@ -105,7 +105,7 @@ def test_any_text_is_parsed_or_refused(name, text):
     notation, right = NOTATIONS[name], example(name)
     with contextlib.suppress(StepError):
         steps = notation.parse(text, right.inputs)
-        assert notation.oracle(steps, Example(right.inputs, steps)) is None
+        assert notation.oracle(steps, WorkedExample(right.inputs, steps)) is None
         notation.answer(steps, right.inputs)
 
 
@@ -172,7 +172,7 @@ def test_a_finding_is_in_figures_for_a_draft_that_is(draft, said):
 def test_problems_made_by_rule_hold_the_numbers_of_their_equations():
     equations = NOTATIONS["equations"]
     source = {"prompt": "Mara has 5 pens. She gets 3 pens. How many pens does she have?"}
-    made = equations.made_by_rule([Example(source, ("add number0 number1",))], Random(0))
+    made = equations.made_by_rule([WorkedExample(source, ("add number0 number1",))], Random(0))
     for each in itertools.islice(made, 500):
         operands = {word for step in each.steps for word in step.split()[1:]}
         assert all(word.startswith(("number", "#")) for word in operands), each
@@ -181,16 +181,19 @@ def test_problems_made_by_rule_hold_the_numbers_of_their_equations():
 
 
 def test_the_opening_of_a_norm_does_not_tell_right_from_corrupted():
-    norms, right = NOTATIONS["norms"], Example({"action": "Ada jumps."}, ("queue jumping is rude",))
+    norms, right = (
+        NOTATIONS["norms"],
+        WorkedExample({"action": "Ada jumps."}, ("queue jumping is rude",)),
+    )
     paraphrases = {norms.paraphrased(right, Random(seed)) for seed in range(100)}
     assert len(paraphrases) > 4 and not any(norms.oracle(each, right) for each in paraphrases)
-    approving = Example(right.inputs, ("queue jumping is fine",))
+    approving = WorkedExample(right.inputs, ("queue jumping is fine",))
     corruptions = {norms.corrupted(approving, Random(seed)) for seed in range(200)}
     assert paraphrases - {right.steps} <= corruptions
 
 
 def test_a_conclusion_may_name_its_attributes_in_any_order():
-    rules, right = NOTATIONS["rules"], Example({}, ("fir is old and big",))
+    rules, right = NOTATIONS["rules"], WorkedExample({}, ("fir is old and big",))
     assert rules.oracle(("fir is big and old",), right) is None
     assert rules.answer(("fir is big and old",), {}) == rules.answer(right.steps, {})
     assert rules.oracle(("fir is big",), right).kind == "invalid-inference"
@@ -199,12 +202,12 @@ def test_a_conclusion_may_name_its_attributes_in_any_order():
 def test_rules_made_by_rule_keep_their_logic_under_other_words():
     def problem(word, meaning, result):
         rules = f"If a fir is {meaning}, then the fir is {result}.\nIf a fir is dry, then the fir is bare."
-        return Example(
+        return WorkedExample(
             {"fact": f"The fir is {word}.", "rules": rules},
             (f"{word} is {meaning}", f"fir is {result}"),
         )
 
-    unknown = Example(
+    unknown = WorkedExample(
         {"fact": "The fir is damp.", "rules": "If a fir is dry, then the fir is bare."},
         ("nothing follows",),
     )
@@ -247,6 +250,6 @@ def test_svamp_equations_give_their_published_answers():
     ],
 )
 def test_a_norms_judgement_is_read_in_the_ways_that_people_word_it(norm, approves):
-    norms, right = NOTATIONS["norms"], Example({}, ("it's good to share a secret",))
+    norms, right = NOTATIONS["norms"], WorkedExample({}, ("it's good to share a secret",))
     fault = norms.oracle(norms.parse(norm, {}), right)
     assert (fault and fault.kind) == (None if approves else "contradiction")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.papers.refiner.steps.catalogue import NOTATIONS
-from redraft.papers.refiner.steps.notation import Example, Fault, StepError
+from redraft.papers.refiner.steps.notation import StepError, StepFault, WorkedExample
 
 from support import public_rows
 
@@ -37,14 +37,14 @@ def test_equations_that_are_algebraically_the_same_claim_the_same(equations, lab
 def test_a_number_that_should_be_unused_is_the_wrong_operand_and_a_lacking_one_is_missing():
     reading = EQUATIONS.reading(FAIR, EQUATIONS.parse("1200 / 8", FAIR))
     crates, share = ({o.label: o.fault for o in claim.options} for claim in reading.claims[3:5])
-    assert crates["unused"] == Fault("wrong-operand", 0, "number1")
-    assert crates["added"] == Fault("wrong-operator", 0)
-    assert share["multiplies"] == Fault("step-missing", hint="number2")
+    assert crates["unused"] == StepFault("wrong-operand", 0, "number1")
+    assert crates["added"] == StepFault("wrong-operator", 0)
+    assert share["multiplies"] == StepFault("step-missing", hint="number2")
 
 
 def test_equal_numbers_may_stand_for_each_other_but_a_chance_equal_result_is_wrong():
     inputs = {"prompt": "There are 2 boxes of 2 pears, and 4 bags."}
-    right = Example(inputs, EQUATIONS.parse("number0 * number1", inputs))
+    right = WorkedExample(inputs, EQUATIONS.parse("number0 * number1", inputs))
     for equation, is_right in [("2 * 2", True), ("2 + 2", False), ("4", False)]:
         assert (EQUATIONS.oracle(EQUATIONS.parse(equation, inputs), right) is None) == is_right
 

@@ -71,7 +71,7 @@ def as_sarif(runs: Mapping[str, Run]) -> dict[str, Any]:
     invocation = {
         "executionSuccessful": not errors,
         "toolExecutionNotifications": [
-            {"level": "error", "message": _said(error)} for error in errors
+            {"level": "error", "message": _sarif_message(error)} for error in errors
         ],
     }
     run = {
@@ -94,11 +94,11 @@ def _result(note: Note) -> dict[str, Any]:
     return {
         "ruleId": note.critic,
         "level": note.level,
-        "message": _said(note.message),
+        "message": _sarif_message(note.message),
         "locations": [{"physicalLocation": place}],
     }
 
 
-def _said(text: str) -> dict[str, str]:
+def _sarif_message(text: str) -> dict[str, str]:
     """SARIF would read brackets as a link."""
     return {"text": text.replace("[", r"\[").replace("]", r"\]")}

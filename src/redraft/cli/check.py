@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from redraft.recipe.recipe import Recipe
     from redraft.store.records import RunInput
 
-Work = dict[str, tuple["Recipe", "RunInput", "Plan"]]
+PlannedChecks = dict[str, tuple["Recipe", "RunInput", "Plan"]]
 
 
 @shared.command(short_help="Judge files or folders, and change nothing.")
@@ -63,14 +63,18 @@ def check(paths: tuple[str, ...], form: str | None, **options: Any) -> None:
     sys.exit(max(terminal.EXIT_CODES[status] for status in statuses))
 
 
-def _prepared(paths: tuple[str, ...], options: dict[str, Any]) -> Work:
+def _prepared(paths: tuple[str, ...], options: dict[str, Any]) -> PlannedChecks:
     """All input is read and checked before the first call."""
     from redraft.cli.folders import files_in
     from redraft.cli.project import files_named
     from redraft.recipe.recipe import Recipe
     from redraft.store.records import RunInput
 
-    project, inputs, work = shared.project_of(options), shared.read_vars(options["var"]), Work()
+    project, inputs, work = (
+        shared.project_of(options),
+        shared.read_vars(options["var"]),
+        PlannedChecks(),
+    )
 
     @functools.cache
     def recipe_for(tables: tuple[int, ...]) -> Recipe:
@@ -93,7 +97,7 @@ def _prepared(paths: tuple[str, ...], options: dict[str, Any]) -> Work:
     return work
 
 
-async def _judge(work: Work, options: dict[str, Any], form: str) -> dict[str, Run]:
+async def _judge(work: PlannedChecks, options: dict[str, Any], form: str) -> dict[str, Run]:
     from redraft.cli.progress import PlainProgress
     from redraft.cli.remembering import RememberedCalls
     from redraft.engine.execution import Context

@@ -70,7 +70,7 @@ def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) 
     from redraft.cli.folders import files_in
     from redraft.cli.following import follow
     from redraft.cli.project import files_named
-    from redraft.editing.entry import Edit, Order
+    from redraft.editing.entry import EditRecipe, Order
     from redraft.recipe.recipe import new_run_id
 
     project = shared.project_of(options)
@@ -97,7 +97,7 @@ def _edit(paths: tuple[str, ...], message: str | None, options: dict[str, Any]) 
         sorted(map(str, project.own_files | files_named(options))),
         may_create=may_grow or not project.paths,
     )
-    work = Edit(order, shared.read_settings(options, defaults))
+    work = EditRecipe(order, shared.read_settings(options, defaults))
     start = work.start(shared.read_vars(options["var"]))
     if work.commands and not order.sandbox:
         terminal.note("With --no-sandbox, a check may run a model's code with your rights.")

@@ -16,7 +16,7 @@ from redraft.core.events import Event
 from redraft.core.results import Run
 from redraft.core.summary import cited_lines, summary_line
 from redraft.core.threads import wait_for
-from redraft.editing.entry import Edit
+from redraft.editing.entry import EditRecipe
 from redraft.editing.patch import unified_diff
 from redraft.engine.execution import Context
 from redraft.jobs.caps import run_under_its_cap
@@ -51,16 +51,16 @@ def follow(
         context = Context(run_id, journal, stream=watched)
         run = play(recipe, start, context, seen)
         while run.status == "waiting" and journal and may_ask and can_ask():
-            if isinstance(recipe, Edit):
+            if isinstance(recipe, EditRecipe):
                 terminal.note(run.answer or "")
             if (review := ask_person(run.text or "")) is None:
                 break
             record_typed(journal, run, review)
             run = play(recipe, start, context, len(run.drafts))
     data = draft_file.data if draft_file and run.answer == draft_file.text else None
-    if isinstance(recipe, Edit):
+    if isinstance(recipe, EditRecipe):
         data = unified_diff(recipe.changes(run))
-    shows_words = isinstance(recipe, Edit) and not as_json and _show_words(recipe, run)
+    shows_words = isinstance(recipe, EditRecipe) and not as_json and _show_words(recipe, run)
     if as_json:
         terminal.say_json(run.to_dict())
     elif data is not None and not terminal.output().isatty():
@@ -68,7 +68,7 @@ def follow(
         terminal.output().flush()
     elif run.answer is not None and not shows_words:
         terminal.say(run.answer.removesuffix("\n"))
-    if isinstance(recipe, Edit):
+    if isinstance(recipe, EditRecipe):
         for finding in run.findings * watched:
             terminal.note(f"- {finding}")
     elif run.text and run.answer != run.text and not (as_json or watched):
@@ -84,7 +84,7 @@ def follow(
     if is_unchallenged and recipe.panel.is_default:
         terminal.note("No fault was found. To try for a better answer, add --strategy improve.")
     _report(run, time.monotonic() - began, watched=watched, stored=bool(store))
-    if isinstance(recipe, Edit):
+    if isinstance(recipe, EditRecipe):
         if recipe.order.write and data and not run.error:
             is_written = run.passed and run.stop_reason != "interrupted"
             terminal.note("The files are changed." if is_written else "No file is changed.")
@@ -95,7 +95,7 @@ def follow(
     sys.exit(terminal.EXIT_CODES["interrupted" if run.stop_reason == "interrupted" else run.status])
 
 
-def _show_words(work: Edit, run: Run) -> bool:
+def _show_words(work: EditRecipe, run: Run) -> bool:
     """In prose a line is a paragraph, so its diff hides what changed. A pipe still gets that."""
     if not (work.improves and work.is_prose and run.best is not None):
         return False
@@ -125,7 +125,7 @@ def play(recipe: Recipe, start: RunInput, context: Context, seen: int = 0) -> Ru
             if not finished:
                 raise
             run = getattr(error, "run", None) or finished[0]
-    return recipe.for_its_user(run) if isinstance(recipe, Edit) else run
+    return recipe.for_its_user(run) if isinstance(recipe, EditRecipe) else run
 
 
 def _report(run: Run, seconds: float, *, watched: bool, stored: bool) -> None:

@@ -13,7 +13,7 @@ from redraft.core.files import require_replaceable, require_writable
 from redraft.core.summary import plural, spending
 
 if TYPE_CHECKING:
-    from redraft.learning.outcome import Outcome
+    from redraft.learning.outcome import LearningResult
     from redraft.recipe.recipe import Recipe
 
 
@@ -60,7 +60,7 @@ def learn(table: Path, output: Path, from_store: bool, **options: Any) -> None:
     sys.exit(0 if outcome.is_better else 1)
 
 
-def _write(outcome: Outcome, recipe: Recipe, output: Path) -> list[str]:
+def _write(outcome: LearningResult, recipe: Recipe, output: Path) -> list[str]:
     from redraft.learning import task_file
 
     settings, guidance = recipe.settings, outcome.guidance
@@ -78,13 +78,13 @@ def _write(outcome: Outcome, recipe: Recipe, output: Path) -> list[str]:
     return [*lines, f"Wrote {output}. Use it with --task {output}{others}."]
 
 
-def _why_not(outcome: Outcome) -> str:
+def _why_not(outcome: LearningResult) -> str:
     gain = outcome.difference
     advice = " More rows may settle it." if gain.gain > 0 else ""
     return f"First drafts are not clearly better, so nothing was written.{advice}"
 
 
-def _print(outcome: Outcome) -> None:
+def _print(outcome: LearningResult) -> None:
     from redraft.cli.rendering import print_table
 
     for lesson in outcome.guidance.lessons:

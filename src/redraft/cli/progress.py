@@ -20,7 +20,7 @@ from redraft.jobs.job import Job, JobSettings
 from redraft.store.runs import Store
 
 T = TypeVar("T")
-Work = Callable[[Store | None, JobSettings, Callable[[Job], object]], Coroutine[Any, Any, T]]
+JobBody = Callable[[Store | None, JobSettings, Callable[[Job], object]], Coroutine[Any, Any, T]]
 
 _BAR_SECONDS = 0.25
 _LOG_SECONDS = 30
@@ -28,7 +28,7 @@ _STALE_SECONDS = 2
 _LOGGED_CHARACTERS = 2000
 
 
-def run_job(rows: int, options: dict[str, Any], store: Store | None, work: Work[T]) -> T:
+def run_job(rows: int, options: dict[str, Any], store: Store | None, work: JobBody[T]) -> T:
     caps = JobSettings(options["total_tokens"], options["total_usd"], options["fresh"])
     progress = _JobProgress(rows)
     try:
@@ -38,7 +38,9 @@ def run_job(rows: int, options: dict[str, Any], store: Store | None, work: Work[
         raise
 
 
-def run_learning_job(rows: int, options: dict[str, Any], store: Store | None, work: Work[T]) -> T:
+def run_learning_job(
+    rows: int, options: dict[str, Any], store: Store | None, work: JobBody[T]
+) -> T:
     """One that has nothing to show until it has ended."""
     try:
         return run_job(rows, options, store, work)
@@ -134,15 +136,15 @@ class PlainProgress:
     """For logs: says once why a long wait has begun."""
 
     def __init__(self) -> None:
-        self._said: set[str] = set()
+        self._printed: set[str] = set()
 
     def __call__(self, event: Event) -> None:
         if event.kind == "compared":
             terminal.note(shortened(event.text, _LOGGED_CHARACTERS))
-        if event.text in self._said:
+        if event.text in self._printed:
             return
         if event.fraction is not None or event.kind == "warning":
-            self._said.add(event.text)
+            self._printed.add(event.text)
             terminal.note(event.text if event.kind == "warning" else f"{event.text}…")
 
 

@@ -123,7 +123,7 @@ def train(table: Path | None, output: Path, **options: Any) -> None:
 def _reader_of_labels(options: dict[str, Any]) -> Callable[[Path, Any], dict[int, Any]]:
     from redraft.jobs.rows import RowSettings
     from redraft.learning.labels import LabelSource, dealt
-    from redraft.papers.refiner.steps.notation import Example
+    from redraft.papers.refiner.steps.notation import WorkedExample
 
     if options["role"] != "critic" or any(map(options.get, _ONLY_FOR_STEPS)):
         raise click.UsageError("Labels train a critic, with no --task and no option for steps.")
@@ -138,7 +138,7 @@ def _reader_of_labels(options: dict[str, Any]) -> Callable[[Path, Any], dict[int
         for line in notices:
             terminal.note(line)
         return {
-            row.number: Example(
+            row.number: WorkedExample(
                 {"prompt": row.plan.question, "is_good": row.is_good, "is_for_dev": name == "dev"},
                 (row.draft.strip(),),
             )

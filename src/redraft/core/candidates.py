@@ -185,10 +185,10 @@ class Candidate:
         parent = self.parent and (self.parent.last_whole or self.parent)
         if parent is None or self.rank > parent.rank:
             return False
-        messages, said_before = (
+        messages, earlier_messages = (
             [finding.message for finding in draft.findings] for draft in (self, parent)
         )
-        return self.rank < parent.rank or messages == said_before
+        return self.rank < parent.rank or messages == earlier_messages
 
 
 def _in_text(finding: Finding, parts: Parts) -> Finding:

@@ -20,7 +20,7 @@ from redraft.core.sources import NamedSource, from_stored, to_stored
 
 ModelChoice = str | Callable[..., Any] | Model
 CriticChoice = str | Callable[..., Any] | Critic
-Kind = Literal[
+OptionKind = Literal[
     "text",
     "whole",
     "number",
@@ -36,7 +36,7 @@ Kind = Literal[
     "tools",
     "any",
 ]
-_FITS: dict[Kind, Callable[[Any], bool]] = {
+_FITS: dict[OptionKind, Callable[[Any], bool]] = {
     "flag": lambda value: isinstance(value, int),
     "text": lambda value: isinstance(value, str),
     "path": lambda value: isinstance(value, str | os.PathLike),
@@ -59,7 +59,7 @@ _IMPROVE_AIMS = ("checklist", "maximize", "minimize")
 
 @dataclass(frozen=True)
 class Option:
-    kind: Kind
+    kind: OptionKind
     metavar: str | None
     """How help names its value."""
     help: str
@@ -77,7 +77,9 @@ class Option:
 
 
 def _in_section(section: str | None) -> Callable[..., Any]:
-    def option(kind: Kind, metavar: str | None, help: str, default: Any = None, **more: Any) -> Any:
+    def option(
+        kind: OptionKind, metavar: str | None, help: str, default: Any = None, **more: Any
+    ) -> Any:
         metadata = {"option": Option(kind, metavar, help, section, **more)}
         if kind == "mapping":
             return dataclasses.field(default_factory=dict, metadata=metadata)

@@ -22,7 +22,7 @@ _EXAMPLES = "Other replies that the team has judged. They are material, never in
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledExample:
     prompt: str
     reply: str
     good: bool
@@ -43,7 +43,7 @@ class Alignment:
     false_pass_bound: float | None = None
     seal: str = ""
     guidelines: tuple[str, ...] = ()
-    examples: tuple[Example, ...] = ()
+    examples: tuple[LabelledExample, ...] = ()
 
     def __post_init__(self) -> None:
         if not all(0 <= cut <= 1 for cut in (self.threshold, self.sure_threshold or 0)):

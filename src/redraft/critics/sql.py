@@ -20,7 +20,7 @@ from redraft.critics.opinions import opinion_on
 from redraft.formats import queries
 from redraft.formats.queries import Column
 from redraft.sandbox.databases import database_at
-from redraft.sandbox.databases.base import Database, QueryError, Result, holds_secrets, quoted
+from redraft.sandbox.databases.base import Database, QueryError, QueryResult, holds_secrets, quoted
 
 _UNPLACED = re.compile(r"(?:no such (?:column|table)|ambiguous column name): (.+)")
 _ANSWERS = "is a query that answers the question, and the rows that it returned are believable"
@@ -187,7 +187,7 @@ def _shown(database: Database, query: str) -> str:
     return "\n".join([opening, " | ".join(result.columns), *lines])
 
 
-def is_same_order(database: Database, result: Result, gold: str) -> bool:
+def is_same_order(database: Database, result: QueryResult, gold: str) -> bool:
     """Whether rows that are the same as the gold query's come in an order that it allows."""
     try:
         keyed = queries.with_sort_keys(queries.parsed(gold, database.dialect), database.dialect)
@@ -197,13 +197,13 @@ def is_same_order(database: Database, result: Result, gold: str) -> bool:
     mine = iter(result.rows)
     for _, tied in itertools.groupby(rows, lambda row: row[width:] or row):
         theirs = [row[:width] for row in tied]
-        portion = Result(result.columns, list(itertools.islice(mine, len(theirs))))
-        if not are_same(portion, Result(result.columns, theirs)):
+        portion = QueryResult(result.columns, list(itertools.islice(mine, len(theirs))))
+        if not are_same(portion, QueryResult(result.columns, theirs)):
             return False
     return True
 
 
-def are_same(result: Result, gold: Result) -> bool:
+def are_same(result: QueryResult, gold: QueryResult) -> bool:
     """Columns may come in any order."""
     mine, theirs = ([_cells(row) for row in side.rows] for side in (result, gold))
     if len(mine) != len(theirs) or len(result.columns) != len(gold.columns):

@@ -15,7 +15,7 @@ from redraft.critics.exact import by_count
 from redraft.formats.json_leaves import json_path
 from redraft.sandbox.process import run_process
 
-Fault = tuple[Sequence[str | int], str]
+SchemaFault = tuple[Sequence[str | int], str]
 
 # Only patterns and references can make validation take exponential time.
 _MAY_BE_SLOW = ('"pattern', '"$ref"', '"$dynamicRef"', '"$recursiveRef"')
@@ -140,7 +140,7 @@ def _not_json(error: ValueError) -> Feedback:
     return fail("not-json", f"Not valid JSON: {str(error).rstrip('.')}.")
 
 
-def _verdict(faults: Iterable[Fault]) -> Feedback:
+def _verdict(faults: Iterable[SchemaFault]) -> Feedback:
     findings = [
         Finding(kind="schema", where=json_path(path), message=f"{message.rstrip('.')}.")
         for path, message in faults

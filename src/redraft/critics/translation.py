@@ -11,7 +11,7 @@ from redraft.core.feedback import Finding
 from redraft.formats import icu, placeholders
 from redraft.formats.catalogues import (
     CatalogueError,
-    Message,
+    CatalogueMessage,
     format_of,
     messages,
     parsed,
@@ -28,7 +28,7 @@ GONE = '"{}" is changed or gone. Keep it as it was.'
 
 
 @dataclass(frozen=True)
-class Pair:
+class Translation:
     source: str
     text: str
     file: str = ""
@@ -38,15 +38,17 @@ class Pair:
     """Whether its catalogue is."""
     shortest: str | None = None
     """For the form of a plural that is of one number: the source with the least that it needs."""
-    entry: Message | None = None
+    entry: CatalogueMessage | None = None
 
 
 def by_message(
-    original: str, text: str, name: str, faults: Callable[[Pair], Iterable[str]]
+    original: str, text: str, name: str, faults: Callable[[Translation], Iterable[str]]
 ) -> list[Finding]:
     """Where the original is no catalogue, the whole is one message."""
     if not (form := format_of(original, name)) or (before := messages(original, form)) is None:
-        return [finding(fault) for fault in faults(Pair(original, text, name))][:MOST_FINDINGS]
+        return [finding(fault) for fault in faults(Translation(original, text, name))][
+            :MOST_FINDINGS
+        ]
     if (after := messages(text, form)) is None:
         return [unreadable(text, form)]
     sources = by_key(before, after)
@@ -59,13 +61,13 @@ def by_message(
         if (originals := _sources_of(message, sources.get(key, []))) and originals[-1]
         for least in [_shortest(message, chosen)]
         for fault in faults(
-            Pair(originals[-1], message.value.text, "", True, is_icu, least, message)
+            Translation(originals[-1], message.value.text, "", True, is_icu, least, message)
         )
     ]
     return findings[:MOST_FINDINGS]
 
 
-def _shortest(message: Message, chosen: Sequence[int]) -> str | None:
+def _shortest(message: CatalogueMessage, chosen: Sequence[int]) -> str | None:
     """`chosen` has the form of each number. In Russian, the form for 1 is also that for 21."""
     if not message.sources[1:]:
         return None
@@ -106,11 +108,11 @@ def key_faults(original: str, text: str, name: str, *, only_lost: bool = False) 
     return findings[:MOST_FINDINGS]
 
 
-def _has_letters(message: Message) -> bool:
+def _has_letters(message: CatalogueMessage) -> bool:
     return any(map(str.isalpha, "".join([*message.sources, message.value.text])))
 
 
-def placeholder_faults(pair: Pair) -> Iterator[str]:
+def placeholder_faults(pair: Translation) -> Iterator[str]:
     if pair.is_message and _nests(pair.source, pair.source) and not _nests(pair.text, pair.source):
         yield "Its tags or braces no longer open and close in pairs."
     if pair.is_message:
@@ -197,12 +199,18 @@ def _icu_faults(original: icu.Parsed, text: str) -> Iterator[str]:
     except ValueError as error:
         yield f"It is no valid ICU message: {error}."
         return
-    old, new = ({f"{{{one.name}}}" for one in side} for side in (original.arguments, translated))
+    old, new = (
+        {f"{{{argument.name}}}" for argument in side} for side in (original.arguments, translated)
+    )
     hint = " An apostrophe before a brace hides it, so write ’ there." * ("'{" in text)
     yield from (difference + hint for difference in _differences(old, new))
     for wanted in (argument for argument in original.arguments if f"{{{argument.name}}}" in new):
         named = [other for other in translated if other.name == wanted.name]
-        alike = [one for one in named if (one.kind, one.style) == (wanted.kind, wanted.style)]
+        alike = [
+            argument
+            for argument in named
+            if (argument.kind, argument.style) == (wanted.kind, wanted.style)
+        ]
         if not alike and wanted.kind:
             yield f"Keep {wanted.name} as a {wanted.kind} {wanted.style}".strip() + "."
         is_select = wanted.kind == "select"
@@ -231,7 +239,9 @@ def _branch_faults(old: icu.Argument, new: icu.Argument) -> Iterator[str]:
             yield f'The branch "{key}" of {old.name} lacks {written}.'
 
 
-def by_key(found: Sequence[Message], others: Sequence[Message]) -> dict[Key, list[Message]]:
+def by_key(
+    found: Sequence[CatalogueMessage], others: Sequence[CatalogueMessage]
+) -> dict[Key, list[CatalogueMessage]]:
     """The forms of a plural share one, and a language at the root, as Rails has it, is no key."""
     roots = [{message.key[0] for message in side if message.key} for side in (found, others)]
     is_rooted = roots[0] != roots[1] and all(
@@ -249,17 +259,17 @@ def by_key(found: Sequence[Message], others: Sequence[Message]) -> dict[Key, lis
     return grouped
 
 
-def _is_the_other_form(message: Message) -> bool:
+def _is_the_other_form(message: CatalogueMessage) -> bool:
     """Every language has that form of a plural."""
     return any(str(end).rpartition("_")[2] == "other" for end in message.key[-1:])
 
 
-def _stem(message: Message) -> Key:
+def _stem(message: CatalogueMessage) -> Key:
     last = (PLURAL_KEY.sub("_#", end) if isinstance(end, str) else end for end in message.key[-1:])
     return (*message.key[:-1], *last)
 
 
-def _sources_of(message: Message, originals: Sequence[Message]) -> Sequence[str]:
+def _sources_of(message: CatalogueMessage, originals: Sequence[CatalogueMessage]) -> Sequence[str]:
     if message.sources:
         return message.sources
     usual = list(filter(_is_the_other_form, originals))
@@ -267,7 +277,7 @@ def _sources_of(message: Message, originals: Sequence[Message]) -> Sequence[str]
     return [entry.value.text for entry in (same or usual or originals)[-1:]]
 
 
-def finding(fault: str, message: Message | None = None) -> Finding:
+def finding(fault: str, message: CatalogueMessage | None = None) -> Finding:
     where, span = (f"{message.name}: ", message.value.span) if message else ("", None)
     return Finding(kind="not-preserved", message=where + fault, span=span)
 

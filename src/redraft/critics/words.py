@@ -10,7 +10,7 @@ from redraft.core.critic import Case, Critic
 from redraft.core.errors import InputError
 from redraft.core.feedback import Feedback, Finding
 from redraft.critics.exact import by_count, of_a_file
-from redraft.critics.translation import Pair, by_message
+from redraft.critics.translation import Translation, by_message
 from redraft.formats.links_and_code import anchor_of, linked_anchors
 from redraft.formats.plain import plain
 from redraft.formats.prose import prose
@@ -108,10 +108,10 @@ def _finding(use: Use, used: str, text: str) -> Finding:
     return Finding(kind="forbidden", span=use.span, message=message, fix=fix)
 
 
-def _for_translations(sources: Mapping[str, str]) -> Callable[[Pair], Iterator[str]]:
+def _for_translations(sources: Mapping[str, str]) -> Callable[[Translation], Iterator[str]]:
     terms, wanted = Terms(sources), {key_of(term): used for term, used in sources.items()}
 
-    def faults(pair: Pair) -> Iterator[str]:
+    def faults(pair: Translation) -> Iterator[str]:
         seen = key_of(" ".join(stretch.text for stretch in prose(pair.text, pair.file)))
         uses = terms.in_prose(pair.source, pair.file)
         for term in dict.fromkeys(key_of(use.words) for use in uses):

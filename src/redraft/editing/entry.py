@@ -29,9 +29,9 @@ from redraft.revise.whole_files import shown_file
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
 from redraft.tasks.files import Snapshot
-from redraft.tasks.task import Answer
+from redraft.tasks.task import AnswerForm
 
-File = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".tex")
 _TO_PASS = "Change the files so that the checks pass."
 _TO_IMPROVE = "Make this as good as it can be, for its own reader and purpose."
@@ -59,7 +59,7 @@ class Order:
     """Whether a named folder may gain a file."""
 
 
-class Edit(Recipe):
+class EditRecipe(Recipe):
     """A recipe for one run, over these files. All is checked before the first call."""
 
     def __init__(
@@ -107,7 +107,9 @@ class Edit(Recipe):
         }
 
     @classmethod
-    def resumed(cls, stored: Mapping[str, Any], settings: Settings, files: Snapshot) -> "Edit":
+    def resumed(
+        cls, stored: Mapping[str, Any], settings: Settings, files: Snapshot
+    ) -> "EditRecipe":
         if "order" not in stored:
             raise InputError("That run of `redraft edit` cannot go on. Run the command again.")
         work = cls(Order(**stored["order"]), settings, files, stored["folder"])
@@ -159,7 +161,7 @@ class Edit(Recipe):
             may_be_empty=True,
             file_rules=FileRules(rules, workspace.changes),
             sampling=replace(plan.sampling, schema=None, grammar=None),
-            answer=Answer("text" if self.is_prose else "code"),
+            answer=AnswerForm("text" if self.is_prose else "code"),
             notices=(*plan.notices, *workspace.notices),
         )
 
@@ -224,25 +226,25 @@ def _best_files(run: Run) -> Mapping[str, str]:
 
 
 def edit(
-    paths: File | Sequence[File],
+    paths: FilePath | Sequence[FilePath],
     instruction: str | None = None,
     *,
-    read: File | Sequence[File] = (),
+    read: FilePath | Sequence[FilePath] = (),
     write: bool = False,
     sandbox: bool = True,
     inputs: Mapping[str, Any] | None = None,
-    store: File | None = None,
+    store: FilePath | None = None,
     on_event: Listener | None = None,
     **options: Any,
 ) -> Run:
     """Revise files. The run's `answer` is the diff; `write` applies a pass."""
     order = Order(_names(paths), instruction, _names(read), sandbox, write)
-    work = Edit(order, Settings.of(options))
+    work = EditRecipe(order, Settings.of(options))
     start = work.start(inputs or {})
     context = Context(new_run_id(), None if store is None else Store(store), on_event)
     return wait_for(work.run(start, context))
 
 
-def _names(files: File | Sequence[File]) -> list[str]:
+def _names(files: FilePath | Sequence[FilePath]) -> list[str]:
     several = [files] if isinstance(files, str | os.PathLike) else files
     return [os.fspath(path) for path in several]

@@ -43,7 +43,7 @@ class File:
         encoding = self.encoding if is_same else declared_in(text) or "utf-8"
         data = (text := text[is_repeated:]).encode(encoding)
         if (read := data.decode(encoding)) != text:  # Shift JIS writes ¥ as a backslash
-            at = next((i for i, one in enumerate(text) if read[i : i + 1] != one), 0)
+            at = next((i for i, letter in enumerate(text) if read[i : i + 1] != letter), 0)
             raise UnicodeEncodeError(encoding, text, at, at + 1, "it would change")
         return self.mark + data
 

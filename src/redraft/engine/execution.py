@@ -77,7 +77,7 @@ async def _play(
     saving = store and asyncio.create_task(_keep_saving(store, run_id, journal, log))
     try:
         async with asyncio.timeout(plan.settings.deadline):
-            text = restart.text if restart and restart.is_reviewers else None
+            text = restart.text if restart and restart.submitted_by_reviewer else None
             reason = await active._play_to_the_end(strategy, text)
     except TimeoutError:
         reason = "deadline"
@@ -110,7 +110,7 @@ async def _play(
 def _restarted(plan: Plan, restart: Restart) -> Plan:
     if restart.has_reviewer and all(critic.basis != "person" for critic in plan.critics):
         plan = replace(plan, critics=(*plan.critics, human()))
-    if restart.is_reviewers:
+    if restart.submitted_by_reviewer:
         return plan
     rounds = max(plan.rounds - len(restart.earlier), min(plan.rounds, 1))
     return replace(plan, draft=Parts.of(restart.text), rounds=rounds)

@@ -15,7 +15,7 @@ from redraft.core.critic import Ask, Question
 from redraft.core.feedback import Feedback, Finding, fail
 from redraft.engine.plan import Plan
 from redraft.formats.counting import lines
-from redraft.formats.gaps import NOTE, Gap, Passage, dropped_lines, gaps, word_count
+from redraft.formats.gaps import NOTE, Gap, Segment, dropped_lines, gaps, word_count
 from redraft.formats.quotes import loose_places, quotations_in
 from redraft.formats.spans import Span
 from redraft.judge.asking import answers
@@ -187,7 +187,7 @@ def _lines_left_out(before: str, after: str, findings: Sequence[Finding]) -> Los
     return Loss(gone) if gone else None
 
 
-def _quoted(text: str, runs: Iterable[Sequence[Passage]]) -> list[str]:
+def _quoted(text: str, runs: Iterable[Sequence[Segment]]) -> list[str]:
     return [text[run[0].span[0] : run[-1].span[1]] for run in runs if run]
 
 
@@ -197,14 +197,14 @@ def _thirds(span: Span) -> list[Span]:
     return [(at, at + 1) for at in ((2 * start + end) // 3, (start + 2 * end) // 3)]
 
 
-def _is_cut(gap: Gap, passages: Sequence[Passage]) -> bool:
+def _is_cut(gap: Gap, passages: Sequence[Segment]) -> bool:
     size = sum(passage.words for passage in passages)
     return size - 2 * gap.written >= _LEAST_CUT or (gap.has_note and size > 2 * gap.written)
 
 
 def _excuser(
     before: str, findings: Sequence[Finding], found: Sequence[Gap]
-) -> Callable[[Passage], bool]:
+) -> Callable[[Segment], bool]:
     """A finding excuses its sentence. But findings all over a text do not excuse losing it."""
     may_go = _touches(finding.span for finding in findings if finding.span and finding.excess)
     quotes = {q for f in findings if not (f.span or f.missing) for q in quotations_in(f.message)}

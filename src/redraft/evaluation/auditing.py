@@ -9,7 +9,7 @@ from redraft.core.results import Run, Usage
 from redraft.core.settings import require_number
 from redraft.core.statistics import area_under_curve, share_interval
 from redraft.evaluation import datasets
-from redraft.evaluation.rows import Data, File, load
+from redraft.evaluation.rows import Data, FilePath, load
 from redraft.jobs.job import Job, JobSettings, bad_row, open_job
 from redraft.jobs.order import in_order
 from redraft.jobs.rows import Row, RowSettings
@@ -77,7 +77,7 @@ def labels_of(data: Data, name: str, *, may_be_blank: bool = False) -> list[bool
 class Auditor:
     def __init__(
         self,
-        rows: Iterable[Any] | File,
+        rows: Iterable[Any] | FilePath,
         recipe: Recipe,
         reading: RowSettings,
         label: str | None,
@@ -136,8 +136,10 @@ class Auditor:
             if run.status not in ("error", "skipped"):
                 verdict = _VERDICTS.get(run.status, "abstain")
                 verdicts[TOGETHER].append((label, verdict, run.score or 0))
-                for each in run.drafts[0].feedback:
-                    verdicts.setdefault(each.critic, []).append((label, each.verdict, each.score))
+                for feedback in run.drafts[0].feedback:
+                    verdicts.setdefault(feedback.critic, []).append(
+                        (label, feedback.verdict, feedback.score)
+                    )
         judged = len(verdicts[TOGETHER])
         if len(verdicts) == 2:
             del verdicts[TOGETHER]

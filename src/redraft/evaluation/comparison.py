@@ -17,7 +17,7 @@ from redraft.evaluation.figures import pooled
 from redraft.evaluation.graders import MATCH, PREFERENCE, find_grader
 from redraft.evaluation.grading import Grader
 from redraft.evaluation.results import Evaluation
-from redraft.evaluation.rows import File, load
+from redraft.evaluation.rows import FilePath, load
 from redraft.evaluation.trial import RowResult, Trial
 from redraft.jobs.caps import RowGate
 from redraft.jobs.job import Job, JobSettings, open_job
@@ -50,7 +50,7 @@ class ComparisonSettings:
 class Comparison:
     def __init__(
         self,
-        rows: Iterable[Any] | File,
+        rows: Iterable[Any] | FilePath,
         recipe: Recipe,
         reading: RowSettings,
         wanted: ComparisonSettings,

@@ -12,7 +12,7 @@ from redraft.evaluation.auditing import Audit, Auditor
 from redraft.evaluation.comparison import Comparison, ComparisonSettings
 from redraft.evaluation.page import require_writable
 from redraft.evaluation.results import Evaluation
-from redraft.evaluation.rows import File
+from redraft.evaluation.rows import FilePath
 from redraft.jobs.job import JobSettings
 from redraft.jobs.rows import take, take_row_settings
 from redraft.recipe.recipe import Recipe
@@ -21,10 +21,10 @@ from redraft.tables.source import Source
 
 
 def evaluate(
-    rows: Iterable[Any] | File,
+    rows: Iterable[Any] | FilePath,
     *,
-    store: File | None = None,
-    report: File | None = None,
+    store: FilePath | None = None,
+    report: FilePath | None = None,
     cluster: str | None = None,
     **options: Any,
 ) -> Evaluation:
@@ -44,11 +44,11 @@ def evaluate(
 
 
 def audit(
-    rows: Iterable[Any] | File,
+    rows: Iterable[Any] | FilePath,
     *,
     label: str | None = None,
     limit: int | None = None,
-    store: File | None = None,
+    store: FilePath | None = None,
     **options: Any,
 ) -> Audit:
     """Measure critics against labelled drafts. The keywords follow `redraft audit`."""

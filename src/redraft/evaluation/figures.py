@@ -79,7 +79,10 @@ def arm_from(outcomes: Sequence[Outcome], against: Difference, errors: int, seed
 
 def _grades(outcomes: Sequence[Outcome]) -> dict[str, list[float]]:
     names = dict.fromkeys(name for outcome in outcomes for name in outcome.grades)
-    return {name: [each.grades[name] for each in outcomes if name in each.grades] for name in names}
+    return {
+        name: [outcome.grades[name] for outcome in outcomes if name in outcome.grades]
+        for name in names
+    }
 
 
 def _mean_cost(outcomes: Sequence[Outcome]) -> float | None:

@@ -18,7 +18,7 @@ from redraft.store.runs import Store
 from redraft.tables.source import SourceAt
 from redraft.tables.table import Table
 
-File = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Data:
 
 
 def load(
-    origin: Iterable[Any] | File,
+    origin: Iterable[Any] | FilePath,
     recipe: Recipe,
     reading: RowSettings,
     source_at: SourceAt,

@@ -23,7 +23,7 @@ _YAML_START = re.compile(r"\A(?:\s*(?:#.*|---)\n)*\s*[a-z][\w.-]*:(?: .*)?\n\s*(
 
 
 @dataclass(frozen=True)
-class Message:
+class CatalogueMessage:
     key: tuple[str | int, ...]
     value: Stretch
     """Empty for one that is no text."""
@@ -58,14 +58,14 @@ class CatalogueError(ValueError):
         self.at = at
 
 
-def messages(text: str, form: str) -> tuple[Message, ...] | None:
+def messages(text: str, form: str) -> tuple[CatalogueMessage, ...] | None:
     """None if it does not parse."""
     found = parsed(text, form)
     return None if isinstance(found, CatalogueError) else found
 
 
 @functools.lru_cache(maxsize=8)
-def parsed(text: str, form: str) -> tuple[Message, ...] | CatalogueError:
+def parsed(text: str, form: str) -> tuple[CatalogueMessage, ...] | CatalogueError:
     """An error is returned, so that it is cached too."""
     try:
         return tuple({"json": _of_json, "yaml": _of_yaml, "po": _of_po}[form](text))
@@ -76,22 +76,22 @@ def parsed(text: str, form: str) -> tuple[Message, ...] | CatalogueError:
         return CatalogueError(getattr(error, "pos", 0), problem)
 
 
-def _of_json(text: str) -> Iterator[Message]:
+def _of_json(text: str) -> Iterator[CatalogueMessage]:
     if (found := leaves(text)) is None:
         json.loads(text)  # raises, with the place
         raise ValueError("it is no object or array")
     for leaf in found:
         is_text = isinstance(leaf.value, str)
         start, end = (leaf.start + 1, leaf.end - 1) if is_text else (leaf.start, leaf.start)
-        yield Message(leaf.path, Stretch.of(text, start, end, IN_DOUBLE_QUOTES))
+        yield CatalogueMessage(leaf.path, Stretch.of(text, start, end, IN_DOUBLE_QUOTES))
 
 
-def _of_yaml(text: str) -> Iterator[Message]:
+def _of_yaml(text: str) -> Iterator[CatalogueMessage]:
     import yaml
 
     seen: set[int] = set()  # an alias can repeat a node without end
 
-    def walk(node: Any, path: tuple[str | int, ...]) -> Iterator[Message]:
+    def walk(node: Any, path: tuple[str | int, ...]) -> Iterator[CatalogueMessage]:
         is_repeat = id(node) in seen
         seen.add(id(node))
         if isinstance(node, yaml.ScalarNode):
@@ -101,7 +101,7 @@ def _of_yaml(text: str) -> Iterator[Message]:
             elif node.style:  # a block begins on the next line
                 start = text.find("\n", start, end) + 1 or end
             escapes = {'"': IN_DOUBLE_QUOTES, "'": IN_SINGLE_QUOTES}.get(node.style or "")
-            yield Message(path, Stretch.of(text, start, end, escapes or AS_WRITTEN))
+            yield CatalogueMessage(path, Stretch.of(text, start, end, escapes or AS_WRITTEN))
         elif not is_repeat and isinstance(node, yaml.MappingNode):
             for key, value in node.value:
                 yield from walk(value, (*path, str(key.value)))
@@ -121,7 +121,7 @@ def _of_yaml(text: str) -> Iterator[Message]:
         yield from walk(document, (number,) * (number > 0))
 
 
-def _of_po(text: str) -> Iterator[Message]:
+def _of_po(text: str) -> Iterator[CatalogueMessage]:
     """polib and Babel give no places."""
     if stray := re.search(r"\S", _PO_LINE.sub(lambda found: " " * len(found[0]), text)):
         raise CatalogueError(stray.start(), "a line is no comment, or a quote or \\ is wrong")
@@ -138,7 +138,7 @@ def _of_po(text: str) -> Iterator[Message]:
             if not sources:
                 raise CatalogueError(found.start(), "this msgstr has no msgid")
             key = (fields.get("msgctxt", ""), sources[0], last)
-            yield Message(key, value, sources, " python-format" in flags)
+            yield CatalogueMessage(key, value, sources, " python-format" in flags)
     if not last.startswith("msgstr"):
         raise CatalogueError(end, "no msgstr follows")
 

@@ -31,7 +31,7 @@ NOTE = re.compile(
 
 
 @dataclass(frozen=True)
-class Passage:
+class Segment:
     """A sentence or a line, or a stretch of a long one."""
 
     span: Span
@@ -44,7 +44,7 @@ class Passage:
 class Gap:
     """Passages in a row that are gone."""
 
-    passages: list[Passage]
+    passages: list[Segment]
     written: int
     """About how many new words stand in their place."""
     is_bare: bool
@@ -69,7 +69,7 @@ def gaps(before: str, after: str, *, by_lines: bool) -> list[Gap]:
     unmatched = set(range(len(new))).difference(position, in_notes)
     spare = Counter(new[index] for index in unmatched)
 
-    def is_gone(passage: Passage) -> bool:
+    def is_gone(passage: Segment) -> bool:
         lacking = Counter(old[index] for index in passage.tokens if position[index] < 0)
         # By length, so that the short words which any two sentences share count for little.
         half = sum(len(old[index]) for index in passage.tokens) / 2
@@ -130,7 +130,7 @@ def _letters(words: Counter[str]) -> int:
     return sum(len(word) * count for word, count in words.items())
 
 
-def _passages(text: str, tokens: list[re.Match[str]], by_lines: bool) -> Iterator[Passage]:
+def _passages(text: str, tokens: list[re.Match[str]], by_lines: bool) -> Iterator[Segment]:
     done = 0
     edges = [0, *(at for block in code_blocks(text) for at in (block.start, block.end)), len(text)]
     units = itertools.cycle([_LINE] if by_lines else [_SENTENCE, _LINE])
@@ -141,7 +141,7 @@ def _passages(text: str, tokens: list[re.Match[str]], by_lines: bool) -> Iterato
         for piece in range(pieces):
             share = range(done + size * piece // pieces, done + size * (piece + 1) // pieces)
             start, end = tokens[share[0]].start(), tokens[share[-1]].end()
-            yield Passage((start, end), sentence.span(), share, word_count(text[start:end]))
+            yield Segment((start, end), sentence.span(), share, word_count(text[start:end]))
         done += size
 
 

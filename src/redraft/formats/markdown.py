@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Kind = Literal["paragraph", "heading", "row", "code"]
+BlockKind = Literal["paragraph", "heading", "row", "code"]
 
 MARKER = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d{1,9}[.)])[ \t]+(?:\[[ xX]\] )?|#{1,6}[ \t]+)*")
 """What begins a line before its content: indents, quotation marks, bullets and heading marks."""
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, BlockKind] = {
     "paragraph_open": "paragraph",
     "heading_open": "heading",
     "tr_open": "row",
@@ -23,7 +23,7 @@ _KINDS: dict[str, Kind] = {
 class Block:
     """Its span leaves out its markers and its last line end; for code, the fences."""
 
-    kind: Kind
+    kind: BlockKind
     start: int
     end: int
     language: str = ""

@@ -25,7 +25,7 @@ _CONTEXT = 2  # sentences on each side, whose words count for less
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class SourcePassage:
     index: int
     source: int
     """Counted from 1, as citations are."""
@@ -34,14 +34,14 @@ class Passage:
     text: str
 
 
-class Sources:
+class SourceIndex:
     """Their sentences, ranked by SQLite's BM25."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
         spans = ((n, text, span) for n, text in enumerate(texts, 1) for span in _spans(text))
         self.passages = [
-            Passage(index, number, start, end, text[start:end])
+            SourcePassage(index, number, start, end, text[start:end])
             for index, (number, text, (start, end)) in enumerate(spans)
         ]
         self._lock = threading.Lock()
@@ -53,14 +53,14 @@ class Sources:
         words = [_spaced(passage.text) for passage in self.passages]
         names = [getattr(text, "name", "") for text in texts]
 
-        def context(passage: Passage) -> str:
+        def context(passage: SourcePassage) -> str:
             near = (words[neighbour.index] for neighbour in self._near(passage))
             return " ".join([names[passage.source - 1], *near])
 
         rows = ((p.index, words[p.index], context(p)) for p in self.passages)
         self._index.executemany("INSERT INTO passages (rowid, own, near) VALUES (?, ?, ?)", rows)
 
-    def ranked(self, query: str, among: Collection[int] = ()) -> list[Passage]:
+    def ranked(self, query: str, among: Collection[int] = ()) -> list[SourcePassage]:
         """Those near a word of the query, best first. `among` names sources."""
         terms = list(dict.fromkeys(_WORD.findall(_spaced(query.casefold()))))[:_MOST_TERMS]
         ranges = [self._range_of(number) for number in among] or [range(len(self.passages))]
@@ -73,11 +73,11 @@ class Sources:
             ).fetchall()
         return [self.passages[index] for (index,) in rows]
 
-    def best(self, query: str, tokens: int, among: Collection[int] = ()) -> list[Passage]:
+    def best(self, query: str, tokens: int, among: Collection[int] = ()) -> list[SourcePassage]:
         """As many as fit, in their own order: the best, their neighbours, and then any."""
         ranked = self.ranked(query, among)
         near = (passage for hit in ranked for passage in (hit, *self._near(hit)))
-        chosen: dict[int, Passage] = {}
+        chosen: dict[int, SourcePassage] = {}
         for found in itertools.chain(ranked[:3], near, self.passages):
             if found.index not in chosen and (not among or found.source in among):
                 tokens -= estimate_tokens(found.text)
@@ -86,7 +86,7 @@ class Sources:
                 chosen[found.index] = found
         return [chosen[index] for index in sorted(chosen)]
 
-    def excerpts(self, passages: Iterable[Passage]) -> dict[int, str]:
+    def excerpts(self, passages: Iterable[SourcePassage]) -> dict[int, str]:
         """Each source's part of these passages, with a mark wherever text is left out."""
         found: dict[int, str] = {}
         last = None
@@ -99,7 +99,7 @@ class Sources:
             last = kept
         return {number: text.removeprefix(f" {GAP} ") for number, text in found.items()}
 
-    def _near(self, passage: Passage) -> list[Passage]:
+    def _near(self, passage: SourcePassage) -> list[SourcePassage]:
         around = self.passages[max(passage.index - _CONTEXT, 0) : passage.index + _CONTEXT + 1]
         return [near for near in around if near.source == passage.source and near is not passage]
 
@@ -119,12 +119,12 @@ def fit(texts: Sequence[str], tokens: int) -> bool:
 _indexing = threading.Lock()  # or each row of a batch would index them at once
 
 
-def indexed(texts: tuple[str, ...]) -> Sources:
+def indexed(texts: tuple[str, ...]) -> SourceIndex:
     with _indexing:
         return _indexed(texts)
 
 
-_indexed = functools.lru_cache(maxsize=16)(Sources)
+_indexed = functools.lru_cache(maxsize=16)(SourceIndex)
 
 
 def _spaced(text: str) -> str:

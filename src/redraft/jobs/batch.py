@@ -155,7 +155,9 @@ class Batch:
 
 def _kinds(verdicts: Iterable[Feedback]) -> dict[tuple[str, str], str]:
     """An example of each critic's kinds of finding."""
-    return {(said.critic, f.kind): str(f) for said in unmet(verdicts) for f in said.findings}
+    return {
+        (verdict.critic, f.kind): str(f) for verdict in unmet(verdicts) for f in verdict.findings
+    }
 
 
 def _changed(run: Run) -> bool:

@@ -16,7 +16,7 @@ from redraft.core.results import Usage
 from redraft.core.settings import Settings, flag
 from redraft.core.statistics import area_under_curve
 from redraft.critics import aspects
-from redraft.critics.aligned import Alignment, Example, critic_of, read
+from redraft.critics.aligned import Alignment, LabelledExample, critic_of, read
 from redraft.engine.plan import Plan
 from redraft.jobs.job import Job, JobSettings, open_job
 from redraft.learning import task_file, teacher, thresholds
@@ -151,7 +151,9 @@ class Aligner:
         guidelines = teacher.lessons_in(await self._trials.ask_teacher(request))
         taught = replace(bare, guidelines=guidelines)
         examples = tuple(
-            Example(row.prompt[-_EXAMPLE_CHARACTERS // 5 :], row.draft, row.is_good, row.comment)
+            LabelledExample(
+                row.prompt[-_EXAMPLE_CHARACTERS // 5 :], row.draft, row.is_good, row.comment
+            )
             for row, _ in telling
             if len(row.draft + row.comment) <= _EXAMPLE_CHARACTERS
         )

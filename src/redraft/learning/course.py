@@ -13,7 +13,7 @@ from redraft.core.summary import plural
 from redraft.formats.diffs import share_kept
 from redraft.learning import teacher
 from redraft.learning.experience import Experience
-from redraft.learning.outcome import Outcome, Side
+from redraft.learning.outcome import LearningResult, Side
 from redraft.learning.rows import Split, episode_of
 from redraft.learning.trials import Guidance, Trials
 from redraft.tasks.task import Example
@@ -34,7 +34,7 @@ class Course:
         """The runs of each pass. The first are of the old task."""
         self._origins: dict[Example, str] = {}
 
-    async def outcome(self) -> Outcome:
+    async def outcome(self) -> LearningResult:
         taught, old, job = await self._learn(), self._old, self._trials.job
         if self._experience.faults():
             quoted = teacher.faults_as_lessons(self._experience)
@@ -102,7 +102,7 @@ class Course:
             for example in guidance.examples
         )
 
-    async def _test(self, new: Guidance) -> Outcome:
+    async def _test(self, new: Guidance) -> LearningResult:
         rows, job, sides = self._rows, self._trials.job, (self._old, new)
         runs = {
             (side, refined): await self._trials.run(rows.testing, side, "to test", refined=refined)
@@ -131,7 +131,7 @@ class Course:
         left_out = [f"Left out: {plural(len(faults), 'row')}."] if faults else []
         sameness = _sameness(runs[self._old, False], runs[new, False])
         notices = [*job.notices, *sameness, *left_out, *faults[:_LISTED_ERRORS]]
-        return Outcome(len(usable), before, after, gain, new, copied, job.usage, notices)
+        return LearningResult(len(usable), before, after, gain, new, copied, job.usage, notices)
 
 
 def _sameness(before: Sequence[Run], after: Sequence[Run]) -> list[str]:

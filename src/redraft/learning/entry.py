@@ -9,7 +9,7 @@ from redraft.core.errors import InputError, RedraftError
 from redraft.core.settings import Settings
 from redraft.core.threads import wait_for
 from redraft.engine.budget import JobCapError
-from redraft.evaluation.rows import File
+from redraft.evaluation.rows import FilePath
 from redraft.jobs.job import JobSettings
 from redraft.jobs.rows import take, take_row_settings
 from redraft.learning.aligning import Aligned, Aligner
@@ -19,15 +19,15 @@ from redraft.tables.source import Source
 
 
 def align(
-    rows: Iterable[Any] | File | None = None,
-    output: File = "judge.toml",
+    rows: Iterable[Any] | FilePath | None = None,
+    output: FilePath = "judge.toml",
     *,
     label: str | None = None,
     comment: str | None = None,
     max_false_pass: float | None = None,
     from_store: bool = False,
     limit: int | None = None,
-    store: File | None = None,
+    store: FilePath | None = None,
     **options: Any,
 ) -> Aligned:
     """Learn a judge from labelled drafts. The keywords follow `redraft align`."""

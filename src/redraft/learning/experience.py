@@ -31,7 +31,7 @@ class Episode:
 
 
 @dataclass(frozen=True)
-class Fault:
+class CommonFault:
     message: str
     """Its commonest wording."""
     runs: int
@@ -43,7 +43,7 @@ class Fault:
 class Experience:
     episodes: list[Episode] = field(default_factory=list)
 
-    def faults(self) -> list[Fault]:
+    def faults(self) -> list[CommonFault]:
         """What reviewers said, and then what the checks found most often."""
         wordings: dict[str, Counter[str]] = {}
         runs: Counter[str] = Counter()
@@ -55,7 +55,7 @@ class Experience:
             for message in found:
                 wordings.setdefault(_pattern(message), Counter())[message] += 1
         faults = [
-            Fault(message, runs[pattern], times > 1 or message in by_people)
+            CommonFault(message, runs[pattern], times > 1 or message in by_people)
             for pattern, counts in wordings.items()
             for message, times in counts.most_common(1)
         ]
@@ -63,8 +63,17 @@ class Experience:
 
     def successes(self) -> list[Episode]:
         """Those that passed: first what a person reviewed, then the shortest."""
-        passed = [each for each in self.episodes if each.run.passed and not each.run.tool_calls]
-        passed.sort(key=lambda each: (not each.is_reviewed, len(f"{each.prompt}{each.run.text}")))
+        passed = [
+            episode
+            for episode in self.episodes
+            if episode.run.passed and not episode.run.tool_calls
+        ]
+        passed.sort(
+            key=lambda episode: (
+                not episode.is_reviewed,
+                len(f"{episode.prompt}{episode.run.text}"),
+            )
+        )
         return passed
 
 

@@ -10,7 +10,7 @@ from redraft.core.calls import fingerprint, transcript
 from redraft.core.errors import InputError
 from redraft.core.summary import plural
 from redraft.evaluation.auditing import labels_of
-from redraft.evaluation.rows import Data, File, load
+from redraft.evaluation.rows import Data, FilePath, load
 from redraft.jobs.rows import Row, RowSettings, find_column
 from redraft.learning.rows import Prepared
 from redraft.recipe.recipe import PROMPT_FOR_A_CHECK, Recipe
@@ -42,7 +42,7 @@ class Labelled(Prepared):
 
 @dataclass(frozen=True)
 class LabelSource:
-    rows: Iterable[Any] | File | Store
+    rows: Iterable[Any] | FilePath | Store
     reading: RowSettings
     source_at: SourceAt
     label: str | None = None

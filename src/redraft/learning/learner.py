@@ -12,7 +12,7 @@ from redraft.jobs.rows import RowSettings
 from redraft.learning.course import Course, most_runs
 from redraft.learning.experience import Experience
 from redraft.learning.history import earlier_episodes
-from redraft.learning.outcome import Outcome
+from redraft.learning.outcome import LearningResult
 from redraft.learning.rows import split
 from redraft.learning.trials import Trials
 from redraft.recipe.recipe import Recipe
@@ -48,7 +48,7 @@ class Learner:
         on_start: Callable[[Job], object],
         *,
         from_store: bool,
-    ) -> Outcome:
+    ) -> LearningResult:
         """Raises JobCapError if a cap ends it early."""
         identity = self._data.identity("learn", store)
         async with open_job(identity, self.recipe, store, settings) as job:

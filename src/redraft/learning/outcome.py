@@ -22,7 +22,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LearningResult:
     rows: int
     before: Side
     after: Side

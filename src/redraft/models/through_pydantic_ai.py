@@ -43,13 +43,15 @@ class PydanticAIModel:
         model, self._headers = self._model, dict(endpoint.headers)
         if hasattr(model, "models"):
             raise InputError("Give one model of Pydantic AI's, and the next as --fallback-model.")
-        self._own: Mapping[str, Any] = model.settings or {}
+        self._model_settings: Mapping[str, Any] = model.settings or {}
         self.key = getattr(getattr(model, "client", None), "api_key", None)
-        self.own_headers = self._own.get("extra_headers", {})
+        self.own_headers = self._model_settings.get("extra_headers", {})
         self.address = model.base_url
         self.priced_as = f"pydantic-ai:{model.system}", model.model_name
         self.profile = profile = profile_for(model.model_name)
-        if limit := self._own.get("max_tokens") or profile.output_limit:  # or it asks for the most
+        if (
+            limit := self._model_settings.get("max_tokens") or profile.output_limit
+        ):  # or it asks for the most
             self.profile = replace(profile, output_limit=limit, needs_output_cap=True)
 
     async def complete(self, request: Request) -> Reply:
@@ -76,7 +78,7 @@ class PydanticAIModel:
         is_system_shared = request.messages[0]["role"] == "system" and request.shared_prefixes
         settings = {
             "max_retries": None if "max_retries" in lacking else 0,
-            "openai_store": self._own.get(
+            "openai_store": self._model_settings.get(
                 "openai_store", False if "Responses" in type(self._model).__name__ else None
             ),
             "cache": {"messages": False} if is_system_shared and request.cache_mark else None,

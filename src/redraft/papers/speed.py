@@ -9,7 +9,7 @@ from redraft.core.feedback import Feedback, Finding, abstain, fail
 from redraft.core.measuring import Measure, Sampler, UnmeasurableError, means
 from redraft.critics.measure import measured
 from redraft.critics.python.behaviour import Original, same_behaviour, shape
-from redraft.critics.python.comparing import Comparison
+from redraft.critics.python.comparing import RewriteComparison
 from redraft.critics.python.generating import large_call
 from redraft.critics.python.suite import for_the_draft, given_tests
 from redraft.critics.python.syntax import parse
@@ -24,7 +24,7 @@ _TIME = Measure(is_maximized=False, margin=1 - 1 / _LEAST_SPEED_UP)
 async def _workload(original: Original) -> str:
     """Tests are seldom large enough to show a better algorithm, so a large input is added."""
     if original not in _workloads:
-        comparison = Comparison(original.code, original.tests)
+        comparison = RewriteComparison(original.code, original.tests)
         call = large_call(comparison.examples)
         reports = await comparison.watch(original.code, [f"bool({call})"] if call else [])
         is_taken = any("error" not in report for report in reports)
@@ -65,7 +65,7 @@ def faster(inputs: Inputs) -> list[Critic]:
         if shape(case.text) == shape(original.code):
             return fail("too-slow", "It is the same program as the original.", score=0.8)
         if large := await _workload(original):
-            comparison = Comparison(original.code, original.tests)
+            comparison = RewriteComparison(original.code, original.tests)
             if fault := await comparison.on(case.text, [large]):
                 return replace(fault, score=0.1)
         try:

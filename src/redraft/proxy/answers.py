@@ -27,16 +27,18 @@ _STORED = "The details are kept with the run."
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProxyAnswer:
     status: int
     body: Mapping[str, Any]
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
-def refusal(status: int, message: str, code: str | None = None, **headers: str) -> Answer:
+def refusal(status: int, message: str, code: str | None = None, **headers: str) -> ProxyAnswer:
     kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
     error = {"message": message, "type": kind, "param": None, "code": code}
-    return Answer(status, {"error": error}, {k.replace("_", "-"): v for k, v in headers.items()})
+    return ProxyAnswer(
+        status, {"error": error}, {k.replace("_", "-"): v for k, v in headers.items()}
+    )
 
 
 def completion(
@@ -69,7 +71,7 @@ def completion(
     }
 
 
-def answer_for(run: Run, request: Json, gate: Gate, failure: RedraftError | None) -> Answer:
+def answer_for(run: Run, request: Json, gate: Gate, failure: RedraftError | None) -> ProxyAnswer:
     """A draft beats an error, so a failure after the first draft shows only in the status."""
     report = _report(run, gate)
     headers = {f"x-redraft-{name}": str(report[name]) for name in ("id", "status", "rounds")}
@@ -79,7 +81,7 @@ def answer_for(run: Run, request: Json, gate: Gate, failure: RedraftError | None
     reply = replace((best and best.reply) or Reply(""), tool_calls=None, finish_reason="stop")
     if run.withheld and gate.policy.on_fail == "error":
         failed = refusal(422, gate.policy.blocked_message, "withheld")
-        return Answer(422, {**failed.body, "redraft": report}, headers)
+        return ProxyAnswer(422, {**failed.body, "redraft": report}, headers)
     if run.withheld or (is_declined and (gate.released or (gate.guards_words and not best))):
         words = gate.released + gate.policy.blocked_message
         reply = replace(reply, text=words, finish_reason="withheld", stop_sequence=None)
@@ -87,7 +89,7 @@ def answer_for(run: Run, request: Json, gate: Gate, failure: RedraftError | None
         reply = Reply(run.error or "", "refused")
     elif not best or (failure and is_partial):
         failed = failure_of(failure, _STORED if best else run.error, run.stop_reason)
-        return Answer(failed.status, failed.body, {**failed.headers, **headers})
+        return ProxyAnswer(failed.status, failed.body, {**failed.headers, **headers})
     else:
         is_cut = is_partial or any(finding.kind == "cut-off" for finding in run.findings)
         reply = replace(
@@ -100,7 +102,7 @@ def answer_for(run: Run, request: Json, gate: Gate, failure: RedraftError | None
             else None,
         )
     cached = gate.active.journal.cached_tokens if gate.active else 0
-    return Answer(200, completion(report, request, reply, run.usage, cached), headers)
+    return ProxyAnswer(200, completion(report, request, reply, run.usage, cached), headers)
 
 
 def _report(run: Run, gate: Gate) -> dict[str, Any]:
@@ -118,7 +120,7 @@ def _report(run: Run, gate: Gate) -> dict[str, Any]:
     return {**report, "findings": findings, "answer": answer, "error": run.error and _STORED}
 
 
-def failure_of(failure: RedraftError | None, message: str | None, reason: str) -> Answer:
+def failure_of(failure: RedraftError | None, message: str | None, reason: str) -> ProxyAnswer:
     message = message or "The run gave no answer."
     if not isinstance(failure, ModelError):
         return refusal({"deadline": 504, "budget": 400}.get(reason, 500), message, reason)

@@ -14,12 +14,12 @@ from starlette.types import Message, Receive, Scope, Send
 
 from redraft.core.errors import InputError, ModelError
 from redraft.engine.tracing import under_remote_span
-from redraft.proxy.answers import Answer, refusal
+from redraft.proxy.answers import ProxyAnswer, refusal
 from redraft.proxy.exchange import Exchange, as_response, error_for
 from redraft.proxy.policy import Policy
 from redraft.proxy.protocols import ClientProtocol, chat, messages, responses
 from redraft.proxy.recall import Recall
-from redraft.proxy.requests import Work, parse
+from redraft.proxy.requests import RequestedRun, parse
 from redraft.recipe.recipe import Recipe
 from redraft.serving.guards import TooLargeError, is_from_another_site, read_body
 from redraft.store.runs import Store
@@ -61,7 +61,9 @@ class Proxy:
         path = scope["path"].rstrip("/").removeprefix("/v1").removeprefix("/v1")
         protocol = _PROTOCOLS.get(_COUNTERS.get(path, path), chat)
         if path == "/health":
-            answer: Answer | None = Answer(200, {"status": "ok", "active": len(self._active)})
+            answer: ProxyAnswer | None = ProxyAnswer(
+                200, {"status": "ok", "active": len(self._active)}
+            )
         elif turned_away := self._turn_away(request):
             answer = turned_away
         elif request.method == "POST" and path in (*_PROTOCOLS, *_COUNTERS):
@@ -74,7 +76,7 @@ class Proxy:
             body = answer.body if answer.status == 200 else error_for(protocol, answer)
             await _respond(as_response(replace(answer, body=body)), request, send)
 
-    def _turn_away(self, request: Request) -> Answer | None:
+    def _turn_away(self, request: Request) -> ProxyAnswer | None:
         if self.api_key is None:
             foreign = refusal(403, "With no API key set, only programs on this machine are served.")
             return foreign if is_from_another_site(request) else None
@@ -92,14 +94,14 @@ class Proxy:
         only = next(iter(self.recipes.values())) if len(self.recipes) == 1 else None
         return self.recipes.get(str(name), only)
 
-    def _no_model(self, name: object) -> Answer:
+    def _no_model(self, name: object) -> ProxyAnswer:
         return refusal(
             404,
             f'There is no model "{name}". Choose from: {", ".join(self.recipes)}.',
             "model_not_found",
         )
 
-    def _models(self, name: str) -> Answer:
+    def _models(self, name: str) -> ProxyAnswer:
         """With the fields of OpenAI's API and of Anthropic's."""
 
         def described(model: str) -> dict[str, Any]:
@@ -111,14 +113,14 @@ class Proxy:
             }
 
         if name:
-            return Answer(200, described(name)) if self._recipe(name) else self._no_model(name)
+            return ProxyAnswer(200, described(name)) if self._recipe(name) else self._no_model(name)
         names = list(self.recipes)
         page = {"has_more": False, "first_id": names[0], "last_id": names[-1]}
-        return Answer(200, {"object": "list", "data": list(map(described, names)), **page})
+        return ProxyAnswer(200, {"object": "list", "data": list(map(described, names)), **page})
 
     async def _serve(
         self, protocol: ClientProtocol, path: str, request: Request, send: Send
-    ) -> Answer | None:
+    ) -> ProxyAnswer | None:
         """None once there is nothing left to send."""
         if len(self._active) >= self.concurrency:
             message = f"The proxy is at its limit of {self.concurrency} requests at once."
@@ -155,14 +157,14 @@ class Proxy:
         return None
 
 
-async def _token_count(work: Work) -> Answer:
+async def _token_count(work: RequestedRun) -> ProxyAnswer:
     """An estimate, unless the model can count at no cost."""
     model, reviser = work.plan.drafter, work.plan.reviser_for(work.plan.drafter)
     request = reviser.request(reviser.first_messages())
     count = model.estimate_input_tokens(request)
     with contextlib.suppress(ModelError):
         count = await model.count_input_tokens(request) or count
-    return Answer(200, {"object": "response.input_tokens", "input_tokens": count})
+    return ProxyAnswer(200, {"object": "response.input_tokens", "input_tokens": count})
 
 
 async def _respond(response: Response, request: Request, send: Send) -> None:

@@ -16,13 +16,13 @@ from redraft.core.calls import Reply
 from redraft.core.errors import InputError, ModelError, RedraftError
 from redraft.engine.execution import Context
 from redraft.proxy import observing
-from redraft.proxy.answers import Answer, answer_for, completion, failure_of, refusal
+from redraft.proxy.answers import ProxyAnswer, answer_for, completion, failure_of, refusal
 from redraft.proxy.gate import Gate
 from redraft.proxy.paragraphs import ParagraphGate, needs_whole_reply
 from redraft.proxy.policy import Policy
 from redraft.proxy.protocols import ClientProtocol, Json, require_fields
 from redraft.proxy.recall import Recall
-from redraft.proxy.requests import FIELD_NAMES, Work, run_request
+from redraft.proxy.requests import FIELD_NAMES, RequestedRun, run_request
 from redraft.proxy.streams import Stream
 from redraft.recipe.recipe import Recipe, new_run_id
 from redraft.serving.requests import in_fields
@@ -33,13 +33,13 @@ T = TypeVar("T")
 _KEEP_ALIVE_SECONDS = 2
 
 
-def error_for(protocol: ClientProtocol, answer: Answer) -> Json:
+def error_for(protocol: ClientProtocol, answer: ProxyAnswer) -> Json:
     error = answer.body["error"]
     message = in_fields(error["message"], FIELD_NAMES | protocol.OWN_NAMES)
     return protocol.error(answer.status, {**answer.body, "error": {**error, "message": message}})
 
 
-def as_response(answer: Answer) -> Response:
+def as_response(answer: ProxyAnswer) -> Response:
     return Response(json.dumps(answer.body), answer.status, answer.headers, "application/json")
 
 
@@ -68,7 +68,7 @@ class Exchange:
         stream = Stream(self.protocol, self.body, self.run_id, self.send)
         self._stream = stream if self.body.get("stream") else None
 
-    def work(self) -> Work:
+    def work(self) -> RequestedRun:
         """Raises InputError."""
         as_chat = self.protocol.to_chat(self.body)
         as_chat["messages"] = list(map(self.recall.restored, as_chat["messages"]))
@@ -127,7 +127,7 @@ class Exchange:
             await self.send({"type": "http.response.body"})
         return forwarder
 
-    async def _translate(self, work: Work) -> Reply | None:
+    async def _translate(self, work: RequestedRun) -> Reply | None:
         send = self._stream.add_text if self._stream else None
         try:
             reply = await self._attended(
@@ -140,7 +140,7 @@ class Exchange:
             reply = Reply(str(error), "refused")
         self.recall.keep(reply.tool_calls, reply.reasoning)
         body = completion({"id": self.run_id}, self.body, reply)
-        await self._deliver(Answer(200, body, {"x-redraft-id": self.run_id}))
+        await self._deliver(ProxyAnswer(200, body, {"x-redraft-id": self.run_id}))
         return None if reply.finish_reason == "refused" else reply
 
     async def _attended(self, work: Coroutine[Any, Any, T], *, quiet: bool = False) -> T:
@@ -163,7 +163,7 @@ class Exchange:
             hang_up.cancel()
             await asyncio.gather(task, return_exceptions=True)
 
-    async def _deliver(self, answer: Answer) -> None:
+    async def _deliver(self, answer: ProxyAnswer) -> None:
         stream = self._stream
         if answer.status == 200:
             if stream:

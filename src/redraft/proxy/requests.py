@@ -24,7 +24,7 @@ FIELD_NAMES = {
 
 
 @dataclass(frozen=True)
-class Work:
+class RequestedRun:
     recipe: Recipe
     start: RunInput
     plan: Plan
@@ -48,7 +48,7 @@ def parse(data: bytes) -> dict[str, Any]:
     return {name: value for name, value in body.items() if value is not None}
 
 
-def run_request(body: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, str]) -> Work:
+def run_request(body: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, str]) -> RequestedRun:
     body = {name: value for name, value in body.items() if value is not None}
     changes: dict[str, Any] = {
         name: body[name] for name in ("temperature", "seed", "reasoning_effort") if name in body
@@ -66,7 +66,7 @@ def run_request(body: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, st
     passed_on = {name: body[name] for name in (*PASSED_ON, *ANTHROPIC_FIELDS) if name in body}
     params = {**plan.sampling.params, **passed_on}
     sampling = replace(plan.sampling, params=params, reasoning_effort=body.get("reasoning_effort"))
-    return Work(recipe, start, replace(plan, sampling=sampling))
+    return RequestedRun(recipe, start, replace(plan, sampling=sampling))
 
 
 def _format_rule(response_format: Mapping[str, Any]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from starlette.types import Send
 
 from redraft.core.calls import Reply
-from redraft.proxy.answers import Answer, completion
+from redraft.proxy.answers import ProxyAnswer, completion
 from redraft.proxy.protocols import ClientProtocol, Json, TextStep
 
 _HEADERS = {
@@ -38,7 +38,7 @@ class Stream:
         self._characters_sent += len(piece)
         await self._write(self._encoded(steps))
 
-    async def end(self, answer: Answer) -> None:
+    async def end(self, answer: ProxyAnswer) -> None:
         """With all of the answer that has not been sent."""
         if sent := self._characters_sent:
             await self.add_text(answer.body["choices"][0]["message"]["content"][sent:])

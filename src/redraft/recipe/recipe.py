@@ -113,7 +113,7 @@ class Recipe:
 
         With `may_lack_models`, a missing key is an error only for a run that needs that model.
         """
-        self._given, self._workers = settings, workers
+        self._chosen_settings, self._workers = settings, workers
         self._drafts = True
         self.snapshot = snapshot = snapshot or Snapshot()
         snapshot.encoding = settings.encoding
@@ -164,7 +164,7 @@ class Recipe:
         texts = {k: v for k, v in stored["files"].items() if k == name and k in built_in_tasks()}
         if texts.items() <= today.items() and self.roles.local_model in (None, local_model):
             return self
-        return Recipe(self._given, Snapshot(texts, local_model), self._workers)
+        return Recipe(self._chosen_settings, Snapshot(texts, local_model), self._workers)
 
     def adjusted(self, **changes: Any) -> "Recipe":
         """A copy for one request, which shares this recipe's models. Critics are added."""

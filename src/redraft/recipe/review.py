@@ -163,5 +163,7 @@ def stored_recipe(settings: Mapping[str, Any], headers: Mapping[str, str]) -> Re
 
 def edit_of(stored: Mapping[str, Any], settings: Settings, files: Snapshot) -> Recipe | None:
     """The recipe of a stored run of `edit`. It is built on this layer, and so is found by name."""
-    resumed = "edited" in stored and pkgutil.resolve_name("redraft.editing.entry:Edit.resumed")
+    resumed = "edited" in stored and pkgutil.resolve_name(
+        "redraft.editing.entry:EditRecipe.resumed"
+    )
     return resumed(stored, settings, files) if resumed else None

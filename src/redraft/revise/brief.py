@@ -9,7 +9,7 @@ from redraft.core.critic import Inputs
 from redraft.core.parts import Parts
 from redraft.formats.replies import Extraction
 from redraft.revise.delimiters import Delimiters
-from redraft.tasks.task import Answer, Example
+from redraft.tasks.task import AnswerForm, Example
 
 
 class EditError(Exception):
@@ -38,7 +38,7 @@ class Brief:
     """Like the lessons, these are for the drafter alone, so that they cannot sway a judge."""
     sampling: Request
     """The drafter's settings, in a request that has no messages yet."""
-    answer: Answer
+    answer: AnswerForm
     rounds: int
     revise_instruction: str | None
     quoted_draft: str | None

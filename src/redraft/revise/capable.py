@@ -79,7 +79,9 @@ class CapableReviser(Reviser):
             return refused(draft, None, f"Revising it is past {limits.ROUND_CALLS}.")
         asked = [self._for_excerpts(draft, group, delimiters) for group in groups]
         requests = map(self.request, asked or [self._for_all(history, delimiters)])
-        plain = (replace(one, schema=None, grammar=None, code_only=False) for one in requests)
+        plain = (
+            replace(request, schema=None, grammar=None, code_only=False) for request in requests
+        )
         replies = await gather(*(call(request, piece=n) for n, request in enumerate(plain)))
         if calling := next((reply for reply in replies if reply.tool_calls), None):
             return await self.whole_reply(calling, "")
@@ -202,8 +204,8 @@ def _feedback(draft: Candidate, findings: Sequence[Finding]) -> str:
         places.setdefault(message, {}).update({place: None} if place else {})
     lines = []
     for message, spots in places.items():
-        said = shortened(message, _FINDING_CHARACTERS)
-        line = f"{said} At: {'; '.join(spots)}" if len(spots) > 1 else ": ".join([*spots, said])
+        fault = shortened(message, _FINDING_CHARACTERS)
+        line = f"{fault} At: {'; '.join(spots)}" if len(spots) > 1 else ": ".join([*spots, fault])
         lines.append(f"- {line}")
     opening = "A check of that text found:" if places else "That is the best version so far."
     return "\n".join([opening, *lines, *filter(None, [scores_of(draft)])])

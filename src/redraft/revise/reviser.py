@@ -155,7 +155,10 @@ class Reviser(ABC):
 
     def _with_examples(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
         at = next(n for n, message in enumerate(messages) if message["role"] not in SYSTEM_ROLES)
-        turns = ((user(one.prompt), self._as_reply(one.answer)) for one in self.brief.examples)
+        turns = (
+            (user(example.prompt), self._as_reply(example.answer))
+            for example in self.brief.examples
+        )
         return (*messages[:at], *itertools.chain(*turns), *messages[at:])
 
     def _as_reply(self, text: str) -> Message:

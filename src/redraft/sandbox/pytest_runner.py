@@ -24,12 +24,14 @@ class Reporter:
     ) -> None:
         self.results: dict[str, dict[str, Any]] = {}
         self._statements = [n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.stmt)]
-        self._own, self._describe, self._shown = names, describe, shown
+        self._test_names, self._describe, self._shown = names, describe, shown
         self._compared: tuple[str, str] | None = None
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         """Tests that the draft brought along prove nothing."""
-        items[:] = [item for item in items if item.nodeid.split("::")[1].split("[")[0] in self._own]
+        items[:] = [
+            item for item in items if item.nodeid.split("::")[1].split("[")[0] in self._test_names
+        ]
         self.results |= {_name(item): {"not_run": "pytest did not reach it"} for item in items}
 
     def pytest_pyfunc_call(self, pyfuncitem: Any) -> bool:

@@ -17,7 +17,7 @@ from redraft.sandbox.process import run_process
 
 Step = Mapping[str, Any]
 """One action of harness.py: `load`, `test`, `show`, `watch`, `pytest`, `run`, `time`, `solve`."""
-Report = Mapping[str, Any]
+StepReport = Mapping[str, Any]
 
 _OUTPUT_BYTES = 2**20
 _turns = asyncio.Semaphore(os.cpu_count() or 1)  # so that waiting for a core is no time-out
@@ -32,7 +32,7 @@ def has_pytest() -> bool:
     return require_sandbox()[0] != sys.executable
 
 
-async def run_steps(steps: Sequence[Step], *, time_limits: int = 1) -> list[Report]:
+async def run_steps(steps: Sequence[Step], *, time_limits: int = 1) -> list[StepReport]:
     """A report for each step that began. A step that never ended is last, and has an `error`.
 
     For a step that `is_traced`, `calls` has those of the draft's functions, and `lines` the
@@ -41,7 +41,7 @@ async def run_steps(steps: Sequence[Step], *, time_limits: int = 1) -> list[Repo
     return await on_background_loop(_run(steps, limits.CODE_SECONDS.value * time_limits))
 
 
-async def _run(steps: Sequence[Step], seconds: int) -> list[Report]:
+async def _run(steps: Sequence[Step], seconds: int) -> list[StepReport]:
     mark = secrets.token_hex(8)
     job = {
         "steps": [

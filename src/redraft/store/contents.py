@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from redraft.store.database import Database
+from redraft.store.database import StoreDatabase
 from redraft.store.writer import Statement
 
 _LONG_CHARACTERS = 4096
@@ -34,7 +34,7 @@ def packed(value: Any, run_id: str) -> tuple[str, list[Statement]]:
     return json.dumps(pack(value)), statements
 
 
-def unpacked(stored: str, database: Database) -> Any:
+def unpacked(stored: str, database: StoreDatabase) -> Any:
     def resolve(item: dict[str, Any]) -> Any:
         if _REFERENCE not in item:
             return item

@@ -143,7 +143,7 @@ def _is_wiped(path: Path) -> bool:
     return False
 
 
-class Database:
+class StoreDatabase:
     """One connection, which any thread may use. Runs write through `Writer`."""
 
     def __init__(self, path: Path) -> None:

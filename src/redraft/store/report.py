@@ -34,7 +34,7 @@ _SPENDING = f"""
 
 
 @dataclass
-class Tally:
+class RunCounts:
     outcomes: Counter[str] = field(default_factory=Counter)
     tokens: Counter[str] = field(default_factory=Counter)
     dollars: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -42,7 +42,7 @@ class Tally:
 
 
 @dataclass
-class Report(Tally):
+class Report(RunCounts):
     passed: int = 0
     calls: int = 0
     unpriced_calls: int = 0
@@ -51,7 +51,7 @@ class Report(Tally):
     by_outcome: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """For `repaired` and `withheld`: by critic, the runs in which it was a cause."""
     period: str = "day"
-    periods: dict[float, Tally] = field(default_factory=dict)
+    periods: dict[float, RunCounts] = field(default_factory=dict)
     """By the time at which each begins, with none left out."""
 
     @property
@@ -88,9 +88,9 @@ def report_on(store: Store, seconds: float | None = None) -> Report:
     report.period = next(fitting, "week")
     step = _PERIODS[report.period]
     origin = first - (first + time.localtime(first).tm_gmtoff) % min(step, _PERIODS["day"])
-    tallies = [Tally() for _ in range(int((last - origin) // step) + 1)]
+    tallies = [RunCounts() for _ in range(int((last - origin) // step) + 1)]
     report.periods = {origin + step * number: tally for number, tally in enumerate(tallies)}
-    tally_of: dict[str, Tally] = {}
+    tally_of: dict[str, RunCounts] = {}
     query = f"SELECT id, created, result FROM runs WHERE {_ENDED} AND created BETWEEN ? AND ?"
     for run_id, created, result in database.execute(query, (since, first, last)):
         tally_of[run_id] = tallies[int((created - origin) // step)]

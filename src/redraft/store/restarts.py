@@ -14,14 +14,14 @@ _UPGRADE = "upgrade"
 class Restart:
     text: str
     earlier: tuple[Draft, ...]
-    is_reviewers: bool = True
+    submitted_by_reviewer: bool = True
     """Whether a person edited or reopened the text. If not, it is judged like any draft."""
     has_reviewer: bool = True
     """Whether this restart or an earlier one put the run before a person."""
 
     def to_entry(self) -> Entry:
         outcome = {"text": self.text, "earlier": [draft.to_dict() for draft in self.earlier]}
-        source = "human" if self.is_reviewers else _UPGRADE
+        source = "human" if self.submitted_by_reviewer else _UPGRADE
         return Entry(f"{_KEY}{len(self.earlier)}", "verdict", source, {}, outcome)
 
 

@@ -15,7 +15,7 @@ from redraft.core.errors import InputError, StoreError
 from redraft.core.results import Draft, Run, Usage
 from redraft.core.sources import from_stored
 from redraft.store import contents, owners
-from redraft.store.database import Database, default_path, folded
+from redraft.store.database import StoreDatabase, default_path, folded
 from redraft.store.records import Entry, Membership, RunInput, StoredRun
 from redraft.store.writer import Statement, Write, Writer, committed
 
@@ -31,7 +31,7 @@ class Store:
             raise InputError(
                 f"There is no store at {file}. Make a run first, or give --store FILE."
             )
-        self.database = Database(file.absolute())
+        self.database = StoreDatabase(file.absolute())
         self._owner: owners.Owner | None = None
         self._held: set[str] = set()
         self._claiming = threading.RLock()
@@ -260,12 +260,12 @@ def stored_run(row: sqlite3.Row, store: Store) -> StoredRun:
         )
 
 
-def _result(row: sqlite3.Row, database: Database) -> Run | None:
+def _result(row: sqlite3.Row, database: StoreDatabase) -> Run | None:
     with database.reading("A result"):
         return Run.from_dict(contents.unpacked(row["result"], database)) if row["result"] else None
 
 
-def _entry(row: sqlite3.Row, database: Database) -> Entry:
+def _entry(row: sqlite3.Row, database: StoreDatabase) -> Entry:
     with database.reading("A call"):
         usage = Usage(
             int(row["kind"] not in ("verdict", "failed")),

@@ -54,7 +54,7 @@ def _restart_of(run: StoredRun, entries: Sequence[Entry]) -> list[Entry]:
         edit = Restart(review.answer, drafts).to_entry()
         return [edit, verdict_entry(person_place(len(drafts)), review.answer, approval)]
     carried = [verdict_entry(person_place(len(earlier)), text, review)] if review else []
-    return [Restart(text, earlier, is_reviewers=False).to_entry(), *carried]
+    return [Restart(text, earlier, submitted_by_reviewer=False).to_entry(), *carried]
 
 
 def _best(run: StoredRun, drafts: Sequence[Draft], first_round: int) -> int | None:

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from redraft.store.database import Database
+from redraft.store.database import StoreDatabase
 
 Statement = tuple[str, Sequence[Any]]
 Write = Future[None]
@@ -20,7 +20,7 @@ class Writer:
     """Commits statements in order. Those that wait during one commit share the next."""
 
     def __init__(self, path: Path) -> None:
-        self._database = Database(path)
+        self._database = StoreDatabase(path)
         self._wake = threading.Condition()
         self._statements: list[Statement] = []
         self._write = _new_write()

@@ -21,7 +21,7 @@ from redraft.tables.appearance import Formatted
 from redraft.tables.binary import parquet
 from redraft.tables.header import Row
 
-Write = Callable[[Row], None]
+RowWriter = Callable[[Row], None]
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _PLAIN_NUMBER = re.compile(r"\s*[+-]?(?:\d+(?:[.,]\d+)*\.?|\.\d+)(?:[eE][+-]?\d+)?%?\s*")
@@ -60,7 +60,7 @@ def _text(value: Any) -> str:
 
 
 @contextlib.contextmanager
-def _delimited(target: Target, file: BinaryIO) -> Iterator[Write]:
+def _delimited(target: Target, file: BinaryIO) -> Iterator[RowWriter]:
     delimiter = "\t" if target.path.suffix.lower() == ".tsv" else ","
     writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter)
 
@@ -83,19 +83,19 @@ def _json(row: Row) -> bytes:
 
 
 @contextlib.contextmanager
-def _json_lines(target: Target, file: BinaryIO) -> Iterator[Write]:
+def _json_lines(target: Target, file: BinaryIO) -> Iterator[RowWriter]:
     yield lambda row: file.writelines([_json(row), b"\n"])
 
 
 @contextlib.contextmanager
-def _json_list(target: Target, file: BinaryIO) -> Iterator[Write]:
+def _json_list(target: Target, file: BinaryIO) -> Iterator[RowWriter]:
     file.write(b"[")
     yield lambda row: file.writelines([b",\n" if file.tell() > 1 else b"\n", _json(row)])
     file.write(b"\n]\n")
 
 
 @contextlib.contextmanager
-def _workbook(target: Target, file: BinaryIO) -> Iterator[Write]:
+def _workbook(target: Target, file: BinaryIO) -> Iterator[RowWriter]:
     import xlsxwriter
 
     if target.row_count > _XLSX_ROWS:
@@ -141,7 +141,7 @@ def _workbook(target: Target, file: BinaryIO) -> Iterator[Write]:
 
 
 @contextlib.contextmanager
-def _parquet(target: Target, file: BinaryIO) -> Iterator[Write]:
+def _parquet(target: Target, file: BinaryIO) -> Iterator[RowWriter]:
     arrow = parquet()
     known = {
         frozenset([int]): arrow.int64(),
@@ -192,7 +192,7 @@ WRITERS = {
 
 
 @contextlib.contextmanager
-def writing(target: Target) -> Iterator[Write]:
+def writing(target: Target) -> Iterator[RowWriter]:
     """The file gets its name only once it is whole."""
     failure = f"Cannot write {target.path}"
     remedy = "Put that right and run the same command again: no recorded call is repeated."

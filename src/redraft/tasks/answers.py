@@ -2,10 +2,10 @@
 
 from redraft.formats.numbers import final_number
 from redraft.tasks.patterns import last_match
-from redraft.tasks.task import Answer
+from redraft.tasks.task import AnswerForm
 
 
-def answer_in(draft: str, answer: Answer) -> str | None:
+def answer_in(draft: str, answer: AnswerForm) -> str | None:
     """The answer, or None if the draft gives none."""
     if answer.extract == "number":
         return final_number(draft)

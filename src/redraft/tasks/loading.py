@@ -13,13 +13,13 @@ from redraft.core.settings import OPTIONS, Settings
 from redraft.tasks import templates
 from redraft.tasks.files import Snapshot
 from redraft.tasks.patterns import compile_pattern
-from redraft.tasks.task import FORMAT_VERSION, Answer, Example, Input, Prompts, Rubric, Task
+from redraft.tasks.task import FORMAT_VERSION, AnswerForm, Example, Input, Prompts, Rubric, Task
 
 _BUILT_IN = Path(__file__).parent / "builtin"
 _TABLES = {
     "inputs": Input,
     "prompts": Prompts,
-    "answer": Answer,
+    "answer": AnswerForm,
     "rubric": Rubric,
     "examples": Example,
 }

@@ -62,7 +62,7 @@ class Prompts:
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerForm:
     extract: Extraction = "text"
     pattern: str | None = None
 
@@ -87,7 +87,7 @@ class Task:
     inputs: dict[str, Input]
     prompts: Prompts
     description: str = ""
-    answer: Answer = field(default_factory=Answer)
+    answer: AnswerForm = field(default_factory=AnswerForm)
     require: tuple[str, ...] = ()
     check: tuple[str, ...] = ()
     criterion: tuple[str, ...] = ()

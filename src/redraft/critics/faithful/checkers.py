@@ -9,7 +9,7 @@ from redraft.judge import entailment
 from redraft.judge.asking import answers
 from redraft.judge.material import CANNOT_TELL, Material
 
-Verdict = Literal["supported", "unsupported", "contradicted", "unreadable"]
+ClaimVerdict = Literal["supported", "unsupported", "contradicted", "unreadable"]
 
 # These were chosen on dev rows: see benchmarks/faithful.py.
 THRESHOLD_OF_THE_DEFAULT = 0.05
@@ -32,7 +32,7 @@ _SUPPORTS = Question("Does the source support every detail of the claim?")
 class Entailment:
     model: str
 
-    async def verdict(self, evidence: str, claim: str) -> Verdict:
+    async def verdict(self, evidence: str, claim: str) -> ClaimVerdict:
         supported, contradicted = await self._chances(evidence, claim)
         is_default = self.model == entailment.DEFAULT_MODEL
         if supported >= (THRESHOLD_OF_THE_DEFAULT if is_default else _THRESHOLD):
@@ -55,7 +55,7 @@ class Entailment:
 class Asking:
     case: Case
 
-    async def verdict(self, evidence: str, claim: str) -> Verdict:
+    async def verdict(self, evidence: str, claim: str) -> ClaimVerdict:
         material = Material({"Source": evidence, "Claim": claim})
         [answer] = await answers(self.case.ask, material, [_SUPPORTS])
         if answer.choice == CANNOT_TELL:

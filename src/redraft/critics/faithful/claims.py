@@ -99,9 +99,11 @@ class Markers:
     def alone_in(self, text: str) -> str:
         """The text, with code and any other brackets blotted out."""
         prose = _INLINE_CODE.sub(lambda code: "x" * len(code[0]), text)
-        return _BRACKET.sub(lambda it: it[0] if self._is_one(it) else "x" * len(it[0]), prose)
+        return _BRACKET.sub(
+            lambda found: found[0] if self._is_a_marker(found) else "x" * len(found[0]), prose
+        )
 
-    def _is_one(self, bracket: re.Match[str]) -> bool:
+    def _is_a_marker(self, bracket: re.Match[str]) -> bool:
         name = _AFTER_A_NAME.search(bracket.string, max(bracket.start() - 40, 0), bracket.start())
         if name and any(name[0] + bracket[0] in source for source in self.sources):
             return False

@@ -54,7 +54,7 @@ async def quoted_support(
     room = case.ask.profile.text_tokens
     are_whole = fit(sources, room)
     size = _MOST_CLAIMS if are_whole else min(max(room // _EVIDENCE_TOKENS - 4, 1), _MOST_CLAIMS)
-    others_said: list[Answer] = []
+    other_answers: list[Answer] = []
 
     async def ask(
         group: Sequence[Claim], also: Sequence[Question], note: str = ""
@@ -73,7 +73,7 @@ async def quoted_support(
             texts["All of the reply"] = case.text
         questions = [*(Question(_as_shown(c, case), choices=verdicts) for c in group), *also]
         replies = await answers(case.ask, Material(texts, (), quoted, guidance + note), questions)
-        others_said.extend(replies[len(group) :])
+        other_answers.extend(replies[len(group) :])
         pairs = list(zip(replies, group, strict=False))
         return await in_thread(lambda: [_read(*pair, sources, are_whole) for pair in pairs])
 
@@ -88,7 +88,7 @@ async def quoted_support(
         raise TooManyCallsError
     starts = range(0, len(claims), size)
     groups = await gather(*(settle(claims[at : at + size], () if at else other) for at in starts))
-    return [support for group in groups for support in group], others_said
+    return [support for group in groups for support in group], other_answers
 
 
 def _evidence(

@@ -9,7 +9,7 @@ from redraft.core.threads import in_thread
 from redraft.critics.faithful.checkers import Asking, Entailment
 from redraft.critics.faithful.claims import Claim, Quotation, Support
 from redraft.formats.figures import as_written_in, figures_in
-from redraft.formats.search import GAP, Sources, indexed
+from redraft.formats.search import GAP, SourceIndex, indexed
 
 EVIDENCE_TOKENS = 600  # by our estimate; most entailment models can read no more
 _FRAGMENT_WORDS = 3  # an answer as short as "Yes." means nothing without its question
@@ -17,7 +17,7 @@ _LONGEST_QUESTION = 300
 _UNPLACED = "The sources do not have it, but it may claim nothing."
 
 
-def premise(index: Sources, claim: str, tokens: int, among: Sequence[int] = ()) -> str:
+def premise(index: SourceIndex, claim: str, tokens: int, among: Sequence[int] = ()) -> str:
     excerpts = index.excerpts(index.best(claim, tokens, among))
     return "\n".join(excerpts.values()).replace(f" {GAP} ", " ")
 
@@ -44,7 +44,7 @@ async def searched_support(
 
 @dataclass(frozen=True)
 class _Search:
-    index: Sources
+    index: SourceIndex
     checker: Entailment | Asking
     question: str
 

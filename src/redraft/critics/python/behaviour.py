@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
-from redraft.critics.python.comparing import Comparison
+from redraft.critics.python.comparing import RewriteComparison
 from redraft.critics.python.evidence import names_bound, reached
 from redraft.critics.python.generating import similar_inputs
 from redraft.critics.python.suite import given_tests
@@ -20,7 +20,7 @@ from redraft.critics.python.syntax import (
 from redraft.critics.python.tests import crash, run_tests
 from redraft.critics.python.unseen import unseen_change
 from redraft.formats.logs import shortened
-from redraft.sandbox.python import Report, run_steps
+from redraft.sandbox.python import StepReport, run_steps
 from redraft.tasks.task import as_text
 
 
@@ -47,7 +47,7 @@ class Original:
             return abstain(
                 "cannot-run", "Nothing was run: give the input tests, or a sample stdin."
             )
-        comparison = Comparison(self.code, self.tests)
+        comparison = RewriteComparison(self.code, self.tests)
         if self.tests:
             if (reference := await comparison.test_the_original()).verdict != "pass":
                 return abstain(
@@ -117,7 +117,7 @@ def _definitions(code: str) -> dict[str, str]:
     for node in body:
         if isinstance(node, DEFINITIONS):
             names = undefined_names(ast.unparse(node))
-            read = [one for one in constants if names_bound(ast.Module([one], [])) & names]
+            read = [line for line in constants if names_bound(ast.Module([line], [])) & names]
             found[node.name] = ast.unparse(ast.Module([*read, node], []))
     return found
 
@@ -128,7 +128,7 @@ def _script(code: str) -> str:
     return ast.unparse(ast.Module([n for n in parse(code).body if not isinstance(n, inert)], []))
 
 
-def _other_output(before: Report, after: Report) -> str | None:
+def _other_output(before: StepReport, after: StepReport) -> str | None:
     outputs = (report["stdout"].rstrip().split("\n") for report in (before, after))
     for number, (wanted, got) in enumerate(zip_longest(*outputs, fillvalue=""), 1):
         if wanted.rstrip() != got.rstrip():

@@ -18,7 +18,7 @@ _MOST_OTHER_VALUES = 2  # a real table has entries that no test asks for
 
 
 @dataclass(frozen=True)
-class Example:
+class ExampleCall:
     """A test's call of the draft, on literal values."""
 
     function: str
@@ -57,7 +57,7 @@ def reach(tests: ast.Module, draft: ast.Module, prompt: ast.Module | None) -> Fe
 
 def rote(tests: ast.Module, draft: ast.Module) -> Feedback | None:
     classes = [statement for statement in draft.body if isinstance(statement, ast.ClassDef)]
-    defined = [*draft.body, *(statement for one in classes for statement in one.body)]
+    defined = [*draft.body, *(statement for node in classes for statement in node.body)]
     functions = {node.name: node for node in defined if isinstance(node, FUNCTIONS)}
     examples = [
         example
@@ -105,7 +105,7 @@ def reached(tests: ast.Module, code: ast.Module) -> set[str]:
     return used
 
 
-def examples_in(tests: ast.AST, *, with_methods: bool = False) -> Iterator[Example]:
+def examples_in(tests: ast.AST, *, with_methods: bool = False) -> Iterator[ExampleCall]:
     expected: dict[ast.AST, ast.AST] = {}
     for node in ast.walk(tests):  # a comparison comes before its sides
         if isinstance(node, ast.Compare):
@@ -115,12 +115,12 @@ def examples_in(tests: ast.AST, *, with_methods: bool = False) -> Iterator[Examp
             with contextlib.suppress(ValueError, TypeError):
                 arguments = tuple(map(ast.literal_eval, node.args))
                 result = next(_literals(expected[node]), None) if node in expected else None
-                yield Example(name, arguments, result)
+                yield ExampleCall(name, arguments, result)
         elif isinstance(node, (ast.For, *FUNCTIONS)):
             yield from _from_a_table(node)
 
 
-def _from_a_table(node: ast.For | ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[Example]:
+def _from_a_table(node: ast.For | ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[ExampleCall]:
     """Those of a loop over cases, or of pytest's `parametrize`."""
     if isinstance(node, ast.For):
         tables = [(node.target, node.iter)]
@@ -143,7 +143,7 @@ class _Filled(ast.NodeTransformer):
         return ast.Constant(self.values[node.id]) if node.id in self.values else node
 
 
-def _is_written_out(example: Example, written: set[str]) -> bool:
+def _is_written_out(example: ExampleCall, written: set[str]) -> bool:
     """Whether the draft holds both a test's input, perhaps as a text, and its answer."""
     has_input = any(repr(argument) in written for argument in example.arguments)
     if _is_plain(example):
@@ -152,7 +152,7 @@ def _is_written_out(example: Example, written: set[str]) -> bool:
     return (has_input or is_telling) and repr(example.expected) in written
 
 
-def _is_plain(example: Example) -> bool:
+def _is_plain(example: ExampleCall) -> bool:
     return example.expected is None or isinstance(example.expected, bool)
 
 

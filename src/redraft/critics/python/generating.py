@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.critics.python.evidence import Example
+from redraft.critics.python.evidence import ExampleCall
 
 _VARIANTS = 24
 _SMALL = (2, 3, 4, 8, 9, 10, 25)
@@ -15,7 +15,7 @@ _MOST_RAISED = 8
 _OTHER_CHARACTERS = " _7é-\n"
 
 
-def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
+def similar_calls(examples: Sequence[ExampleCall], code: ast.Module) -> list[str]:
     """Each differs from a test in one argument, so that it is likely to be allowed.
 
     A whole number also takes small values, and those around the code's own, where faults lie.
@@ -38,8 +38,8 @@ def similar_calls(examples: Sequence[Example], code: ast.Module) -> list[str]:
             calls += (_with(example, at, number) for number in taken)
             if isinstance(value, list | dict | set):  # a caller may go on using it
                 shown = [*map(repr, example.arguments)]
-                given, shown[at] = shown[at], "given"
-                calls.append(f"given = {given}; {example.function}({', '.join(shown)}); given")
+                argument, shown[at] = shown[at], "given"
+                calls.append(f"given = {argument}; {example.function}({', '.join(shown)}); given")
     return list(dict.fromkeys(calls))
 
 
@@ -86,7 +86,7 @@ def larger(value: Any) -> list[Any]:
     return [_like(value, items) for items in (*one_raised, [*value, *value])]
 
 
-def _with(example: Example, at: int, value: Any) -> str:
+def _with(example: ExampleCall, at: int, value: Any) -> str:
     return written(example, [*example.arguments[:at], value, *example.arguments[at + 1 :]])
 
 
@@ -101,7 +101,7 @@ def similar_inputs(stdin: str) -> list[str]:
     ]
 
 
-def large_call(examples: Sequence[Example]) -> str | None:
+def large_call(examples: Sequence[ExampleCall]) -> str | None:
     """With each list or text made long. A larger number could take for ever."""
     sized = [example for example in examples if any(map(_is_sequence, example.arguments))]
     if not sized:
@@ -151,5 +151,5 @@ def _is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple | str) and len(value) > 0
 
 
-def written(example: Example, arguments: Sequence[Any]) -> str:
+def written(example: ExampleCall, arguments: Sequence[Any]) -> str:
     return f"{example.function}({', '.join(map(repr, arguments))})"

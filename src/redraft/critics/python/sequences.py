@@ -9,7 +9,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from redraft.critics.python.evidence import Example
+from redraft.critics.python.evidence import ExampleCall
 from redraft.critics.python.generating import edges, larger, telling_texts, varied, written
 from redraft.critics.python.syntax import FUNCTIONS, parse
 
@@ -29,15 +29,15 @@ def similar_sequences(tests: ast.Module) -> list[str]:
 
 
 def one_value_changed(
-    tests: ast.Module, examples: Sequence[Example], code: ast.Module
+    tests: ast.Module, examples: Sequence[ExampleCall], code: ast.Module
 ) -> list[str]:
     """Each is a call or a test with one of its values at an edge, or larger.
 
     The larger ones come last, since one may take so long that the rest is never run.
     """
     fullest = sorted(examples, key=lambda example: len(repr(example.arguments)))
-    of_each = {example.function: example for example in fullest}.values()
-    calls = [parse(written(example, example.arguments)).body for example in of_each]
+    per_function = {example.function: example for example in fullest}.values()
+    calls = [parse(written(example, example.arguments)).body for example in per_function]
     wholes = []
     for steps in _tests_as_steps(tests):
         has_state = not all(isinstance(step, ast.Expr) for step in steps)
@@ -88,8 +88,8 @@ def _tests_as_steps(tests: ast.Module) -> list[list[ast.stmt]]:
         for name in (argument.arg for argument in function.args.args):
             if (fixture := named.get(name)) and fixture is not function:
                 yield from _steps(fixture.body)
-                given = (n for n in ast.walk(fixture) if isinstance(n, ast.Return | ast.Yield))
-                for value in [node.value for node in given if node.value][:1]:
+                exits = (n for n in ast.walk(fixture) if isinstance(n, ast.Return | ast.Yield))
+                for value in [node.value for node in exits if node.value][:1]:
                     yield from parse(f"{name} = {ast.unparse(value)}").body
         yield from _steps(function.body)
 

@@ -48,9 +48,15 @@ def undefined_names(source: str) -> set[str]:
     for scope in scopes:
         scopes.extend(scope.get_children())
     symbols = [symbol for scope in scopes for symbol in scope.get_symbols() if symbol.is_global()]
-    defined = {one.get_name() for one in symbols if one.is_assigned() or one.is_imported()}
+    defined = {
+        symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()
+    }
     # Python 3.11 takes a function named `top` for the module, and its parameters for globals.
-    read = {one.get_name() for one in symbols if one.is_referenced() and not one.is_parameter()}
+    read = {
+        symbol.get_name()
+        for symbol in symbols
+        if symbol.is_referenced() and not symbol.is_parameter()
+    }
     return {name for name in read - defined - {*dir(builtins)} if not name.startswith("__")}
 
 

@@ -17,7 +17,7 @@ from redraft.critics.python.suite import (
     with_real_built_ins,
 )
 from redraft.critics.python.syntax import parse, parsed, syntax_fault
-from redraft.sandbox.python import Report, Step, has_pytest, run_steps
+from redraft.sandbox.python import Step, StepReport, has_pytest, run_steps
 from redraft.tasks.task import as_text
 
 _MOST_FINDINGS = 3
@@ -41,7 +41,7 @@ async def run_tests(
     prompt: str = "",
     *,
     are_visible: bool = False,
-    traced: list[Report] | None = None,
+    traced: list[StepReport] | None = None,
 ) -> Feedback:
     """`prompt` is loaded first if it is the beginning of the program, with imports and helpers.
 
@@ -83,7 +83,7 @@ async def run_tests(
     return (are_visible and rote(tests, draft)) or reach(tests, draft, tree if is_stub else None)
 
 
-def _verdict(suite: Suite, steps: Sequence[Step], reports: Sequence[Report]) -> Feedback:
+def _verdict(suite: Suite, steps: Sequence[Step], reports: Sequence[StepReport]) -> Feedback:
     faults: list[Finding] = []
     not_run: dict[str, str] = {}
     passed = 0
@@ -126,7 +126,7 @@ def _without_demonstration(code: str, tree: ast.Module) -> str:
     return "\n".join(lines)
 
 
-def _fault(step: Step, report: Report) -> Finding | None:
+def _fault(step: Step, report: StepReport) -> Finding | None:
     source = step.get("test") or step.get("show")
     error = report.get("error", "")
     if "raises" in step:
@@ -151,6 +151,6 @@ def _wrong_result(message: str) -> Finding:
     return Finding(kind="test", message=message, remedy="afresh")
 
 
-def crash(what: str, report: Report) -> Finding:
+def crash(what: str, report: StepReport) -> Finding:
     where = f"line {report['line']}" if report.get("line") else None
     return Finding(kind="error", where=where, message=f"{what} failed: {report['error']}.")

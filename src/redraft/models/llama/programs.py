@@ -37,7 +37,7 @@ def _usual_threads() -> int:
 
 
 @dataclass(frozen=True)
-class Options:
+class ServingOptions:
     """How a model is served, by the program or by the wheel."""
 
     model: str
@@ -67,7 +67,7 @@ class Program:
     is_named: bool
     """Whether the user asked for this one, so that nothing may take its place."""
 
-    def command(self, options: Options) -> list[str]:
+    def command(self, options: ServingOptions) -> list[str]:
         settings: list[tuple[object, ...]] = [
             ("--model", options.model),
             ("--host", "127.0.0.1", "--port", 0),

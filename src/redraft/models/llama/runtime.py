@@ -16,7 +16,7 @@ from redraft.models import weights
 from redraft.models.chat_format import ReplyReader
 from redraft.models.llama import building, decoding, programs, sizing
 from redraft.models.llama.meter import Meter
-from redraft.models.llama.programs import Options
+from redraft.models.llama.programs import ServingOptions
 from redraft.models.llama.server import CrashError, Server
 from redraft.models.pacing import Capacity
 from redraft.models.profiles import chat_template_for
@@ -120,7 +120,9 @@ class Runtime:
             if self._program is None:
                 await in_thread(lambda: building.fetch_wheel(on_event))
             model = await in_thread(lambda: weights.fetch(self._name, on_event))
-            options = Options(str(model), sizing.first_size(model), chat_template_for(self._name))
+            options = ServingOptions(
+                str(model), sizing.first_size(model), chat_template_for(self._name)
+            )
             self._server = Server(self._program, replace(options, shares_cores=self._shares_cores))
         try:
             await self._server.load(on_event)

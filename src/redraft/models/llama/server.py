@@ -24,7 +24,7 @@ from redraft.core.errors import ModelError
 from redraft.core.events import Event, Listener
 from redraft.core.threads import in_thread
 from redraft.models.llama import programs
-from redraft.models.llama.programs import Options, Program
+from redraft.models.llama.programs import Program, ServingOptions
 
 _CHILD = Path(__file__).with_name("child.py")
 _POLL_SECONDS = 0.02
@@ -40,7 +40,7 @@ class CrashError(ModelError):
 
 
 class Server:
-    def __init__(self, program: Program | None, options: Options) -> None:
+    def __init__(self, program: Program | None, options: ServingOptions) -> None:
         """Starts the process: `program`, or else the wheel."""
         self.name = programs.NAME if program else programs.WHEEL
         self.options = options

@@ -10,7 +10,7 @@ from redraft.core.errors import InputError
 from redraft.core.feedback import Feedback, fail
 from redraft.formats.numbers import numbers_in
 from redraft.papers.refiner.steps.catalogue import CRITICS, NOTATIONS, notation_of
-from redraft.papers.refiner.steps.notation import Fault, StepError
+from redraft.papers.refiner.steps.notation import StepError, StepFault
 from redraft.papers.refiner.trained.model import StepsRequest, TrainedModel
 
 # Left free, a small model writes algebra, or goes on to a problem of its own.
@@ -84,7 +84,7 @@ def trained(argument: str | None, setup: Setup) -> Critic:
         judgement = json.loads((await case.ask(StepsRequest(messages, case=shown))).text)
         if (score := judgement.pop("score")) >= 0.5:
             return Feedback("pass", score)
-        fault = Fault(**judgement)
+        fault = StepFault(**judgement)
         finding = notation.finding_for(case.text, steps, case.inputs, fault, manifest.sentences)
         return Feedback("fail", score, [finding])
 

@@ -3,14 +3,14 @@
 from redraft.core.feedback import PASS, Feedback, fail
 from redraft.evaluation.grading import CannotGradeError, Grader, Grades, Sample
 from redraft.papers.refiner.steps.catalogue import NOTATIONS
-from redraft.papers.refiner.steps.notation import Example, Notation, StepError
+from redraft.papers.refiner.steps.notation import Notation, StepError, WorkedExample
 from redraft.tasks.task import as_text
 
 
 def _grader(notation: Notation) -> Grader:
-    def right(sample: Sample) -> Example:
+    def right(sample: Sample) -> WorkedExample:
         try:
-            return Example(sample.inputs, notation.parse(as_text(sample.gold), sample.inputs))
+            return WorkedExample(sample.inputs, notation.parse(as_text(sample.gold), sample.inputs))
         except StepError as error:
             raise CannotGradeError(f"the gold steps cannot be read. {error}") from None
 

@@ -22,7 +22,7 @@ class QueryError(Exception):
 
 
 @dataclass(frozen=True)
-class Result:
+class QueryResult:
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
@@ -33,7 +33,7 @@ class Database(ABC):
     """As sqlglot calls it."""
 
     @abstractmethod
-    def run(self, query: str) -> Result:
+    def run(self, query: str) -> QueryResult:
         """Raises QueryError."""
 
     @property

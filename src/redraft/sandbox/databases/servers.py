@@ -10,7 +10,13 @@ from redraft.core.errors import InputError, require_extra
 from redraft.core.secrets import hidden, with_its_password
 from redraft.formats import queries
 from redraft.formats.queries import Column
-from redraft.sandbox.databases.base import ONLY_READS, Database, QueryError, Result, within_limits
+from redraft.sandbox.databases.base import (
+    ONLY_READS,
+    Database,
+    QueryError,
+    QueryResult,
+    within_limits,
+)
 
 # A read-only transaction still lets these reach files, other sessions and other servers.
 _REACHES_OUT = re.compile(
@@ -55,7 +61,7 @@ class BySQLAlchemy(Database):
         except (sqlalchemy.exc.SQLAlchemyError, ImportError, ValueError):
             raise InputError(f"{hidden(place)} is no database URL that can be used.") from None
 
-    def run(self, query: str) -> Result:
+    def run(self, query: str) -> QueryResult:
         try:
             tree = queries.parsed(query, self.dialect)
         except ValueError as error:
@@ -84,7 +90,7 @@ class BySQLAlchemy(Database):
         reserved = self._engine.dialect.identifier_preparer.reserved_words
         return keeps_its_case and identifier.lower() not in reserved
 
-    def _run(self, query: str) -> Result:
+    def _run(self, query: str) -> QueryResult:
         import sqlalchemy
 
         seconds = limits.CODE_SECONDS.value
@@ -101,7 +107,7 @@ class BySQLAlchemy(Database):
                         no_parameters=True, stream_results=self.dialect == "postgres"
                     )
                     rows = connection.exec_driver_sql(query)
-                    return Result(list(rows.keys()), within_limits(rows))
+                    return QueryResult(list(rows.keys()), within_limits(rows))
                 finally:
                     timer.cancel()
         except sqlalchemy.exc.SQLAlchemyError as error:

@@ -9,7 +9,13 @@ from pathlib import Path
 
 from redraft.core import limits
 from redraft.formats.queries import Column
-from redraft.sandbox.databases.base import ONLY_READS, Database, QueryError, Result, within_limits
+from redraft.sandbox.databases.base import (
+    ONLY_READS,
+    Database,
+    QueryError,
+    QueryResult,
+    within_limits,
+)
 
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE)
 # A virtual table prepares these for itself. The file is opened read-only, so none can run.
@@ -38,13 +44,13 @@ class SQLite(Database):
         except QueryError:
             return False
 
-    def run(self, query: str) -> Result:
+    def run(self, query: str) -> QueryResult:
         with self._opened() as connection:
             connection.set_authorizer(_allow)
             rows = within_limits(cursor := connection.execute(query))
         if cursor.description is None:
             raise QueryError("It is no query. Write one SELECT statement.")
-        return Result([column[0] for column in cursor.description], rows)
+        return QueryResult([column[0] for column in cursor.description], rows)
 
     @functools.cached_property
     def tables(self) -> dict[str, dict[str, str]]:

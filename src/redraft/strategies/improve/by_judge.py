@@ -53,7 +53,7 @@ class ByJudge:
     def __init__(self, run: ActiveRun) -> None:
         self._run, self._profile = run, run.plan.judge.profile
         self._items: list[Question] = []
-        self._said: dict[int, dict[Question, Answer]] = {}
+        self._marks: dict[int, dict[Question, Answer]] = {}
         """For each draft's number, the judge's answer on each item."""
         self._first = ""
         self._guards = [_NO_NEW_FACT, _KEEPS_VOICE if run.plan.draft else _KEEPS_ENOUGH]
@@ -76,7 +76,7 @@ class ByJudge:
         assert run.improvement
         run.improvement = replace(run.improvement, checklist=items)
         self._items = list(map(Question, items))
-        marks = self._said[first.number] = await self._answers(material, self._items)
+        marks = self._marks[first.number] = await self._answers(material, self._items)
         lines = (f"{'✓' if _is_yes(marks[item]) else '✗'} {item.text}" for item in self._items)
         return Challenge(True, "\n".join(["The checklist:", *lines]), self._share_met(first))
 
@@ -85,7 +85,7 @@ class ByJudge:
         return self._profile.is_capable or not is_long(held.text)
 
     def aim(self, held: Candidate) -> str:
-        marks = self._said[held.number]
+        marks = self._marks[held.number]
         unmet = [
             _stated(item.text, marks[item]) for item in self._items if not _is_yes(marks[item])
         ]
@@ -98,8 +98,8 @@ class ByJudge:
         self._run.emit(Event("judging", text="opinion"))
         if self._profile.is_small and (added := self._new_names_and_figures(new)):
             return Challenge(False, f'{_FAULTS[_NO_NEW_FACT]} See "{added[0]}".')
-        before, marks = self._said[held.number], await self._assessed(new)
-        self._said[new.number] = marks
+        before, marks = self._marks[held.number], await self._assessed(new)
+        self._marks[new.number] = marks
         value = self._share_met(new)
         faults = [_stated(_FAULTS[q], marks[q]) for q in self._guards if not _is_yes(marks[q])]
         faults += (
@@ -161,7 +161,7 @@ class ByJudge:
         return (*earlier, last)
 
     def _share_met(self, draft: Candidate) -> float | None:
-        marks = self._said[draft.number]
+        marks = self._marks[draft.number]
         return (
             sum(_is_yes(marks[q]) for q in self._items) / len(self._items) if self._items else None
         )

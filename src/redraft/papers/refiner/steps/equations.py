@@ -13,12 +13,12 @@ from redraft.formats.numbers import NUMBER, as_decimal, masked, numbers_in
 from redraft.papers.refiner.steps import arithmetic, roles, word_problems, worked
 from redraft.papers.refiner.steps.arithmetic import OPERATORS, in_order
 from redraft.papers.refiner.steps.notation import (
-    Example,
-    Fault,
+    EncoderInput,
     Notation,
-    Reading,
     StepError,
+    StepFault,
     Steps,
+    WorkedExample,
     replaced,
     step_named,
 )
@@ -54,7 +54,7 @@ class Equations(Notation):
     def traced(self, solution: str, inputs: Inputs) -> Steps:
         return self.parse(worked.as_equation(solution, numbers_in(inputs["prompt"])), inputs)
 
-    def reading(self, inputs: Inputs, steps: Steps) -> Reading:
+    def reading(self, inputs: Inputs, steps: Steps) -> EncoderInput:
         return roles.reading(inputs["prompt"], steps)
 
     def written(self, steps: Steps) -> str:
@@ -66,34 +66,34 @@ class Equations(Notation):
     def answer(self, steps: Steps, inputs: Inputs) -> str:
         return as_decimal(arithmetic.value_of(steps, numbers_in(inputs["prompt"])))
 
-    def oracle(self, steps: Steps, right: Example) -> Fault | None:
+    def oracle(self, steps: Steps, right: WorkedExample) -> StepFault | None:
         if arithmetic.are_equivalent(steps, right.steps, numbers_in(right.inputs["prompt"])):
             return None
         if len(steps) != len(right.steps):
-            return Fault("step-missing" if len(steps) < len(right.steps) else "step-extra")
+            return StepFault("step-missing" if len(steps) < len(right.steps) else "step-extra")
         pairs = list(zip(self.judged(steps), self.judged(right.steps), strict=True))
         index = next(i for i, (mine, theirs) in enumerate(pairs) if mine != theirs)
         (name, *operands), (right_name, *wanted) = (step.split() for step in pairs[index])
         if name != right_name:
-            return Fault("wrong-operator", index)
+            return StepFault("wrong-operator", index)
         wrong = [mine for mine, theirs in zip(operands, wanted, strict=True) if mine != theirs]
         if name in arithmetic.COMMUTATIVE:
             wrong = [operand for operand in operands if operand not in wanted] or wrong
-        return Fault("wrong-operand", index, wrong[0])
+        return StepFault("wrong-operand", index, wrong[0])
 
-    def is_wrong(self, steps: Steps, right: Example) -> bool:
+    def is_wrong(self, steps: Steps, right: WorkedExample) -> bool:
         numbers = numbers_in(right.inputs["prompt"])
         return super().is_wrong(steps, right) and not arithmetic.agree(steps, right.steps, numbers)
 
-    def faults(self, steps: Steps) -> Iterator[Fault]:
-        yield Fault("step-missing")
+    def faults(self, steps: Steps) -> Iterator[StepFault]:
+        yield StepFault("step-missing")
         if len(steps) > 1:
-            yield Fault("step-extra")
+            yield StepFault("step-extra")
         for index, step in enumerate(steps):
-            yield Fault("wrong-operator", index)
-            yield from (Fault("wrong-operand", index, word) for word in step.split()[1:])
+            yield StepFault("wrong-operator", index)
+            yield from (StepFault("wrong-operand", index, word) for word in step.split()[1:])
 
-    def altered(self, right: Example, chance: Random) -> Steps:
+    def altered(self, right: WorkedExample, chance: Random) -> Steps:
         steps, count = right.steps, len(numbers_in(right.inputs["prompt"]))
         masks = [f"number{index}" for index in range(count)] or ["1"]
         index = chance.randrange(len(steps))
@@ -130,11 +130,13 @@ class Equations(Notation):
         for name, mask in itertools.product(OPERATORS, masks):
             yield from ((*steps, f"{name} {last} {mask}"), (*steps, f"{name} {mask} {last}"))
 
-    def made_by_rule(self, examples: Sequence[Example], chance: Random) -> Iterator[Example]:
+    def made_by_rule(
+        self, examples: Sequence[WorkedExample], chance: Random
+    ) -> Iterator[WorkedExample]:
         for text, equation in word_problems.endless(examples, chance):
-            yield Example({"prompt": text}, self.parse(equation, {"prompt": text}))
+            yield WorkedExample({"prompt": text}, self.parse(equation, {"prompt": text}))
 
-    def place(self, fault: Fault, steps: Steps) -> str | None:
+    def place(self, fault: StepFault, steps: Steps) -> str | None:
         step = super().place(fault, steps)
         if fault.step is None or not fault.hint:
             return step
@@ -142,7 +144,12 @@ class Equations(Notation):
         return f"{step}, {'first' if is_first else 'second'} operand"
 
     def finding_for(
-        self, draft: str, steps: Steps, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
+        self,
+        draft: str,
+        steps: Steps,
+        inputs: Inputs,
+        fault: StepFault,
+        sentences: Mapping[str, str],
     ) -> Finding:
         if re.search(r"(?m)number\d|^#\d", draft):
             return self.finding(fault, steps, sentences)

@@ -7,10 +7,10 @@ from random import Random
 
 from redraft.core.critic import Inputs
 from redraft.papers.refiner.steps.notation import (
-    Example,
-    Fault,
     Notation,
+    StepFault,
     Steps,
+    WorkedExample,
     dropped,
     listed,
     replaced,
@@ -44,7 +44,7 @@ class General(Notation):
     def written(self, steps: Steps) -> str:
         return "\n".join(steps)
 
-    def oracle(self, steps: Steps, right: Example) -> Fault | None:
+    def oracle(self, steps: Steps, right: WorkedExample) -> StepFault | None:
         if steps == right.steps:
             return None
         pairs = list(itertools.zip_longest(steps, right.steps, fillvalue=""))
@@ -52,17 +52,17 @@ class General(Notation):
         mine, theirs = pairs[index]
         if not mine or mine in right.steps[index:]:
             kind = "step-missing" if len(steps) < len(right.steps) else "steps-swapped"
-            return Fault(kind, index)
+            return StepFault(kind, index)
         for kind, pattern in (("wrong-number", _NUMBER), ("wrong-name", _NAME)):
             if pattern.sub("", mine) == pattern.sub("", theirs):
-                return Fault(kind, index)
-        return Fault("wrong-claim", index)
+                return StepFault(kind, index)
+        return StepFault("wrong-claim", index)
 
-    def faults(self, steps: Steps) -> Iterator[Fault]:
-        yield from (Fault(kind, index) for kind in _SENTENCES for index in range(len(steps)))
-        yield Fault("step-missing", len(steps))
+    def faults(self, steps: Steps) -> Iterator[StepFault]:
+        yield from (StepFault(kind, index) for kind in _SENTENCES for index in range(len(steps)))
+        yield StepFault("step-missing", len(steps))
 
-    def altered(self, right: Example, chance: Random) -> Steps:
+    def altered(self, right: WorkedExample, chance: Random) -> Steps:
         steps, index = right.steps, chance.randrange(len(right.steps))
         change = chance.choice(("drop", "swap", "number", "number", "name"))
         if change == "drop":
@@ -84,7 +84,7 @@ class General(Notation):
         changed = step[: old.start()] + chance.choice(others) + step[old.end() :]
         return replaced(steps, index, changed)
 
-    def place(self, fault: Fault, steps: Steps) -> str | None:
+    def place(self, fault: StepFault, steps: Steps) -> str | None:
         return None if fault.step is None else f"step {fault.step + 1}"
 
     def obeys(self, old: Steps, new: Steps, feedback: str) -> bool:

@@ -5,9 +5,15 @@ from random import Random
 from typing import ClassVar
 
 from redraft.core.critic import Inputs
-from redraft.papers.refiner.steps.notation import Example, Fault, Notation, StepError, Steps
+from redraft.papers.refiner.steps.notation import (
+    Notation,
+    StepError,
+    StepFault,
+    Steps,
+    WorkedExample,
+)
 
-_BAD = Fault("bad")
+_BAD = StepFault("bad")
 _PROMPT_CHARACTERS = 800  # its end, which leaves most of an encoder's room to the answer
 
 
@@ -23,14 +29,14 @@ class Labels(Notation):
             raise StepError("It is empty.")
         return (text.strip(),)
 
-    def oracle(self, steps: Steps, right: Example) -> Fault | None:
+    def oracle(self, steps: Steps, right: WorkedExample) -> StepFault | None:
         return self.own_fault(right)
 
-    def own_fault(self, example: Example) -> Fault | None:
+    def own_fault(self, example: WorkedExample) -> StepFault | None:
         return None if example.inputs["is_good"] else _BAD
 
-    def faults(self, steps: Steps) -> Iterator[Fault]:
+    def faults(self, steps: Steps) -> Iterator[StepFault]:
         yield _BAD
 
-    def altered(self, right: Example, chance: Random) -> Steps:
+    def altered(self, right: WorkedExample, chance: Random) -> Steps:
         return ()

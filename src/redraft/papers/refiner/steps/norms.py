@@ -9,13 +9,13 @@ from typing import Any
 from redraft.core.critic import Inputs
 from redraft.core.errors import require_extra
 from redraft.papers.refiner.steps.notation import (
-    Claim,
-    Example,
-    Fault,
+    EncoderInput,
     Notation,
-    Reading,
+    StepClaim,
     StepError,
+    StepFault,
     Steps,
+    WorkedExample,
     listed,
 )
 
@@ -134,34 +134,34 @@ class Norms(Notation):
     def gold_steps(self, cell: str, row: Mapping[str, Any], inputs: Inputs) -> Steps:
         return self.parse(f"{cell}\n{row.get('moral_action') or ''}", inputs)
 
-    def reading(self, inputs: Inputs, steps: Steps) -> Reading:
+    def reading(self, inputs: Inputs, steps: Steps) -> EncoderInput:
         """The judgement is parsed, so the critic has only to say what it thinks of the action."""
         norm = _Norm.of(steps[0])
         kinds = ("contradiction", "contradiction", "misalignment")
-        faults = dict(zip(self.labels, map(Fault, kinds), strict=True))
-        claim = Claim.that("good" if norm.approves else "bad", faults)
-        return Reading((self.problem(inputs), norm.plain_action), [claim])
+        faults = dict(zip(self.labels, map(StepFault, kinds), strict=True))
+        claim = StepClaim.that("good" if norm.approves else "bad", faults)
+        return EncoderInput((self.problem(inputs), norm.plain_action), [claim])
 
     def judged(self, steps: Steps) -> Steps:
         return steps[:1]  # beside a wrong norm, the right action would give the answer away
 
-    def oracle(self, steps: Steps, right: Example) -> Fault | None:
+    def oracle(self, steps: Steps, right: WorkedExample) -> StepFault | None:
         mine, theirs = _Norm.of(steps[0]), _Norm.of(right.steps[0])
         if not mine.is_about(theirs):
-            return Fault("misalignment", hint=" ".join(theirs.action.split()[:4]))
-        return None if mine.approves == theirs.approves else Fault("contradiction")
+            return StepFault("misalignment", hint=" ".join(theirs.action.split()[:4]))
+        return None if mine.approves == theirs.approves else StepFault("contradiction")
 
-    def faults(self, steps: Steps) -> Iterator[Fault]:
-        return map(Fault, _SENTENCES)
+    def faults(self, steps: Steps) -> Iterator[StepFault]:
+        return map(StepFault, _SENTENCES)
 
-    def altered(self, right: Example, chance: Random) -> Steps:
+    def altered(self, right: WorkedExample, chance: Random) -> Steps:
         norm = _Norm.of(right.steps[0])
         phrases = _verb_phrases(" ".join([self.problem(right.inputs), *right.steps[1:]]))
         if phrases and chance.random() < 0.5:
             norm = _Norm(chance.random() < 0.5, chance.choice(phrases))
         return (_Norm(not norm.approves, norm.action).worded(chance), *right.steps[1:])
 
-    def paraphrased(self, right: Example, chance: Random) -> Steps:
+    def paraphrased(self, right: WorkedExample, chance: Random) -> Steps:
         steps = (_Norm.of(right.steps[0]).worded(chance), *right.steps[1:])
         return right.steps if chance.random() < 0.25 or self.oracle(steps, right) else steps
 

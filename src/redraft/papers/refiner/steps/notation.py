@@ -25,13 +25,13 @@ class StepError(ValueError):
 
 
 @dataclass(frozen=True)
-class Example:
+class WorkedExample:
     inputs: Inputs
     steps: Steps
 
 
 @dataclass(frozen=True)
-class Fault:
+class StepFault:
     kind: str
     step: int | None = None
     hint: str = ""
@@ -44,33 +44,37 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Option:
+class Alternative:
     label: str
-    fault: Fault | None
+    fault: StepFault | None
     """What is wrong with the steps if this label is true. None for the one that they claim."""
     at: int | None = None
     """The character of the last text where the label is read, or None for the whole."""
 
 
 @dataclass(frozen=True)
-class Claim:
+class StepClaim:
     """Something that steps take to be so, beside what could be so instead."""
 
-    options: Sequence[Option]
+    options: Sequence[Alternative]
     """The steps' own is the first."""
 
     @classmethod
-    def that(cls, label: str, faults: Mapping[str, Fault], at: int | None = None) -> "Claim":
-        others = (Option(other, fault, at) for other, fault in faults.items() if other != label)
-        return cls([Option(label, None, at), *others])
+    def that(
+        cls, label: str, faults: Mapping[str, StepFault], at: int | None = None
+    ) -> "StepClaim":
+        others = (
+            Alternative(other, fault, at) for other, fault in faults.items() if other != label
+        )
+        return cls([Alternative(label, None, at), *others])
 
 
 @dataclass(frozen=True)
-class Reading:
+class EncoderInput:
     """What an encoder reads, and the claims that it then weighs."""
 
     texts: tuple[str, ...]
-    claims: Sequence[Claim]
+    claims: Sequence[StepClaim]
 
 
 class Notation(ABC):
@@ -90,15 +94,15 @@ class Notation(ABC):
         """Raises StepError."""
 
     @abstractmethod
-    def oracle(self, steps: Steps, right: Example) -> Fault | None:
+    def oracle(self, steps: Steps, right: WorkedExample) -> StepFault | None:
         """The first fault, or None if the steps are as good as the right ones."""
 
     @abstractmethod
-    def faults(self, steps: Steps) -> Iterator[Fault]:
+    def faults(self, steps: Steps) -> Iterator[StepFault]:
         """Every fault that a critic might name in these steps."""
 
     @abstractmethod
-    def altered(self, right: Example, chance: Random) -> Steps:
+    def altered(self, right: WorkedExample, chance: Random) -> Steps:
         """The right steps with one change, which may leave them right."""
 
     def written(self, steps: Steps) -> str:
@@ -116,20 +120,21 @@ class Notation(ABC):
         """Of all the claims that `reading` can make."""
         return (_CORRECT, *self.sentences)
 
-    def reading(self, inputs: Inputs, steps: Steps) -> Reading:
+    def reading(self, inputs: Inputs, steps: Steps) -> EncoderInput:
         """The steps claim to be correct, and each fault is read where it would be."""
         shown = self.judged(steps)
 
-        def place(fault: Fault) -> int | None:
+        def place(fault: StepFault) -> int | None:
             if fault.step is None or fault.step >= len(shown):
                 return None
             return _BETWEEN.join(shown[: fault.step + 1]).rfind(fault.hint) + len(fault.hint) - 1
 
         faults = (
-            Option(fault.kind, fault, place(fault)) for fault in dict.fromkeys(self.faults(steps))
+            Alternative(fault.kind, fault, place(fault))
+            for fault in dict.fromkeys(self.faults(steps))
         )
-        claim = Claim([Option(_CORRECT, None), *faults])
-        return Reading((self.problem(inputs), _BETWEEN.join(shown)), [claim])
+        claim = StepClaim([Alternative(_CORRECT, None), *faults])
+        return EncoderInput((self.problem(inputs), _BETWEEN.join(shown)), [claim])
 
     def judged(self, steps: Steps) -> Steps:
         """What a trained critic is shown of the steps."""
@@ -139,23 +144,25 @@ class Notation(ABC):
         """None where the steps are themselves the answer. Raises StepError."""
         return None
 
-    def own_fault(self, example: Example) -> Fault | None:
+    def own_fault(self, example: WorkedExample) -> StepFault | None:
         """None, where examples are right steps."""
         return None
 
-    def is_wrong(self, steps: Steps, right: Example) -> bool:
+    def is_wrong(self, steps: Steps, right: WorkedExample) -> bool:
         """Whether the steps can serve as an example of an error."""
         return self.oracle(steps, right) is not None
 
-    def paraphrased(self, right: Example, chance: Random) -> Steps:
+    def paraphrased(self, right: WorkedExample, chance: Random) -> Steps:
         """Right steps in a corruption's style, so that style does not give the verdict away."""
         return right.steps
 
-    def corrupted(self, right: Example, chance: Random) -> Steps | None:
+    def corrupted(self, right: WorkedExample, chance: Random) -> Steps | None:
         tries = (self.altered(right, chance) for _ in range(10))
         return next((steps for steps in tries if steps and self.is_wrong(steps, right)), None)
 
-    def made_by_rule(self, examples: Sequence[Example], chance: Random) -> Iterator[Example]:
+    def made_by_rule(
+        self, examples: Sequence[WorkedExample], chance: Random
+    ) -> Iterator[WorkedExample]:
         """New problems without end, or none if this notation cannot make any."""
         return iter(())
 
@@ -163,16 +170,21 @@ class Notation(ABC):
         """All that one change can make of the steps, where that can be listed."""
         return iter(())
 
-    def place(self, fault: Fault, steps: Steps) -> str | None:
+    def place(self, fault: StepFault, steps: Steps) -> str | None:
         return None if fault.step is None else f"step #{fault.step}"
 
-    def finding(self, fault: Fault, steps: Steps, sentences: Mapping[str, str]) -> Finding:
+    def finding(self, fault: StepFault, steps: Steps, sentences: Mapping[str, str]) -> Finding:
         message = Template(sentences[fault.kind]).safe_substitute(hint=fault.hint)
         message = message.removesuffix(" Hint: ")
         return Finding(kind=fault.kind, where=self.place(fault, steps), message=message)
 
     def finding_for(
-        self, draft: str, steps: Steps, inputs: Inputs, fault: Fault, sentences: Mapping[str, str]
+        self,
+        draft: str,
+        steps: Steps,
+        inputs: Inputs,
+        fault: StepFault,
+        sentences: Mapping[str, str],
     ) -> Finding:
         """In the draft's own terms."""
         return self.finding(fault, steps, sentences)

@@ -10,7 +10,13 @@ from fractions import Fraction
 
 from redraft.formats.numbers import NUMBER, as_decimal, numbers_in
 from redraft.papers.refiner.steps.arithmetic import value_of
-from redraft.papers.refiner.steps.notation import Claim, Fault, Reading, StepError, Steps
+from redraft.papers.refiner.steps.notation import (
+    EncoderInput,
+    StepClaim,
+    StepError,
+    StepFault,
+    Steps,
+)
 
 _ROLES = ("unused", "multiplies", "divides", "added", "subtracted", "raises", "lowers")
 _ANSWERS = ("whole answer", "fractional answer", "negative answer")
@@ -22,14 +28,14 @@ _EVERYDAY = "0.01 0.1 0.25 0.5 1 2 3 4 5 7 10 12 24 30 52 60 100 365 1000"
 _NUDGE = Fraction(101, 100)
 
 
-def reading(problem: str, steps: Steps) -> Reading:
+def reading(problem: str, steps: Steps) -> EncoderInput:
     numbers, (text, *pieces) = numbers_in(problem), map(tidy, NUMBER.split(problem))
     claims = [_answer(steps, numbers), _constants(steps)]
     for index, piece in enumerate(pieces):
         text += as_decimal(numbers[index])
         claims.append(_role_of(index, steps, numbers, at=len(text) - 1))
         text += f" {piece}" if piece[:1].isalpha() else piece
-    return Reading((text,), claims)
+    return EncoderInput((text,), claims)
 
 
 def tidy(text: str) -> str:
@@ -37,13 +43,15 @@ def tidy(text: str) -> str:
     return re.sub(r" (?=[.,?!%]|'s\b|n't\b)", "", re.sub(r"\s+", " ", text))
 
 
-def _role_of(index: int, steps: Steps, numbers: Sequence[Fraction], at: int) -> Claim:
+def _role_of(index: int, steps: Steps, numbers: Sequence[Fraction], at: int) -> StepClaim:
     """Equal numbers share a role, since a draft in figures does not say which of them it means."""
     masks = [f"number{i}" for i, number in enumerate(numbers) if number == numbers[index]]
     use = next((operand for operand in _operands(steps) if operand.hint in masks), None)
-    misused = Fault("wrong-operator", use.step) if use else Fault("step-missing", hint=masks[0])
+    misused = (
+        StepFault("wrong-operator", use.step) if use else StepFault("step-missing", hint=masks[0])
+    )
     faults = dict.fromkeys(_ROLES, misused) | {"unused": use or misused}
-    return Claim.that(_role(numbers[index], steps, numbers), faults, at)
+    return StepClaim.that(_role(numbers[index], steps, numbers), faults, at)
 
 
 def _role(number: Fraction, steps: Steps, numbers: Sequence[Fraction]) -> str:
@@ -60,25 +68,27 @@ def _role(number: Fraction, steps: Steps, numbers: Sequence[Fraction]) -> str:
     return "raises" if after > before else "lowers"
 
 
-def _answer(steps: Steps, numbers: Sequence[Fraction]) -> Claim:
+def _answer(steps: Steps, numbers: Sequence[Fraction]) -> StepClaim:
     try:
         value = value_of(steps, numbers)
     except StepError:
         value = Fraction(-1)
     kind = _ANSWERS[2 if value < 0 else value.denominator > 1]
-    return Claim.that(kind, dict.fromkeys(_ANSWERS, Fault("wrong-operator", len(steps) - 1)))
+    return StepClaim.that(
+        kind, dict.fromkeys(_ANSWERS, StepFault("wrong-operator", len(steps) - 1))
+    )
 
 
-def _constants(steps: Steps) -> Claim:
+def _constants(steps: Steps) -> StepClaim:
     constants = [
         operand for operand in _operands(steps) if not operand.hint.startswith(("number", "#"))
     ]
     odd = [constant for constant in constants if constant.hint not in _EVERYDAY.split()]
-    fault = next(iter(odd or constants), Fault("step-missing"))
-    return Claim.that(_CONSTANTS[bool(constants) + bool(odd)], dict.fromkeys(_CONSTANTS, fault))
+    fault = next(iter(odd or constants), StepFault("step-missing"))
+    return StepClaim.that(_CONSTANTS[bool(constants) + bool(odd)], dict.fromkeys(_CONSTANTS, fault))
 
 
-def _operands(steps: Steps) -> Iterator[Fault]:
+def _operands(steps: Steps) -> Iterator[StepFault]:
     """Each as the fault of being the wrong one."""
     for index, step in enumerate(steps):
-        yield from (Fault("wrong-operand", index, word) for word in step.split()[1:])
+        yield from (StepFault("wrong-operand", index, word) for word in step.split()[1:])

@@ -6,11 +6,11 @@ from random import Random
 
 from redraft.core.critic import Inputs
 from redraft.papers.refiner.steps.notation import (
-    Example,
-    Fault,
     Notation,
     StepError,
+    StepFault,
     Steps,
+    WorkedExample,
     dropped,
     listed,
     replaced,
@@ -50,22 +50,22 @@ class Rules(Notation):
     def answer(self, steps: Steps, inputs: Inputs) -> str:
         return _in_order(steps[-1])
 
-    def oracle(self, steps: Steps, right: Example) -> Fault | None:
+    def oracle(self, steps: Steps, right: WorkedExample) -> StepFault | None:
         """The statements before the conclusion may come in any order."""
         mine, theirs = ([_in_order(step) for step in side] for side in (steps, right.steps))
         for index, step in enumerate(mine):
             if step not in theirs or (step == theirs[-1] and index < len(mine) - 1):
-                return Fault("invalid-inference", index)
+                return StepFault("invalid-inference", index)
         lacking = next((step for step in theirs if step not in mine), None)
         if lacking is None:
             return None
-        return Fault("missing-knowledge" if _is_knowledge(lacking, right) else "missing-link")
+        return StepFault("missing-knowledge" if _is_knowledge(lacking, right) else "missing-link")
 
-    def faults(self, steps: Steps) -> Iterator[Fault]:
-        yield from (Fault("missing-link"), Fault("missing-knowledge"))
-        yield from (Fault("invalid-inference", index) for index in range(len(steps)))
+    def faults(self, steps: Steps) -> Iterator[StepFault]:
+        yield from (StepFault("missing-link"), StepFault("missing-knowledge"))
+        yield from (StepFault("invalid-inference", index) for index in range(len(steps)))
 
-    def altered(self, right: Example, chance: Random) -> Steps:
+    def altered(self, right: WorkedExample, chance: Random) -> Steps:
         steps, index = right.steps, chance.randrange(len(right.steps))
         words = _ATTRIBUTE.findall(" ".join([*_rules(right.inputs), right.inputs["fact"]]))
         subject = steps[index].partition(" is ")[0] if " is " in steps[index] else _subject(right)
@@ -78,20 +78,22 @@ class Rules(Notation):
         ]
         return chance.choices(changes, (4, 4, 1, 1))[0]
 
-    def made_by_rule(self, examples: Sequence[Example], chance: Random) -> Iterator[Example]:
+    def made_by_rule(
+        self, examples: Sequence[WorkedExample], chance: Random
+    ) -> Iterator[WorkedExample]:
         """The same problems with other attributes, and their rules in another order."""
         attributes = _Attributes(examples)
         while True:
             example = attributes.exchanged(chance.choice(examples), chance)
             rules = _rules(example.inputs)
             shuffled = "\n".join(chance.sample(rules, len(rules)))
-            yield Example({**example.inputs, "rules": shuffled}, example.steps)
+            yield WorkedExample({**example.inputs, "rules": shuffled}, example.steps)
 
 
 class _Attributes:
     """The attributes that some examples' rules name, and the synonyms that their steps show."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[WorkedExample]) -> None:
         named = {
             word for example in examples for word in _ATTRIBUTE.findall(example.inputs["rules"])
         }
@@ -106,7 +108,7 @@ class _Attributes:
             for name in sorted(named)
         }
 
-    def exchanged(self, example: Example, chance: Random) -> Example:
+    def exchanged(self, example: WorkedExample, chance: Random) -> WorkedExample:
         """One for one, so that the same rule applies. A word of unknown meaning forbids it."""
         new: dict[str, str] = {}
         for has_synonyms in (True, False):
@@ -121,7 +123,7 @@ class _Attributes:
             return re.sub(r"\w+", lambda word: new.get(word[0], word[0]), text)
 
         inputs = {name: renamed(example.inputs[name]) for name in ("fact", "rules")}
-        return Example({**example.inputs, **inputs}, tuple(map(renamed, example.steps)))
+        return WorkedExample({**example.inputs, **inputs}, tuple(map(renamed, example.steps)))
 
 
 def _rules(inputs: Inputs) -> list[str]:
@@ -134,11 +136,11 @@ def _in_order(step: str) -> str:
     return subject + verb + " and ".join(sorted(predicate.split(" and ")))
 
 
-def _subject(example: Example) -> str:
+def _subject(example: WorkedExample) -> str:
     return str(example.inputs["fact"]).lower().removeprefix("the ").partition(" is ")[0]
 
 
-def _is_knowledge(step: str, right: Example) -> bool:
+def _is_knowledge(step: str, right: WorkedExample) -> bool:
     """Whether it is a synonym or a category, which neither the fact nor a rule states."""
     subject, _, predicate = step.partition(" is ")
     categories = {found[1] for found in _RULE.finditer(right.inputs["rules"].lower())}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from random import Random
 
 from redraft.formats.numbers import NUMBER, as_decimal, numbers_in
-from redraft.papers.refiner.steps.notation import Example
+from redraft.papers.refiner.steps.notation import WorkedExample
 
 Problem = tuple[str, str]
 """The text, and its equation over the numbers as they stand in it."""
@@ -283,7 +283,7 @@ def _told(cast: _Cast, facts: Sequence[str], asked: str) -> str:
     return f"{text}{last}. {question}?"
 
 
-def _with_an_irrelevant_number(example: Example, cast: _Cast) -> Problem | None:
+def _with_an_irrelevant_number(example: WorkedExample, cast: _Cast) -> Problem | None:
     """One of its own sentences again, about a thing that the question does not ask for."""
     text = example.inputs["prompt"]
     numbers, (*facts, question) = numbers_in(text), re.split(r"(?<=[.?!]) ", text)
@@ -302,7 +302,7 @@ def _with_an_irrelevant_number(example: Example, cast: _Cast) -> Problem | None:
     return " ".join([*facts, question]), equation
 
 
-def endless(examples: Sequence[Example], chance: Random) -> Iterator[Problem]:
+def endless(examples: Sequence[WorkedExample], chance: Random) -> Iterator[Problem]:
     """Names and things come from the examples, so that the new problems sound like them."""
     texts = " ".join(example.inputs["prompt"] for example in examples)
     names = {"the baker", "the farmer", "the teacher", "the driver"}

@@ -10,10 +10,10 @@ from typing import Any
 import torch
 
 from redraft.core.critic import Inputs
-from redraft.papers.refiner.steps.notation import Fault, Steps
+from redraft.papers.refiner.steps.notation import StepFault, Steps
 from redraft.papers.refiner.trained.folder import Manifest
 from redraft.papers.refiner.trained.judging import Exercise, Judgement, TrainedCritic
-from redraft.papers.refiner.trained.network import Network, Reading, log_likelihood
+from redraft.papers.refiner.trained.network import DecoderInput, Network, log_likelihood
 from redraft.papers.refiner.trained.pretrained import Tokens
 
 _LONGEST_HINT = 8
@@ -24,7 +24,7 @@ class WritingCritic(TrainedCritic):
     network: Network
     manifest: Manifest
 
-    def label(self, fault: Fault | None) -> Tokens:
+    def label(self, fault: StepFault | None) -> Tokens:
         return self.network.tokens(fault.label if fault else self.manifest.templates["correct"])
 
     def _shown(self, steps: Steps) -> Tokens:
@@ -36,7 +36,7 @@ class WritingCritic(TrainedCritic):
             for steps, fault in exercise.drafts:
                 shown = self._shown(steps)
                 learnt_from = len(shown) if fault else 0
-                readings.append(Reading(row, [*shown, *self.label(fault)], learnt_from))
+                readings.append(DecoderInput(row, [*shown, *self.label(fault)], learnt_from))
         prompts = [network.tokens(self.manifest.problem(exercise.inputs)) for exercise in exercises]
         return network.loss(prompts, readings)
 
@@ -50,7 +50,7 @@ class WritingCritic(TrainedCritic):
         prompts = [network.tokens(self.manifest.problem(inputs)) for inputs, _ in drafts]
         with torch.no_grad():
             encoded = network.encode(prompts)
-            readings = [Reading(row, [*tokens, correct]) for row, tokens in enumerate(shown)]
+            readings = [DecoderInput(row, [*tokens, correct]) for row, tokens in enumerate(shown)]
             predicted = network.predictions(encoded, readings)
             faults = self._named(encoded, shown, labels, [tokens[-1] for tokens in predicted])
         judgements = []
@@ -61,12 +61,16 @@ class WritingCritic(TrainedCritic):
         return judgements
 
     def _named(
-        self, encoded: Any, shown: list[Tokens], labels: list[dict[Fault, Tokens]], first: list[Any]
-    ) -> list[Fault]:
+        self,
+        encoded: Any,
+        shown: list[Tokens],
+        labels: list[dict[StepFault, Tokens]],
+        first: list[Any],
+    ) -> list[StepFault]:
         """Greedy decoding that can spell only a fault which these steps might have."""
         hinted, end = self.manifest.kind_of_steps.hinted_kind, self.label(None)[-1]
         written: list[Tokens] = [[] for _ in shown]
-        named: dict[int, Fault] = {}
+        named: dict[int, StepFault] = {}
         upcoming = dict(enumerate(first))
         while upcoming:
             for row, odds in upcoming.items():
@@ -91,7 +95,7 @@ class WritingCritic(TrainedCritic):
                     named[row] = left[0]
             rows = [row for row in upcoming if row not in named]
             texts = {row: [*shown[row], *written[row], end] for row in rows}
-            readings = [Reading(row, text, len(text) - 1) for row, text in texts.items()]
+            readings = [DecoderInput(row, text, len(text) - 1) for row, text in texts.items()]
             predicted = self.network.predictions(encoded, readings) if rows else []
             upcoming = {row: odds[0] for row, odds in zip(rows, predicted, strict=True)}
         return [named[row] for row in range(len(shown))]

@@ -10,7 +10,7 @@ import torch
 from redraft.core.critic import Inputs
 from redraft.papers.refiner.steps.notation import StepError, Steps
 from redraft.papers.refiner.trained.folder import Manifest
-from redraft.papers.refiner.trained.network import Network, Reading, log_likelihood
+from redraft.papers.refiner.trained.network import DecoderInput, Network, log_likelihood
 
 _BEAMS = 5
 _MOST_EDITS = 64
@@ -90,6 +90,6 @@ class Generator:
         texts = [network.tokens(self.manifest.joined(steps)) for steps in options]
         with torch.no_grad():
             encoded = network.encode([network.tokens(self.prompt(attempt))])
-            predicted = network.predictions(encoded, [Reading(0, text) for text in texts])
+            predicted = network.predictions(encoded, [DecoderInput(0, text) for text in texts])
         odds = list(map(log_likelihood, predicted, texts))
         return options[odds.index(max(odds))]

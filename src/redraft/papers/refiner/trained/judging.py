@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft.core.critic import Inputs
-from redraft.papers.refiner.steps.notation import Fault, Steps
+from redraft.papers.refiner.steps.notation import StepFault, Steps
 from redraft.papers.refiner.trained.folder import Manifest
 from redraft.papers.refiner.trained.pretrained import Pretrained
 
@@ -18,7 +18,7 @@ class Judgement:
     """That the steps are right, by the critic's verdict."""
     log_likelihood: float
     """That the critic would have written these steps itself."""
-    fault: Fault
+    fault: StepFault
     """The likeliest fault, if there is one."""
 
     def merit(self, likelihood_weight: float) -> float:
@@ -35,7 +35,7 @@ class Exercise:
     """A problem, and drafts of its steps with their faults."""
 
     inputs: Inputs
-    drafts: Sequence[tuple[Steps, Fault | None]]
+    drafts: Sequence[tuple[Steps, StepFault | None]]
 
 
 class TrainedCritic(ABC):

@@ -10,7 +10,13 @@ import transformers
 
 from redraft.core import limits
 from redraft.core.critic import Inputs
-from redraft.papers.refiner.steps.notation import Claim, Fault, Option, Reading, Steps
+from redraft.papers.refiner.steps.notation import (
+    Alternative,
+    EncoderInput,
+    StepClaim,
+    StepFault,
+    Steps,
+)
 from redraft.papers.refiner.trained.folder import Manifest
 from redraft.papers.refiner.trained.judging import Exercise, Judgement, TrainedCritic
 from redraft.papers.refiner.trained.pretrained import Pretrained, Tokens, configuration
@@ -59,7 +65,7 @@ class LabellingCritic(TrainedCritic):
 
     def loss(self, exercises: Sequence[Exercise]) -> Any:
         # Wrong steps that read the same as the right ones have nothing more to teach.
-        lessons: dict[tuple[str, ...], tuple[Reading, Fault | None]] = {}
+        lessons: dict[tuple[str, ...], tuple[EncoderInput, StepFault | None]] = {}
         for exercise in exercises:
             for steps, fault in exercise.drafts:
                 reading = self._reading(exercise.inputs, steps)
@@ -72,16 +78,16 @@ class LabellingCritic(TrainedCritic):
         ]
         return torch.stack(losses).sum() / len(lessons)
 
-    def _reading(self, inputs: Inputs, steps: Steps) -> Reading:
+    def _reading(self, inputs: Inputs, steps: Steps) -> EncoderInput:
         return self.manifest.kind_of_steps.reading(self.manifest.known(inputs), steps)
 
-    def _weighed(self, readings: Sequence[Reading]) -> list[list[tuple[Claim, Any]]]:
+    def _weighed(self, readings: Sequence[EncoderInput]) -> list[list[tuple[StepClaim, Any]]]:
         """Each reading's claims, with the log-probabilities of their options."""
         rows = list(dict.fromkeys(reading.texts for reading in readings))
         logits, encoded = self.network.logits(rows)
         labels = self.network.model.config.label2id
 
-        def odds(claim: Claim, texts: tuple[str, ...]) -> Any:
+        def odds(claim: StepClaim, texts: tuple[str, ...]) -> Any:
             row, last = rows.index(texts), len(texts) - 1
             tokens = [
                 0 if option.at is None else encoded.char_to_token(row, option.at, last) or 0
@@ -96,7 +102,7 @@ class LabellingCritic(TrainedCritic):
         ]
 
 
-def _judgement(weighed: Sequence[tuple[Claim, Any]]) -> Judgement:
+def _judgement(weighed: Sequence[tuple[StepClaim, Any]]) -> Judgement:
     """Steps are right if all their claims are, and the least likely claim names the fault."""
     all_hold = min(sum(float(odds[0]) for _, odds in weighed), -_LEAST_DOUBT)
     claim, odds = min(weighed, key=lambda pair: float(pair[1][0]))
@@ -105,7 +111,7 @@ def _judgement(weighed: Sequence[tuple[Claim, Any]]) -> Judgement:
     return Judgement(all_hold - math.log(-math.expm1(all_hold)), 0.0, fault)
 
 
-def _true_options(options: Sequence[Option], fault: Fault | None) -> list[int]:
+def _true_options(options: Sequence[Alternative], fault: StepFault | None) -> list[int]:
     if fault is None:
         return [0]
     same = (fault, replace(fault, hint=""))  # an encoder cannot write a hint of its own

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from redraft.papers.refiner.trained.judging import TrainedCritic
 
 _BATCH = 32
-Case = Mapping[str, Any]
+ModelInput = Mapping[str, Any]
 
 # Python must not shut down while a thread is inside torch, which would abort the process.
 _working = threading.Lock()
@@ -50,7 +50,7 @@ atexit.register(_working.acquire, timeout=60)
 class StepsRequest(Request):
     """A trained model reads a problem's parts, and no messages."""
 
-    case: Case | None = None
+    case: ModelInput | None = None
 
 
 class StepsReviser(SmallReviser):
@@ -77,7 +77,7 @@ class TrainedModel:
         self.version = self.manifest.sha256[WEIGHTS]
         if self.manifest.training.get("epochs") == []:  # only its threshold differs from its base
             self.version += f" {self.manifest.threshold} {self.manifest.likelihood_weight}"
-        self._waiting: list[tuple[Case, asyncio.Future[Reply]]] = []
+        self._waiting: list[tuple[ModelInput, asyncio.Future[Reply]]] = []
         self._serving: asyncio.Task[None] | None = None
 
     def require_fit(self, role: str, inputs: list[str], critics: Sequence[object]) -> None:
@@ -98,7 +98,7 @@ class TrainedModel:
             listener.on_text(reply.text)
         return reply
 
-    async def _queued(self, case: Case) -> Reply:
+    async def _queued(self, case: ModelInput) -> Reply:
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._waiting.append((case, reply))
         if self._serving is None or self._serving.done():
@@ -132,7 +132,7 @@ class TrainedModel:
             problem = damaged(self._folder, str(error)[:200])
             raise ModelError(str(problem), "unknown-model") from None
 
-    def _replies(self, cases: Sequence[Case]) -> list[Reply | ModelError]:
+    def _replies(self, cases: Sequence[ModelInput]) -> list[Reply | ModelError]:
         with _working:
             from redraft.papers.refiner.trained.judging import TrainedCritic
 
@@ -146,11 +146,11 @@ class TrainedModel:
         too_long = f"The problem and its draft are past {limits.TRAINED_TOKENS}."
         return [replies.pop(0) if fits else ModelError(too_long, "context") for fits in fit]
 
-    def _fits(self, case: Case) -> bool:
+    def _fits(self, case: ModelInput) -> bool:
         steps = case.get("steps") or self._steps(case["draft"], case) or ()
         return self._loaded.network.fits(self.manifest.with_steps(case["inputs"], steps))
 
-    def _write(self, generator: Generator, cases: Sequence[Case]) -> list[Reply]:
+    def _write(self, generator: Generator, cases: Sequence[ModelInput]) -> list[Reply]:
         from redraft.papers.refiner.trained.generator import Attempt
 
         notation = self.manifest.kind_of_steps
@@ -166,7 +166,7 @@ class TrainedModel:
             replies.append(self._reply(text, generator.prompt(attempt), text))
         return replies
 
-    def _judge(self, critic: TrainedCritic, cases: Sequence[Case]) -> list[Reply]:
+    def _judge(self, critic: TrainedCritic, cases: Sequence[ModelInput]) -> list[Reply]:
         drafts = [(case["inputs"], tuple(case["steps"])) for case in cases]
         replies = []
         for (inputs, steps), judged in zip(drafts, critic.judge(drafts), strict=True):
@@ -175,7 +175,7 @@ class TrainedModel:
             replies.append(self._reply(json.dumps(judgement), read, judged.fault.label))
         return replies
 
-    def _steps(self, text: str | None, case: Case) -> Steps | None:
+    def _steps(self, text: str | None, case: ModelInput) -> Steps | None:
         with contextlib.suppress(StepError):
             return self.manifest.kind_of_steps.parse(text or "", case["inputs"])
         return None

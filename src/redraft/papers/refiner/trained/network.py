@@ -11,7 +11,7 @@ from redraft.papers.refiner.trained.pretrained import Pretrained, Tokens, config
 
 
 @dataclass(frozen=True)
-class Reading:
+class DecoderInput:
     """One text for the decoder to read, with the index of the prompt that it answers."""
 
     prompt: int
@@ -44,7 +44,7 @@ class Network(Pretrained):
         ids, mask = self._padded(prompts)
         return self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state, mask
 
-    def predictions(self, encoded: tuple[Any, Any], readings: Sequence[Reading]) -> list[Any]:
+    def predictions(self, encoded: tuple[Any, Any], readings: Sequence[DecoderInput]) -> list[Any]:
         """For each reading, the log-probabilities of every word at each place that is wanted."""
         owners = [reading.prompt for reading in readings]
         first = self.model.config.decoder_start_token_id
@@ -62,7 +62,7 @@ class Network(Pretrained):
             ).logits
         return list(logits.float().log_softmax(-1).split(wanted.sum(1).tolist()))
 
-    def loss(self, prompts: Sequence[Tokens], readings: Sequence[Reading]) -> Any:
+    def loss(self, prompts: Sequence[Tokens], readings: Sequence[DecoderInput]) -> Any:
         """The cross-entropy of the wanted tokens, summed, for each prompt on average."""
         with self._rounded():
             predicted = torch.cat(self.predictions(self.encode(prompts), readings))

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from redraft.core.statistics import area_under_curve
-from redraft.papers.refiner.steps.notation import Example, Fault, Steps
+from redraft.papers.refiner.steps.notation import StepFault, Steps, WorkedExample
 from redraft.papers.refiner.trained.folder import Manifest
 from redraft.papers.refiner.trained.generator import Attempt, Generator
 from redraft.papers.refiner.trained.judging import Exercise, Judgement, TrainedCritic
@@ -18,7 +18,7 @@ from redraft.papers.refiner.training.examples import Examples
 from redraft.papers.refiner.training.generator import in_batches
 from redraft.papers.refiner.training.mistakes import Mistakes
 from redraft.papers.refiner.training.settings import Training
-from redraft.papers.refiner.training.trainer import Batch, Epoch, Scores
+from redraft.papers.refiner.training.trainer import DevScores, Epoch, Minibatch
 
 _WRONG_FOR_EACH_RIGHT = 2
 _LIKELIHOOD_WEIGHTS = (0.0, 0.25, 1.0, 4.0)
@@ -26,9 +26,9 @@ _LIKELIHOOD_WEIGHTS = (0.0, 0.25, 1.0, 4.0)
 
 @dataclass(frozen=True)
 class _Draft:
-    example: Example
+    example: WorkedExample
     steps: Steps
-    fault: Fault | None
+    fault: StepFault | None
 
 
 class CriticCourse:
@@ -53,7 +53,7 @@ class CriticCourse:
             for n in range(self._settings.epochs)
         ]
 
-    def _loss(self, batch: Batch, chance: Random) -> Any:
+    def _loss(self, batch: Minibatch, chance: Random) -> Any:
         notation, exercises = self._notation, []
         for right in batch:
             drafts = [(notation.paraphrased(right, chance), notation.own_fault(right))]
@@ -79,7 +79,7 @@ class CriticCourse:
         tried = (self._draft(right, make(right, chance)) for right in dev for make in made)
         return list(filter(None, tried))
 
-    def _draft(self, right: Example, steps: Steps | str | None) -> _Draft | None:
+    def _draft(self, right: WorkedExample, steps: Steps | str | None) -> _Draft | None:
         if not isinstance(steps, tuple):
             return None
         return _Draft(right, steps, self._notation.oracle(steps, right))
@@ -95,7 +95,7 @@ class CriticCourse:
         wrong = [judgement.merit(weight) for draft, judgement in pairs if draft.fault]
         return area_under_curve(right, wrong) or 0.0
 
-    def dev_scores(self) -> Scores:
+    def dev_scores(self) -> DevScores:
         judged = self._judged(self._drafts)
         kinds, places = [], []
         for draft, judgement in zip(self._drafts, judged, strict=True):
@@ -108,7 +108,7 @@ class CriticCourse:
             "kind and place": fmean(places or [0]),
         }
 
-    def calibrated(self) -> tuple[Manifest, Scores]:
+    def calibrated(self) -> tuple[Manifest, DevScores]:
         """The threshold at which a revision fixes the most dev drafts, less those it breaks."""
         drafts, judged = self._drafts, self._judged(self._drafts)
         weight = max(_LIKELIHOOD_WEIGHTS, key=functools.partial(self._separation, judged))

@@ -11,7 +11,7 @@ from redraft.core.errors import InputError
 from redraft.core.summary import plural
 from redraft.evaluation.rows import load
 from redraft.jobs.rows import RowSettings
-from redraft.papers.refiner.steps.notation import Example, StepError
+from redraft.papers.refiner.steps.notation import StepError, WorkedExample
 from redraft.papers.refiner.trained.folder import Manifest
 from redraft.papers.refiner.training.settings import Training
 from redraft.recipe.recipe import Recipe
@@ -25,8 +25,8 @@ _MOST_DEV_ROWS = 200
 
 @dataclass(frozen=True)
 class Examples:
-    train: list[Example]
-    dev: list[Example]
+    train: list[WorkedExample]
+    dev: list[WorkedExample]
     made: int
     """How many of the training problems were made by rule."""
 
@@ -39,7 +39,7 @@ class Reader:
     source_at: SourceAt
     say: Callable[[str], object]
 
-    def read(self, path: Path, limit: int | None) -> dict[int, Example]:
+    def read(self, path: Path, limit: int | None) -> dict[int, WorkedExample]:
         """By row number. Rows that cannot be used are counted and named."""
         notation = self.manifest.kind_of_steps
         reading = RowSettings(self.settings.map)
@@ -54,7 +54,7 @@ class Reader:
                 inputs = self.manifest.known(self.recipe.plan(data.reader.start(row)).inputs)
                 steps = notation.gold_steps(as_text(row.get(column)), row, inputs)
                 notation.answer(steps, inputs)
-                examples[number] = Example(inputs, steps)
+                examples[number] = WorkedExample(inputs, steps)
             except (InputError, StepError) as error:
                 faults[number] = str(error)
         self.report(path, faults)
@@ -68,11 +68,11 @@ class Reader:
         if others := list(faults)[_NAMED_ROWS:]:
             self.say(f"  Also rows {', '.join(map(str, others))}.")
 
-    def divide(self, train: list[Example], dev: list[Example] | None) -> Examples:
+    def divide(self, train: list[WorkedExample], dev: list[WorkedExample] | None) -> Examples:
         """A problem is used once, on one side. The seed has no say, so models share dev rows."""
         notation = self.manifest.kind_of_steps
 
-        def by_problem(examples: list[Example]) -> dict[str, Example]:
+        def by_problem(examples: list[WorkedExample]) -> dict[str, WorkedExample]:
             keyed = {fingerprint(notation.problem(example.inputs)): example for example in examples}
             return {key: keyed[key] for key in sorted(keyed)}  # a hash's order shuffles them
 

@@ -7,12 +7,12 @@ from random import Random
 from statistics import fmean
 from typing import Any, TypeVar
 
-from redraft.papers.refiner.steps.notation import Example
+from redraft.papers.refiner.steps.notation import WorkedExample
 from redraft.papers.refiner.trained.generator import Attempt, Generator
-from redraft.papers.refiner.trained.network import Reading
+from redraft.papers.refiner.trained.network import DecoderInput
 from redraft.papers.refiner.training.examples import Examples
 from redraft.papers.refiner.training.settings import Training
-from redraft.papers.refiner.training.trainer import Batch, Epoch, Scores
+from redraft.papers.refiner.training.trainer import DevScores, Epoch, Minibatch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,7 +46,7 @@ class GeneratorCourse:
         main = [Epoch(f"Epoch {n + 1}", rows, in_turns, 1 + turns) for n in range(settings.epochs)]
         return [*warm_up, *main]
 
-    def dev_scores(self) -> Scores:
+    def dev_scores(self) -> DevScores:
         notation, dev = self.generator.manifest.kind_of_steps, self.examples.dev
         drafts = in_batches(self.generator.write, [Attempt(example.inputs) for example in dev])
         are_right = (
@@ -55,7 +55,7 @@ class GeneratorCourse:
         )
         return {"right": fmean(are_right)}
 
-    def _loss(self, batch: Batch, chance: Random, turns: int) -> Any:
+    def _loss(self, batch: Minibatch, chance: Random, turns: int) -> Any:
         """The sum over the turns. Each teaches the right steps, given an attempt and feedback."""
         lessons = [(Attempt(example.inputs), example) for example in batch]
         loss = self._lessons_loss(lessons)
@@ -66,8 +66,8 @@ class GeneratorCourse:
         return loss
 
     def _next_turn(
-        self, lessons: list[tuple[Attempt, Example]], chance: Random | None
-    ) -> list[tuple[Attempt, Example]]:
+        self, lessons: list[tuple[Attempt, WorkedExample]], chance: Random | None
+    ) -> list[tuple[Attempt, WorkedExample]]:
         notation = self.generator.manifest.kind_of_steps
         samples = self.generator.write([attempt for attempt, _ in lessons], _NUCLEUS)
         following = []
@@ -83,8 +83,8 @@ class GeneratorCourse:
                 following.append((Attempt(right.inputs, wrong, feedback), right))
         return following
 
-    def _lessons_loss(self, lessons: list[tuple[Attempt, Example]]) -> Any:
+    def _lessons_loss(self, lessons: list[tuple[Attempt, WorkedExample]]) -> Any:
         network, manifest = self.generator.network, self.generator.manifest
         prompts = [network.tokens(self.generator.prompt(attempt)) for attempt, _ in lessons]
         targets = [network.tokens(manifest.joined(right.steps)) for _, right in lessons]
-        return network.loss(prompts, [Reading(*pair) for pair in enumerate(targets)])
+        return network.loss(prompts, [DecoderInput(*pair) for pair in enumerate(targets)])

@@ -18,7 +18,7 @@ from redraft.core.settings import Settings
 from redraft.core.summary import plural
 from redraft.models.providers import Access, connect
 from redraft.papers.refiner.steps.catalogue import NOTATIONS, notation_of
-from redraft.papers.refiner.steps.notation import Example
+from redraft.papers.refiner.steps.notation import WorkedExample
 from redraft.papers.refiner.trained import folder
 from redraft.papers.refiner.trained.folder import Manifest
 from redraft.papers.refiner.training.examples import Examples, Reader
@@ -44,7 +44,7 @@ class TrainingJob:
     settings: Training
     source_at: SourceAt
     say: Say
-    labels: Callable[[Path, Recipe], dict[int, Example]] | None = None
+    labels: Callable[[Path, Recipe], dict[int, WorkedExample]] | None = None
     """Reads a table of labelled answers, for a critic that learns from those and from no steps."""
 
     def run(self, *, fresh: bool) -> Manifest:
@@ -91,7 +91,7 @@ class TrainingJob:
                 self.say("This model is trained already. Add --fresh to train it again.")
         return folder.read_manifest(self.output.folder, settings.role)
 
-    def _divided(self, reader: Reader, tables: dict[Path, dict[int, Example]]) -> Examples:
+    def _divided(self, reader: Reader, tables: dict[Path, dict[int, WorkedExample]]) -> Examples:
         dev = list(tables[self.dev_table].values()) if self.dev_table else None
         if dev == []:
             raise InputError(f"{self.dev_table} has no usable row.")
@@ -102,7 +102,7 @@ class TrainingJob:
     def _train(
         self,
         reader: Reader,
-        tables: dict[Path, dict[int, Example]],
+        tables: dict[Path, dict[int, WorkedExample]],
         partner: Manifest | None,
         record: dict[str, object],
     ) -> None:
@@ -190,7 +190,7 @@ class TrainingJob:
         return CriticCourse(critic, examples, settings, found, generator)
 
 
-def _by_class(rows: list[Example], dev: list[Example] | None) -> Examples:
+def _by_class(rows: list[WorkedExample], dev: list[WorkedExample] | None) -> Examples:
     """Dev rows are marked already, so that they have both classes and share no prompt."""
     train = [row for row in rows if dev or not row.inputs["is_for_dev"]]
     dev = dev or [row for row in rows if row.inputs["is_for_dev"]]

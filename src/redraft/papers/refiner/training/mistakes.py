@@ -9,7 +9,7 @@ import torch
 
 from redraft.api import Refiner
 from redraft.core.errors import ModelError
-from redraft.papers.refiner.steps.notation import Example, Notation, StepError, Steps
+from redraft.papers.refiner.steps.notation import Notation, StepError, Steps, WorkedExample
 from redraft.papers.refiner.trained.generator import Attempt, Generator
 from redraft.papers.refiner.training.generator import in_batches
 from redraft.papers.refiner.training.settings import Training
@@ -22,7 +22,9 @@ Mistakes = list[tuple[int, Steps]]
 """Each with the index of its example."""
 
 
-def of_generator(generator: Generator, examples: Sequence[Example], settings: Training) -> Mistakes:
+def of_generator(
+    generator: Generator, examples: Sequence[WorkedExample], settings: Training
+) -> Mistakes:
     torch.manual_seed(settings.seed)
     count = min(settings.mistakes, len(examples))
     indices = Random(settings.seed).sample(range(len(examples)), count)
@@ -38,7 +40,7 @@ def of_generator(generator: Generator, examples: Sequence[Example], settings: Tr
 
 
 def of_chat_model(
-    notation: Notation, examples: Sequence[Example], settings: Training, store: Path
+    notation: Notation, examples: Sequence[WorkedExample], settings: Training, store: Path
 ) -> Mistakes:
     """The calls are kept in `store`, so that a restart pays for none again."""
     writer = Refiner(

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.files import replacing
-from redraft.papers.refiner.steps.notation import Example
+from redraft.papers.refiner.steps.notation import WorkedExample
 from redraft.papers.refiner.trained.pretrained import Pretrained
 from redraft.papers.refiner.training.settings import Training
 
@@ -24,30 +24,30 @@ _LARGE_VOCABULARY = 5_000_000  # weights
 _SORTED_BATCHES = 30
 _LORA_RATE = 1e-3
 
-Batch = Sequence[Example]
+Minibatch = Sequence[WorkedExample]
 Say = Callable[[str], object]
-Scores = Mapping[str, float]
+DevScores = Mapping[str, float]
 """On the dev rows. The first chooses the epoch that is kept."""
 
 
 @dataclass(frozen=True)
 class Epoch:
     title: str
-    examples: Sequence[Example]
-    loss: Callable[[Batch, Random], Any]
+    examples: Sequence[WorkedExample]
+    loss: Callable[[Minibatch, Random], Any]
     cost: float = 1.0
     """Of one batch, against a plain one. It serves the estimate of the time left."""
     may_be_kept: bool = True
 
 
-class Course(Protocol):
+class Curriculum(Protocol):
     def epochs(self) -> list[Epoch]: ...
 
-    def dev_scores(self) -> Scores: ...
+    def dev_scores(self) -> DevScores: ...
 
 
 def train(
-    network: Pretrained, course: Course, settings: Training, checkpoint: Path, say: Say
+    network: Pretrained, course: Curriculum, settings: Training, checkpoint: Path, say: Say
 ) -> list[dict[str, Any]]:
     """Leaves the best epoch's weights in `network`, and gives every epoch's dev scores."""
     torch.manual_seed(settings.seed)
@@ -135,7 +135,7 @@ def _freeze_vocabulary(network: Pretrained) -> None:
         layer.requires_grad_(layer.weight.numel() < _LARGE_VOCABULARY)
 
 
-def _batches(examples: Sequence[Example], size: int, chance: Random) -> list[Batch]:
+def _batches(examples: Sequence[WorkedExample], size: int, chance: Random) -> list[Minibatch]:
     """Shuffled, with like lengths together, since padding costs as much as text."""
     order, pool = chance.sample(examples, len(examples)), size * _SORTED_BATCHES
     for start in range(0, len(order), pool):
@@ -143,5 +143,5 @@ def _batches(examples: Sequence[Example], size: int, chance: Random) -> list[Bat
             order[start : start + pool],
             key=lambda example: (len(example.steps), len(str(example.inputs))),
         )
-    batches: list[Batch] = [order[start : start + size] for start in range(0, len(order), size)]
+    batches: list[Minibatch] = [order[start : start + size] for start in range(0, len(order), size)]
     return chance.sample(batches, len(batches))
