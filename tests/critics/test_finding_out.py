@@ -262,3 +262,15 @@ def test_a_small_models_program_that_picks_no_option_overrules_nothing(sandbox):
     options = {"model": model, "model_profile": {"prompt_style": "simple"}, "critic": "cross-check"}
     run = redraft.refine("Which has Dave?\n(A) green present\n(B) black ball", **options)
     assert (run.text, run.status) == ("(A)", "unverified")
+
+
+def test_a_job_does_not_reuse_the_verdicts_of_a_tool_that_was_edited(server):
+    Path("tools.py").write_text("def stock(item: str):\n    return 9")
+    Path("rows.csv").write_text("text\nThere are 9 mugs.\n")
+    server.script(Say("", tool=("stock", {"item": "mugs"})), verdicts("yes"))
+    job = "batch", "rows.csv", "-o", "out.csv", "--draft-column", "text", "--criterion", "is true"
+    job += "--judge-tool", "tools.py:stock", *server.flags
+    assert cli(*job).returncode == 0
+    Path("tools.py").write_text("def stock(item: str):\n    return 7")
+    again = cli(*job)
+    assert again.returncode == 2 and "file has changed" in again.stderr

@@ -21,6 +21,7 @@ from redraft.core.registry import USERS_MODULE
 from redraft.core.settings import name_of
 from redraft.core.signatures import parameters_of
 from redraft.core.threads import call_user
+from redraft.tasks.files import Snapshot
 
 
 def takes_inputs(function: Callable[..., Any]) -> bool:
@@ -103,8 +104,10 @@ def is_a_function(reference: object) -> bool:
     return isinstance(reference, str) and bool(re.fullmatch(r".+\.py:\w+", reference))
 
 
-def load_function(reference: str, folder: Path | None = None) -> Callable[..., Any]:
-    """The function that `FILE.py:NAME` names."""
+def load_function(
+    reference: str, snapshot: Snapshot | None = None, folder: Path | None = None
+) -> Callable[..., Any]:
+    """The function that `FILE.py:NAME` names. By `snapshot`, a job notices an edit of the file."""
     file, _, name = reference.rpartition(":")
     if not file.endswith(".py"):
         raise InputError(f'Name a function in "{reference}", as in FILE.py:FUNCTION.')
@@ -124,4 +127,6 @@ def load_function(reference: str, folder: Path | None = None) -> Callable[..., A
     if not callable(function):
         defined = ", ".join(key for key, value in vars(module).items() if inspect.isfunction(value))
         raise InputError(f'{path} has no function "{name}" (it has: {defined or "none"}).')
+    if snapshot:
+        snapshot.read((folder or Path()) / file)
     return function

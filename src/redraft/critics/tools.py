@@ -16,12 +16,13 @@ from redraft.core.settings import name_of
 from redraft.core.threads import call_user, on_background_loop, wait_for
 from redraft.critics.function import is_a_function, load_function
 from redraft.sandbox.python import require_sandbox, run_steps
+from redraft.tasks.files import Snapshot
 
 _PING_SECONDS = 2
 _CLOSING_SECONDS = 10
 
 
-def tools_for(choice: str | Callable[..., Any]) -> list[Tool]:
+def tools_for(choice: str | Callable[..., Any], snapshot: Snapshot) -> list[Tool]:
     if choice == "python":
         require_sandbox()
         return [_from_function(python)]
@@ -31,7 +32,7 @@ def tools_for(choice: str | Callable[..., Any]) -> list[Tool]:
         raise InputError(
             f'--judge-tool is python, FILE.py:FUNCTION or mcp:COMMAND, not "{choice}".'
         )
-    return [_from_function(load_function(choice) if isinstance(choice, str) else choice)]
+    return [_from_function(load_function(choice, snapshot) if isinstance(choice, str) else choice)]
 
 
 async def python(code: str) -> str:

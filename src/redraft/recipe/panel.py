@@ -124,8 +124,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
     if settings.output is not None:
         output = settings.output
         if is_a_function(output):
-            snapshot.read(Path(output.rpartition(":")[0]))  # so that a job notices an edit
-            output = load_function(output)
+            output = load_function(output, snapshot)
         elif isinstance(output, str):
             raise InputError(f'Name a type in a file, as in --output FILE.py:TYPE, not "{output}".')
         critic, panel.parse = typed_output(output)
@@ -134,8 +133,7 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
         if isinstance(scorer, str) and not scorer.strip():
             raise InputError("A measure needs a command, as in --minimize 'wc -c'.")
         if isinstance(scorer, str) and is_a_function(scorer):
-            snapshot.read(Path(scorer.rpartition(":")[0]))  # so that a job notices an edit
-            scorer = load_function(scorer)
+            scorer = load_function(scorer, snapshot)
         measure = measure_critic(scorer, is_maximized=settings.maximize is not None)
         panel.factories.append(lambda _: measure)
         panel.reads_any_input |= isinstance(scorer, str) or takes_inputs(scorer)
@@ -148,7 +146,9 @@ def assemble(task: Task, settings: Settings, snapshot: Snapshot, roles: Roles) -
             f"{roles.critic.name} cannot judge with tools. Give a capable --critic-model, or use "
             "--critic cross-check."
         )
-    panel.judge_tools = tuple(tool for choice in settings.judge_tool for tool in tools_for(choice))
+    panel.judge_tools = tuple(
+        tool for choice in settings.judge_tool for tool in tools_for(choice, snapshot)
+    )
     if settings.guard_tool and not settings.tool_criterion:
         raise InputError("--guard-tool says which calls a --tool-criterion judges. Add one.")
     panel.factories += (
@@ -198,6 +198,4 @@ def _chosen(choice: CriticChoice, snapshot: Snapshot, setup: Setup) -> NamedCrit
         return of_function(choice, name_of(choice))
     if not names_a_function(choice):
         return named_critic(choice, setup)
-    function = load_function(choice, setup.folder)
-    snapshot.read((setup.folder or Path()) / choice.rpartition(":")[0])  # so a job notices an edit
-    return of_function(function, choice)
+    return of_function(load_function(choice, snapshot, setup.folder), choice)

@@ -83,12 +83,14 @@ class Workers(Protocol):
     def checks_of(self, recipe: "Recipe") -> Callable[[int, Critic], Critic]: ...
 
 
-def find_strategy(choice: Any, folder: Path | None = None) -> Strategy:
+def find_strategy(
+    choice: Any, snapshot: Snapshot | None = None, folder: Path | None = None
+) -> Strategy:
     if choice == "auto":  # the default, named here so that a reader can follow a run into it
         return auto
     strategy: Strategy = choice
     if names_a_function(choice):
-        strategy = load_function(choice, folder)
+        strategy = load_function(choice, snapshot, folder)
     elif isinstance(choice, str):
         strategy = STRATEGIES.load(choice, ["FILE.py:FUNCTION"])
     if not any(map(inspect.iscoroutinefunction, (strategy, type(strategy).__call__))):
@@ -136,9 +138,7 @@ class Recipe:
                 self.settings, snapshot.local_model, workers.model if workers else None
             )
             self.panel = assemble(self.task, self.settings, snapshot, self.roles)
-            self._strategy = find_strategy(self.settings.strategy, folder)
-        if names_a_function(strategy := self.settings.strategy):  # so that a job notices an edit
-            snapshot.read((folder or Path()) / str(strategy).rpartition(":")[0])
+            self._strategy = find_strategy(self.settings.strategy, snapshot, folder)
         if not may_lack_models:
             self.roles.require(*self.roles.all)
         self._sent_out = workers.checks_of(self) if workers else None
