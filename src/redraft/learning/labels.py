@@ -13,7 +13,8 @@ from redraft.evaluation.auditing import labels_of
 from redraft.evaluation.rows import Data, FilePath, load
 from redraft.jobs.rows import Row, RowSettings, find_column
 from redraft.learning.rows import Prepared
-from redraft.recipe.recipe import PROMPT_FOR_A_CHECK, Recipe
+from redraft.recipe.planning import PROMPT_FOR_A_CHECK
+from redraft.recipe.recipe import Recipe
 from redraft.store.labels import Label, labels_in
 from redraft.store.runs import Store
 from redraft.tables.header import is_blank

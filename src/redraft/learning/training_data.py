@@ -9,7 +9,8 @@ from redraft.core.errors import InputError
 from redraft.core.settings import Settings
 from redraft.learning.experience import rejected_draft
 from redraft.models.translation import as_object
-from redraft.recipe.recipe import PROMPT_FOR_A_CHECK, Recipe, task_of
+from redraft.recipe.planning import PROMPT_FOR_A_CHECK
+from redraft.recipe.recipe import Recipe, task_of
 from redraft.store.jobs import find_job
 from redraft.store.records import StoredRun
 from redraft.store.runs import Store

@@ -10,12 +10,7 @@ from redraft.core.calls import Message, Reply, Request
 from redraft.core.model import Endpoint
 from redraft.models import translation
 from redraft.models.chat_format import ReplyReader, native_hints, request_body
-from redraft.models.connections import (
-    HostedModel,
-    open_pool,
-    shared_connection,
-    with_fields,
-)
+from redraft.models.connections import HostedModel, open_pool, shared_connection, with_fields
 from redraft.models.failures import http_failure, transport_faults
 
 if TYPE_CHECKING:

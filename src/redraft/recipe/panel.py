@@ -13,12 +13,7 @@ from redraft.critics.catalogue import NamedCritic, named_critic, of_function
 from redraft.critics.command import command_factory
 from redraft.critics.cross_check import default_critic
 from redraft.critics.faithful import critic as faithful
-from redraft.critics.function import (
-    is_a_function,
-    load_function,
-    names_a_function,
-    takes_inputs,
-)
+from redraft.critics.function import is_a_function, load_function, names_a_function, takes_inputs
 from redraft.critics.guide import guide
 from redraft.critics.measure import measure_critic
 from redraft.critics.rules import rule

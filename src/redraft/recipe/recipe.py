@@ -3,7 +3,6 @@
 import copy
 import functools
 import inspect
-import itertools
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,49 +10,26 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from redraft.core import limits
-from redraft.core.calls import (
-    Request,
-    fingerprint,
-    text_of,
-)
+from redraft.core.calls import fingerprint, text_of
 from redraft.core.critic import Critic, Inputs
 from redraft.core.errors import InputError, unknown
 from redraft.core.events import Event
 from redraft.core.model import Endpoint, Model
-from redraft.core.parts import Parts
 from redraft.core.registry import STRATEGIES
 from redraft.core.results import Run
-from redraft.core.settings import (
-    KEYWORDS,
-    OPTIONS,
-    ModelChoice,
-    Settings,
-    are_tools,
-    name_of,
-)
-from redraft.critics.faithful.critic import CITING
+from redraft.core.settings import KEYWORDS, OPTIONS, ModelChoice, Settings, name_of
 from redraft.critics.function import load_function, names_a_function
-from redraft.critics.tool_calls import (
-    call_required,
-    claims_no_call,
-    tool_calls,
-    unmatched,
-    unreviewed,
-)
 from redraft.engine.execution import Context, execute
 from redraft.engine.listening import EventSender, until
 from redraft.engine.plan import Plan
 from redraft.engine.rechecking import still_holds
 from redraft.engine.run import Strategy
-from redraft.formats.catalogues import format_of
 from redraft.models.client import Client
-from redraft.models.providers import provider_of
-from redraft.recipe.conversation import last_question, opening_messages
+from redraft.recipe.conversation import last_question
 from redraft.recipe.panel import assemble
+from redraft.recipe.planning import PROMPT_FOR_A_CHECK, Planner
 from redraft.recipe.reading import attachment, read_sources
 from redraft.recipe.roles import Roles
-from redraft.recipe.sources import shown, with_sources
-from redraft.sandbox.databases import database_at
 from redraft.store import upgrades
 from redraft.store.records import RunInput
 from redraft.store.runs import Store
@@ -63,11 +39,9 @@ from redraft.strategies.escalation import with_escalation
 from redraft.tasks.files import Snapshot
 from redraft.tasks.loading import built_in_tasks, load_task
 from redraft.tasks.task import PLAIN_PROMPT, Task, as_text
-from redraft.tasks.templates import fill, render
 
 _NOT_IMPROVING = STRATEGIES.built_in.keys() - {"improve"}
 _MAY_CHANGE = {"folder", *(name for name, option in OPTIONS.items() if not option.shapes_answers)}
-PROMPT_FOR_A_CHECK = "Write a text."
 _PROMPT_FOR_A_DRAFT = "Write this text well, and keep its meaning:\n\n"
 
 
@@ -259,7 +233,7 @@ class Recipe:
             return self._plan(start)
 
     def _plan(self, start: RunInput) -> Plan:
-        supplied, settings, roles = dict(start.inputs), self.settings, self.roles
+        supplied = dict(start.inputs)
         self.require_known(supplied)
         if start.draft is not None:
             if not isinstance(start.draft, str):
@@ -271,107 +245,21 @@ class Recipe:
         elif is_unprompted and (start.draft or "").strip():
             supplied["prompt"] = f"{_PROMPT_FOR_A_DRAFT}{start.draft}"
         inputs = self.task.read_inputs(supplied)
-        sources = (*settings.grounded_in, *start.sources)
-        question = as_text(inputs.get(self.main_input))
-        limits.enforce_on_input(start.sources, "The sources' text", limits.SOURCE_BYTES)
-        if settings.cite and not (sources or self.reads("cite")):
-            raise InputError("--cite needs sources. Add --grounded-in @FILE.")
-        must_cite = bool(settings.cite and sources)
-        profiles = (client.profile for client in (roles.drafter, *roles.escalation))
-        narrowest = min(profiles, key=lambda profile: profile.context_tokens)
-        excerpt, uses, notices = shown(sources, f"{question}\n{start.draft or ''}", narrowest)
-        prompts = self.task.prompts
-        critics = self.panel.critics_for(inputs, has_sources=bool(sources))
-        tools = settings.tools or (
-            are_tools(in_params := settings.param.get("tools")) and in_params
-        )
-        needs_judge = any(c.basis == "opinion" and not c.traits.model for c in critics)
-        if (self._attachments or start.attachments) and provider_of(settings.model) == "local":
-            raise InputError(f"{roles.drafter.name} reads no attachment. Use a hosted model.")
-        if needs_judge:
-            roles.require_judge()
-        if self._drafts:
-            roles.require(*roles.all)
-        if self._sent_out:
-            critics = tuple(itertools.starmap(self._sent_out, enumerate(critics)))
-        requirements = tuple(
-            critic.requirement
-            for critic in critics
-            if critic.requirement and not critic.traits.is_in_prompt
-            if critic.traits.reads != "calls" or tools
-        )
-        choice = settings.param.get("tool_choice") if tools else None
-        for_calls = tuple(critic for critic in critics if critic.traits.reads != "text")
-        if tools or "tools" not in settings.param:  # those in another shape cannot be checked
-            for_calls = (tool_calls(tools or (), choice), *for_calls)
-        for_calls += (unreviewed(),) * self.asks_person
-        critics = (*call_required(choice), *(c for c in critics if c.traits.reads != "calls"))
-        schemas = [critic.traits.schema for critic in critics if critic.traits.schema is not None]
-        databases = {name: database_at(inputs[name]).described for name in self.task.databases}
-        attached = (*self._attachments, *start.attachments)
-        messages = opening_messages(
-            prompts, settings.system_prompt, {**inputs, **databases}, start.messages, attached
-        )
-        return Plan(
-            inputs=inputs,
-            messages=with_sources(messages, excerpt, at_start=bool(tools)),
-            critics=critics,
-            lessons=self.task.lessons,
-            examples=self.task.examples,
-            call_critics=for_calls,
-            after_calls=(claims_no_call(),) if tools and (critics or for_calls[1:]) else (),
-            requirements=(*requirements, *[CITING] * must_cite),
-            drafter=roles.drafter,
-            judge=roles.critic,
-            escalation=roles.escalation if settings.escalate_to else (),
-            sampling=Request(
-                (),
-                settings.max_output_tokens,
-                settings.temperature,
-                settings.seed,
-                {"tools": list(settings.tools)} if settings.tools else {},
-                schema=max(schemas, key=len, default=None),
-                grammar=next(filter(None, (critic.traits.grammar for critic in critics)), None),
-            ),
+        planner = Planner(
+            task=self.task,
+            settings=self.settings,
+            roles=self.roles,
+            panel=self.panel,
             strategy=self._strategy,
-            rounds=settings.rounds or 0,
-            answer=self.task.answer,
-            question="" if is_unprompted or question == PROMPT_FOR_A_CHECK else question,
-            sources=sources,
-            source_uses=uses,
-            shown_sources=excerpt,
-            shown_databases=tuple(databases.values()),
-            original=self._original(start, inputs, critics),
-            notices=(
-                *self._notices,
-                *self.snapshot.notices,
-                *(notices if self._drafts else ()),
-                *unmatched(settings.guard_tool, tools or ()),
-                *filter(None, (critic.traits.notice for critic in critics)),
-            ),
-            draft=None if start.draft is None else Parts.of(start.draft),
-            quoted_draft=start.draft if is_unprompted else None,
-            revise_instruction=prompts.revise and render(prompts.revise, inputs),
-            settings=settings,
-            parse=self.panel.parse,
-            judge_tools=self.panel.judge_tools,
-            checklist=self.panel.checklist or _aspects(self.task, inputs),
+            attachments=self._attachments,
+            notices=(*self._notices, *self.snapshot.notices),
+            drafts=self._drafts,
+            asks_person=self.asks_person,
+            reads_cite=self.reads("cite"),
+            sent_out=self._sent_out,
         )
-
-    def _original(self, start: RunInput, inputs: Inputs, critics: Sequence[Critic]) -> str | None:
-        if not (needy := [critic.name for critic in critics if critic.traits.needs_original]):
-            return start.draft
-        if name := self.settings.original:
-            if not (text := as_text(inputs.get(name))).strip():
-                raise InputError(f'--original names the input "{name}". Add --var {name}=@FILE.')
-            return text
-        if start.draft is None or not (self._drafts or format_of(start.draft) == "po"):
-            way = "--draft, or " * self._drafts
-            rule = needy[0].partition("=")[0]
-            raise InputError(
-                f"{rule} needs an original. Give {way}--original NAME --var NAME=@FILE."
-            )
-        return start.draft
+        question = as_text(inputs.get(self.main_input))
+        return planner.plan(start, inputs, question, is_unprompted=is_unprompted)
 
     async def run(self, start: RunInput, context: Context, plan: Plan | None = None) -> Run:
         """Begin the run with the context's id, or go on with it if the store has it."""
@@ -429,11 +317,6 @@ def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
     strategy = "improve" if aims else task.defaults.get("strategy", "auto")
     rounds = 6 if (settings.strategy or strategy) == "improve" else 3
     return {"rounds": rounds, **task.defaults, "strategy": strategy}
-
-
-def _aspects(task: Task, inputs: Inputs) -> tuple[str, ...]:
-    aspects = task.rubric.aspects if task.rubric else {}
-    return tuple(fill(aspect, inputs) for aspect in aspects.values())
 
 
 def task_of(settings: Settings, snapshot: Snapshot) -> Task:
