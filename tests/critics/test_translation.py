@@ -40,6 +40,16 @@ def judged(original, text, rule="preserves=placeholders,keys"):
         (WHO, "{who, select, sie {Ihr} other {Deren}} Beitrag"),
         ("{n, number, percent} done", "{n, number} fertig"),
         ("%lld files", "Dateien"),
+        ("Child %p (%s)", "Kind (%s)"),
+        ("Code 0x%lx, mode %03o", "Modus %03o"),
+        ("Mode %03o", "Modus"),
+        ("Took %.2g", "Dauer"),
+        ({"a": "Backup of %d files at %H:%M"}, {"a": "Kopia plików o %H:%M"}),
+        ({"a": "Due %B %d, %Y"}, {"a": "Termin: %Y"}),
+        ({"a": "Seen %Y-%m-%d"}, {"a": "Widziano %R-%M-%D"}),
+        ({"a": "{d:%Y-%m-%d}"}, {"a": "{d:%R-%m-%d}"}),
+        ({"a": "Hi {0[a]}"}, {"a": "Hallo {0[b]}"}),
+        ({"a": "{{{html}}}"}, {"a": "{{html}}"}),
         ({"a": "%s joined on %d %b"}, {"a": "Beigetreten am %d. %b"}),
         ({"a": "{name} joined in %Y"}, {"a": "Beigetreten %Y"}),
         ("%s of %d", "%d von %s"),
@@ -268,6 +278,9 @@ def test_a_po_file_passes_only_if_gettext_can_use_it(language, rule, entry, pass
         ("{{PLURAL:$1|One file|$1 files}}", "{{PLURAL:$1|Eine Datei|$1 Dateien}}"),
         ("Hi {{name}}", "Hallo {{ name }}"),
         ("%-e %b", "%-d %b"),
+        ("Invalid %-encoding", "Falsche %-Kodierung"),
+        ("%MEM", "%PAM"),
+        ("%m/%d/%Y %I:%M %p", "%F %R"),
         ("%s joined on %b %e, %Y", "%s ist am %d.%m.%Y beigetreten"),
     ],
 )
@@ -291,3 +304,19 @@ SAVE = 'msgid "Save"\nmsgstr "Zapisz"\n'
 def test_a_catalogue_that_does_not_parse_is_told_the_line(original, text):
     [finding] = judged(original, text).findings
     assert "line 3" in finding.message and text.count("\n", 0, finding.span[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "old", "new"),
+    [
+        ("numbers", "Take .5 mg.", ".5", "5"),
+        ("numbers", "Add ½ cup.", "½", "¼"),
+        ("numbers", "About 10² of them.", "²", "³"),
+        ("numbers", "Mask 0xFF.", "FF", "AF"),
+        ("code", "Call it:\n\n>>> f(1)\n2\n\nThat is all.", "f(1)", "f(9)"),
+        ("code", "Call it:\n\n>>> f(1)\n2\n\nThat is all.", "2", "3"),
+    ],
+)
+def test_every_character_of_a_figure_or_a_doctest_is_preserved(kind, text, old, new):
+    assert judged(text, f"Note this.\n\n{text}", f"preserves={kind}").passed
+    assert judged(text, text.replace(old, new), f"preserves={kind}").status == "failed"

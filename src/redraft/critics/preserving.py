@@ -16,7 +16,9 @@ from redraft.formats.plain import plain
 from redraft.formats.spans import around
 
 _NUMBER = re.compile(
-    r"(?:([$€£¥₹%])[^\S\n]?)?((?:(?<=[\s(])[-−])?\d+(?:[.,:]\d+)*)(?:[^\S\n]?([$€£¥₹%])(?!\d))?"
+    r"(?:([$€£¥₹%])[^\S\n]?)?((?:(?<=[\s(])[-−])?"
+    r"(?:0[xX][\da-fA-F]+|(?:(?<![\w.)\]*'\"])\.)?\d+(?:[.,:]\d+)*|[¼-¾⅐-⅞]|⁻?[¹²³⁰⁴-⁹]+))"
+    r"(?:[^\S\n]?([$€£¥₹%])(?!\d))?"
 )
 _LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)] ", re.MULTILINE)
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+.*\S|^\S.*\n(?:={3,}|-{3,})$", re.MULTILINE)

@@ -121,7 +121,11 @@ def placeholder_faults(pair: Translation) -> Iterator[str]:
     if pair.entry and pair.entry.sources and pair.text and _ends(pair.source) != _ends(pair.text):
         yield "It must begin and end with \\n just where its msgid does."
     if pair.is_message and placeholders.TIME.search(pair.source):
-        yield from ["It is no format of dates any more."] * ("%" not in pair.text)
+        wanted, shown = map(placeholders.parts_of_dates, (pair.source, pair.text))
+        if lost := [part for part in wanted if part not in shown]:
+            yield f"Its % fields no longer show the {', '.join(lost)}. Keep their letters."
+        elif "hour" in shown and "hour" not in wanted:
+            yield "Its % fields now show a time of day. Keep their letters."
         source, text = map(placeholders.without_dates, (pair.source, pair.text))
         shortest = pair.shortest and placeholders.without_dates(pair.shortest)
         pair = replace(pair, source=source, text=text, shortest=shortest)

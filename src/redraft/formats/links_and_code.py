@@ -8,7 +8,8 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
-from redraft.formats.markdown import blocks
+from redraft.formats.markdown import blocks, code_blocks
+from redraft.formats.spans import around
 
 _ADDRESS = re.compile(
     r"""(?<=\]\()(?:[^\s()]|\([^\s()]*\))+ | (?<=\]:\ )\S+
@@ -21,6 +22,7 @@ _HTML_CODE = re.compile(r"<(pre|code|kbd|samp)\b[^<>]*>(.{1,20000}?)</\1>", re.D
 _DIRECTIVE_CODE = re.compile(  # reStructuredText
     r"^( *+)(?:\.\. (?:code|code-block|sourcecode)::.*|(?!\.\. ).*::)\n((?:\n*+\1 .*\n?)++)", re.M
 )
+_DOCTEST = re.compile(r"^( *)(>>> .*(?:\n\1 *\S.*)*)", re.MULTILINE)
 _ASCIIDOC_CODE = re.compile(r"^\[source\b.*\n(-{4,})\n((?s:.{1,20000}?))\n\1$", re.MULTILINE)
 _NAMED_ANCHOR = re.compile(r"""(?:\s(?:id|name)=["']|\{#)([^"'}\s]+)""")
 
@@ -44,6 +46,8 @@ def code(text: str) -> Iterator[str]:
             yield f"`{token.content}`"
     for pattern in (_HTML_CODE, _DIRECTIVE_CODE, _ASCIIDOC_CODE):
         yield from (match[2].strip("\n") for match in pattern.finditer(text))
+    prose = "".join(around(text, ((block.start, block.end) for block in code_blocks(text))))
+    yield from (match[2] for match in _DOCTEST.finditer(prose))
 
 
 def links(text: str) -> Counter[str]:

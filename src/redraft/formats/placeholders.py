@@ -4,15 +4,25 @@ import re
 
 PRINTF = re.compile(
     r"%%|(?!(?<=\d)%[a-z]{2})%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"  # not "100%sure"
-    r"[-I]?(?P<form>[+0#']?\d*(?:\.\d+)?(?:(?:ll|[hlz])?[diu]|l?f|[csrx@]))"
+    r"[-I]?(?P<form>[+0#']?\d*(?:\.\d+)?"
+    r"(?:(?:hh|ll|[hlz])?[diuxX]|[lL]?f|l?[cs]|[pr@]|(?:[jt][diux]|l{0,2}[oeg])(?![a-z]{2})))"
 )
 NAMED = re.compile(
-    r"\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}|[$%]?\{[\w.]*(?:[:!][^{}\s]*)?\}|\$[A-Z_][A-Z\d_]+\$?"
+    r"\{\{\{[^{}\n]+\}\}\}|\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}"
+    r"|[$%]?\{[\w.]*(?:\[\w+\][\w.]*)*(?:[:!][^{}\s]*)?\}|\$[A-Z_][A-Z\d_]+\$?"
     r"|\$t\([^()\n]*\)|\{ ?[$-][\w-]+ ?\}"
 )
-TIME = re.compile(r"%[-_]?(?:[YHM]|[bB]\b)")
+TIME = re.compile(r"%[-_]?(?:[YHM](?![A-Z]{2})|[bB]\b)")
 """Marks a format of dates, whose %d and %c are a language's own to choose."""
 _OF_A_DATE = re.compile(r"(%%)|%[-_0^]?[EO]?[A-Za-rt-z]")
+# The letters of strftime that show each.
+_PARTS_OF_A_DATE = {
+    "year": "YyGgDFxc",
+    "month": "mbBhDFxc",
+    "day": "dejDFxc",
+    "hour": "HIklRTXrc",
+    "minute": "MRTXrc",
+}
 _POSSIBLE = re.compile(
     r"(?<![\w%])%L?[1-9](?![\w$]|\.\d)|(?<!\S)[$:][a-z]\w+\b(?!:)"
     r"|(?<!\w)@(?:\.[a-z]+)?:(?:[\w.-]*\w|\([\w.-]+\)|\{'[^']+'\})"
@@ -27,6 +37,11 @@ _INSIDE_BRACES = re.compile(r"(?<=^\{\{) +| +(?=\}\}$)|(?<=:\$\d\|).*(?=\}\}$)")
 def without_dates(message: str) -> str:
     """Less the fields of a date. `%s` stays, since a program may fill that in."""
     return _OF_A_DATE.sub(r"\1", message)
+
+
+def parts_of_dates(message: str) -> list[str]:
+    letters = {field[0][-1] for field in _OF_A_DATE.finditer(message)}
+    return [part for part, showing in _PARTS_OF_A_DATE.items() if letters.intersection(showing)]
 
 
 def possible_slots(message: str) -> list[str]:
