@@ -553,3 +553,13 @@ def test_numbers_in_a_result_are_rounded_and_figures_in_its_texts_are_not(one, o
     code, draft = (f"def f(n): return n, {value!r}" for value in (one, other))
     run = redraft.check(draft, critic="same-behaviour", code=code, tests="assert f(2)[0] == 2")
     assert run.status == ("passed" if is_same else "failed")
+
+
+@pytest.mark.parametrize(
+    ("old", "status"), [("text", "passed"), ("width", "failed"), ("mark", "failed")]
+)
+def test_a_rewrite_keeps_the_names_that_callers_give_arguments_by(old, status):
+    code = "def cut(text, width=9, *, mark='...'):\n    return text[:width] + mark\n"
+    tests = "assert cut('abcdef', 3) == 'abc...'"
+    run = redraft.check(code.replace(old, "other"), critic="same-behaviour", code=code, tests=tests)
+    assert run.status == status
