@@ -19,6 +19,7 @@ from redraft.revise.brief import EditError
 from redraft.tasks.files import declared_in, decoded
 
 _LEFT_OUT = "is binary or a link, and is left out."
+_IF_TEXT = "If it is text, give --encoding, or save it as UTF-8."
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -105,7 +106,9 @@ class Workspace:
             self.shown.append(path)
             return {name: file}
         elif is_named:
-            raise InputError(f"{name} is binary, or no text that can be written back as it is.")
+            raise InputError(
+                f"{name} is binary, or no text that can be written back as it is. {_IF_TEXT}"
+            )
         else:
             self.notices.append(f"{name.encode(errors='replace').decode()} {_LEFT_OUT}")
         return {}

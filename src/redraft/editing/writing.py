@@ -50,7 +50,7 @@ def _apply(root: Path, changes: Changes, mark: str) -> None:
                     raise _RefusedError(f"{path} is read-only")
                 with contextlib.suppress(OSError, AttributeError):
                     os.chown(partial, path.stat().st_uid, path.stat().st_gid)
-                shutil.copymode(path, partial)
+                _copy_attributes(path, partial)
             file.write(new)
             file.flush()
             os.fsync(file.fileno())
@@ -61,6 +61,14 @@ def _apply(root: Path, changes: Changes, mark: str) -> None:
     for path, partial in partials.items():
         partial.replace(path)
     _begun(root, changes, mark).unlink()
+
+
+def _copy_attributes(path: Path, partial: Path) -> None:
+    """A list of who may use the file is one. Without it, the mode would give the group more."""
+    with contextlib.suppress(OSError, AttributeError):
+        os.removexattr(partial, "system.posix_acl_access")  # inherited from its folder
+    shutil.copystat(path, partial)
+    os.utime(partial)
 
 
 def _undo(root: Path, changes: Changes, mark: str) -> None:

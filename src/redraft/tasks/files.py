@@ -13,6 +13,10 @@ from redraft.core.errors import InputError, os_errors
 
 _SAMPLE_BYTES = 2**22
 _PO_HEADER = re.compile(r'(?:\s*+#.*)*+\s*msgid\s+""\s+msgstr((?:\s*".*")++)')
+_DECLARATION = re.compile(  # of XML, or in the first two lines of a script
+    r"""<\?xml[^<>]*\sencoding=["']([\w.-]+)|(?:#.*\n)?[ \t]*#.*?coding[:=][ \t]*([\w.-]+)""",
+    re.ASCII,
+)
 _REMEDY = "Save it as UTF-8, or give --encoding."
 
 
@@ -55,15 +59,26 @@ def is_plainly_unicode(data: bytes) -> bool:
 
 
 def declared_in(text: str) -> str | None:
-    """The encoding that a PO file's header names, unless that is Unicode or a placeholder."""
-    header = _PO_HEADER.match(text)
-    found = header and re.search(r"charset=([\w-]+)", re.sub(r'"\s*"', "", header[1]))
+    """The encoding that a file names for itself, unless that is Unicode or a placeholder."""
+    if not (header := _PO_HEADER.match(text)):
+        return _declared_at_the_top(text)
+    found = re.search(r"charset=([\w-]+)", re.sub(r'"\s*"', "", header[1]))
     if not found or found[1].upper() == "CHARSET":
         return None
     with contextlib.suppress(LookupError):
         name = codecs.lookup(found[1]).name
         return None if name.startswith("utf") else name
     return found[1]
+
+
+def _declared_at_the_top(text: str) -> str | None:
+    """A heading can look like a declaration, so it counts only if it reads the same that way."""
+    if found := _DECLARATION.match(text[:1000]):
+        with contextlib.suppress(LookupError, UnicodeError):
+            name = codecs.lookup(typed := found[1] or found[2]).name
+            if typed.encode().decode(name) == typed and not name.startswith("utf"):
+                return name
+    return None
 
 
 def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
