@@ -236,3 +236,15 @@ def test_two_samples_that_agree_on_what_the_judge_rejects_are_revised(server):
         "What is dearest?", task="sql", database="data/my shop#1.db", **server.options
     )
     assert (run.status, run.text) == ("passed", right)
+
+
+def test_a_finished_rows_query_is_run_again_on_the_database_as_it_is_now():
+    query = "SELECT price FROM items WHERE name = 'Mug'"
+    refiner = redraft.Refiner(
+        task="sql", model=Script(query), critic_model=Script("Yes."), store="runs.db"
+    )
+    job = {"inputs": {"database": "data/my shop#1.db"}, "job": "prices"}
+    assert refiner.map(["What does a mug cost?"], **job)[0].passed
+    with contextlib.closing(sqlite3.connect("data/my shop#1.db")) as connection, connection:
+        connection.execute("UPDATE items SET name = 'mug' WHERE name = 'Mug'")
+    assert refiner.map(["What does a mug cost?"], **job)[0].status == "failed"

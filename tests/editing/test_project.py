@@ -1,8 +1,10 @@
 """`edit` in a real project: git, a virtual environment, secrets, kills and reviews."""
 
 import json
+import os
 import signal
 import socket
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -261,3 +263,56 @@ def test_119_many_files_take_few_calls_and_each_finding_has_its_file():
     assert (
         len({each.part for each in run.drafts[0].findings} - {""}) == 300 and run.usage.calls == 5
     )
+
+
+@pytest.mark.parametrize("verb", ["edit", "run"])
+def test_a_check_runs_again_when_its_draft_is_approved(server, verb):
+    put("marks/good", "")
+    hosted(server, [FIX])
+    check = f"! grep -rq bad marks && {IS_FIXED if verb == 'edit' else 'true'}"
+    start = ["src", "--write"] if verb == "edit" else ["Add."]
+    flags = ["--check", check, "--critic", "human", "--rounds", "1", *server.flags]
+    assert cli(verb, *start, *flags).returncode == 4
+    put("marks/new", "bad")
+    assert cli("review", "--approve").returncode == 1
+    assert Path("src/calc.py").read_text() == BUGGY
+
+
+def access_list(user):
+    """As Linux stores it: the owner and one user may write, and the group may not even read."""
+    entries = [(1, 6, -1), (2, 6, user), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+@pytest.mark.parametrize("has_a_list", [True, False])
+def test_a_written_file_keeps_its_attributes_and_gains_no_user(has_a_list):
+    file = Path("src/calc.py")
+    try:
+        os.setxattr("src", "system.posix_acl_default", access_list(4321))
+        os.setxattr(file, "user.note", b"mine")
+    except (AttributeError, OSError):
+        pytest.skip("this file system has no extended attributes")
+    if has_a_list:
+        os.setxattr(file, "system.posix_acl_access", access_list(1234))
+    os.utime(file, (1, 1))
+    before = {name: os.getxattr(file, name) for name in os.listxattr(file)}
+    assert redraft.edit(file, check=IS_FIXED, model=Script(FIX), write=True).passed
+    assert {name: os.getxattr(file, name) for name in os.listxattr(file)} == before
+    assert file.read_text() == FIXED and file.stat().st_mtime > 1
+
+
+@pytest.mark.parametrize(
+    ("name", "opening", "encoding"),
+    [
+        ("a.py", "#!/bin/python\n# -*- coding: latin-1 -*-\n", "latin-1"),
+        ("a.xml", '<?xml version="1.0" encoding="ISO-8859-1"?>\n', "latin-1"),
+        ("a.el", "# -*- coding: utf-8-unix -*-\n", "utf-8"),
+        ("a.md", "# Encoding: base64\n", "utf-8"),
+        ("a.md", "# Encoding: cp037\n", "utf-8"),
+    ],
+)
+def test_a_file_is_written_in_the_encoding_that_it_declares(name, opening, encoding):
+    put(name, f"{opening}tea\n")
+    model = Script(edit("tea", "café", name))
+    assert redraft.edit(name, require="contains=café", model=model, write=True).passed
+    assert Path(name).read_bytes() == f"{opening}café\n".encode(encoding)

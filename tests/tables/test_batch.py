@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import urllib.request
 from collections import Counter
@@ -16,7 +17,7 @@ import pytest
 import redraft
 from redraft.models import weights
 
-from support import cli, command, lacking, on_terminal, wait_until
+from support import Script, cli, command, lacking, on_terminal, wait_until
 from support.server import RESET, STALL, Raw
 
 
@@ -253,3 +254,19 @@ def test_a_batch_stops_if_its_input_is_rewritten(server):
     done = cli("batch", table, "-o", "out.csv", "--require", "contains=ok", *server.flags)
     assert done.returncode == 2 and "changed while it was being read" in done.stderr
     assert not Path("out.csv").exists() and all("Old" in seen.text for seen in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("check", "file"),
+    [
+        ('sh "$PWD/lint.sh"', "lint.sh"),
+        ("cd tools && sh lint.sh", "tools/lint.sh"),
+        (f"{sys.executable} -B -m tools.lint", "tools/lint.py"),
+    ],
+)
+def test_a_finished_row_is_judged_again_however_its_check_names_the_file(check, file):
+    Path("tools").mkdir()
+    refiner = redraft.Refiner(check=check, model=Script("Hi."), store="runs.db", rounds=0)
+    for script, status in (("", "passed"), ("nonsense(", "failed")):
+        Path(file).write_text(script)
+        assert refiner.map(["Greet."], job="greetings")[0].status == status

@@ -109,8 +109,8 @@ class Traits:
     needs_original: bool = False
     offers_fixes: bool = False
     """Whether it is quick, and may give findings whose remedy is `apply`."""
-    is_function: bool = False
-    """What a user's function checks can change unseen, so its stored verdicts are confirmed."""
+    is_rechecked: bool = False
+    """Whether what it checks can change unseen, so that its stored verdicts are confirmed."""
     is_portable: bool = True
     """False for an exact check that asks a model, or is too quick to send to a worker."""
     is_in_prompt: bool = False

@@ -65,7 +65,7 @@ def function_factory(function: Callable[..., Any], name: str | None = None) -> C
             raise RuntimeError(repr(error)) from error
 
     traits = Traits(
-        reads="both" if "tool_calls" in names else "text", is_function=True, judges_unfinished=True
+        reads="both" if "tool_calls" in names else "text", is_rechecked=True, judges_unfinished=True
     )
     critic = Critic(name or name_of(function), judge, basis, traits=traits)
     return lambda _: critic

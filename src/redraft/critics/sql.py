@@ -53,7 +53,7 @@ def sql(inputs: Inputs) -> list[Critic]:
         )
         return replace(feedback, findings=tuple(found))
 
-    traits = Traits(votes=True, is_portable=False)
+    traits = Traits(votes=True, is_portable=False, is_rechecked=True)
     return [Critic("sql", runs, traits=traits), Critic("sql-rows", answers, "opinion")]
 
 

@@ -6,7 +6,10 @@ docs/batch.md says what it misses.
 import contextlib
 import functools
 import hashlib
+import itertools
+import os
 import shlex
+import string
 from pathlib import Path
 
 from redraft.core.calls import fingerprint
@@ -19,7 +22,7 @@ def command_version(command: str) -> str:
     digests = []
     for path in _named_paths(command):
         with contextlib.suppress(OSError, ValueError, RuntimeError):
-            if (file := Path(path).expanduser()).is_file():
+            if (file := Path(_expanded(path)).expanduser()).is_file():
                 status = file.stat()
                 changed = status.st_mtime_ns, status.st_ctime_ns
                 digests.append(_digest(file.absolute(), status.st_size, changed))
@@ -35,11 +38,21 @@ def shell_words(command: str) -> list[str]:
         return command.split()
 
 
+def _expanded(path: str) -> str:
+    """The shell sets PWD for itself."""
+    return string.Template(path).safe_substitute(os.environ, PWD=Path.cwd())
+
+
 @functools.lru_cache(maxsize=256)
 def _named_paths(command: str) -> list[str]:
     words = shell_words(command)
     read = (word for before, word in zip(["", *words], words, strict=False) if ">" not in before)
-    return [path for word in read for path in {word: 0, word.rpartition("=")[2]: 0}]
+    named = [path for word in read for path in (word, word.rpartition("=")[2])]
+    pairs = list(itertools.pairwise(words))
+    named += (f"{word.replace('.', '/')}.py" for before, word in pairs if before == "-m")
+    entered = (word for before, word in pairs if before == "cd")
+    folders = itertools.accumulate(entered, os.path.join, initial="")
+    return list(dict.fromkeys(os.path.join(at, path) for at in folders for path in named))  # noqa: PTH118
 
 
 @functools.lru_cache(maxsize=256)

@@ -78,7 +78,8 @@ def on_stage(workspace: Workspace, stage: Stage, critic: Critic) -> Critic:
         is_slow_already |= ended.code is None and case.files == workspace.parts.texts
         return replace(verdict, findings=tuple(_named(f, case.files) for f in verdict.findings))
 
-    return replace(critic, judge=judge, requirement=f"This command must pass: {critic.name}")
+    staged = replace(critic, judge=judge, requirement=f"This command must pass: {critic.name}")
+    return staged.with_traits(is_rechecked=True)  # files are written on its word
 
 
 def measure_on_stage(stage: Stage, command: str, critic: Critic) -> Critic:

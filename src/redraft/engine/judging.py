@@ -73,14 +73,18 @@ class Judges:
         case = replace(case, is_dictated=any(finding.fix == case.text for finding in earlier))
 
         # A new verdict on an earlier draft would lead the run away from what a person has seen.
-        may_change = not self.journal.has_review or self.journal.is_approved(candidate.text)
+        is_approved = self.journal.is_approved(candidate.text)
+        may_change = is_approved or not self.journal.has_review
 
         async def consult(index: int) -> None:
             nonlocal candidate
             critic, model = critics[index], critics[index].traits.model
             asking = replace(case, ask=self.ask(model, calls)) if model else case
+            # While it waited for its approval, anything that a command reads may have changed.
+            is_command = critic.basis == "exact" and critic.version and not critic.traits.measure
+            confirms = (critic.traits.is_rechecked and may_change) or (is_command and is_approved)
             feedback = await self._verdict(
-                critic, places[index], candidate.parts, asking, may_change
+                critic, places[index], candidate.parts, asking, bool(confirms)
             )
             if feedback.false_pass_bound and self.journal.round:  # it was written to please a judge
                 feedback = replace(feedback, false_pass_bound=None)
@@ -156,12 +160,12 @@ class Judges:
         )
 
     async def _verdict(
-        self, critic: Critic, place: str, parts: Parts, case: Case, may_change: bool
+        self, critic: Critic, place: str, parts: Parts, case: Case, confirms: bool
     ) -> Feedback:
-        """The recorded one, unless it is a function's and the function now says otherwise."""
+        """The recorded one, unless it is to be confirmed and the critic now says otherwise."""
         identity = parts.text if critic.basis == "person" else parts.identity  # as a review has it
         recorded = self.journal.recorded_verdict(place, identity)
-        if recorded and not (critic.traits.is_function and may_change):
+        if recorded and not confirms:
             return recorded
         with tracing.critic_span(critic) as report:
             report(feedback := await self.fresh_verdict(critic, parts, case))
@@ -185,7 +189,7 @@ class Judges:
         findings: Sequence[Finding] = feedback.findings
         if feedback.verdict == "fail" and not findings:
             findings = [Finding(kind="failed", message=f'The check "{critic.name}" failed.')]
-        is_users_code = critic.version or critic.traits.is_function
+        is_users_code = critic.version or critic.traits.is_rechecked
         if findings and (is_users_code or feedback.verdict == "abstain"):
             hide = functools.cache(functools.partial(hidden, known=self.plan.drafter.secrets))
             findings = [

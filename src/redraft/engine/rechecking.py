@@ -11,10 +11,10 @@ from redraft.store.verdict_keys import places_of
 
 
 async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
-    """Functions, and checks that have changed, judge its best draft again. No model is asked."""
+    """Checks that have changed, or may have, judge its best draft again. No model is asked."""
     critics = plan.call_critics if run.tool_calls else plan.critics
     if run.best is None or not any(
-        critic.version or critic.traits.is_function for critic in critics
+        critic.version or critic.traits.is_rechecked for critic in critics
     ):
         return True
     journal = Journal(run.id, store, Budget(), JobResources())
@@ -28,14 +28,14 @@ async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
             continue
         stored.remove(before)  # another critic may have the same name
         is_recorded = journal.recorded_verdict(place, parts.identity) is not None
-        if not critic.traits.is_function and (is_recorded or not critic.version):
+        if not critic.traits.is_rechecked and (is_recorded or not critic.version):
             continue
-        if not critic.traits.is_function and critic.basis != "exact":
+        if not critic.traits.is_rechecked and critic.basis != "exact":
             return False
         now = await judges.fresh_verdict(critic, parts, case)
         if (now.verdict, now.score) != (before.verdict, before.score):
             return False
-        if not critic.traits.is_function:
+        if not critic.traits.is_rechecked:
             if [f.message for f in now.findings] != [f.message for f in before.findings]:
                 return False
             journal.record_verdict(place, parts.identity, now)
