@@ -3,8 +3,8 @@
 import re
 
 PRINTF = re.compile(
-    r"%%|(?!(?<=\d)%[a-z]{2})%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"  # not "100%sure"
-    r"[-I]?(?P<form>[+0#']?\d*(?:\.\d+)?"
+    r"%%|(?!(?<=\d)%\**[a-z]{2})%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"  # not "100%sure"
+    r"[-I]?(?P<form>[+0#']?(?:\*(?:\d+\$)?|\d*)(?:\.(?:\*(?:\d+\$)?|\d+))?"
     r"(?:(?:hh|ll|[hlz])?[diuxX]|[lL]?f|l?[cs]|[pr@]|(?:[jt][diux]|l{0,2}[oeg])(?![a-z]{2})))"
 )
 NAMED = re.compile(
@@ -59,10 +59,10 @@ def named_slots(message: str) -> list[str]:
 
 def printf_slots(message: str) -> list[str]:
     """Each with its name or its position, so that `%2$d %1$s` is as `%s %d`."""
-    found = (match for match in PRINTF.finditer(message) if match["form"])
-    return [
-        f"%({match['name']}){match['form']}"
-        if match["name"]
-        else f"%{match['place'] or position}${match['form']}"
-        for position, match in enumerate(found, 1)
-    ]
+    slots, position = [], 0
+    for match in PRINTF.finditer(message):
+        if form := re.sub(r"\d+\$", "", match["form"] or ""):
+            position += 1 + form.count("*")  # a width that is given takes a position too
+            place = f"({match['name']})" if match["name"] else f"{match['place'] or position}$"
+            slots.append(f"%{place}{form}")
+    return slots
