@@ -260,6 +260,9 @@ def test_a_batch_stops_if_its_input_is_rewritten(server):
     ("check", "file"),
     [
         ('sh "$PWD/lint.sh"', "lint.sh"),
+        ('sh -c "sh lint.sh"', "lint.sh"),
+        ('eval "$(cat lint.sh)"', "lint.sh"),
+        ("sh tools/*.sh", "tools/lint.sh"),
         ("cd tools && sh lint.sh", "tools/lint.sh"),
         (f"{sys.executable} -B -m tools.lint", "tools/lint.py"),
     ],
@@ -267,6 +270,6 @@ def test_a_batch_stops_if_its_input_is_rewritten(server):
 def test_a_finished_row_is_judged_again_however_its_check_names_the_file(check, file):
     Path("tools").mkdir()
     refiner = redraft.Refiner(check=check, model=Script("Hi."), store="runs.db", rounds=0)
-    for script, status in (("", "passed"), ("nonsense(", "failed")):
+    for script, status in (("", "passed"), ("nonsense(", "failed")) * 2:
         Path(file).write_text(script)
         assert refiner.map(["Greet."], job="greetings")[0].status == status

@@ -27,17 +27,23 @@ async def still_holds(run: Run, plan: Plan, store: Store) -> bool:
         if not before:
             continue
         stored.remove(before)  # another critic may have the same name
-        is_recorded = journal.recorded_verdict(place, parts.identity) is not None
-        if not critic.traits.is_rechecked and (is_recorded or not critic.version):
+        if critic.traits.is_rechecked:
+            now = await judges.fresh_verdict(critic, parts, case)
+        elif not critic.version:
             continue
-        if not critic.traits.is_rechecked and critic.basis != "exact":
-            return False
-        now = await judges.fresh_verdict(critic, parts, case)
-        if (now.verdict, now.score) != (before.verdict, before.score):
-            return False
-        if not critic.traits.is_rechecked:
-            if [f.message for f in now.findings] != [f.message for f in before.findings]:
-                return False
+        # This version's verdict may be recorded, and the result yet rest on another's.
+        elif recorded := journal.recorded_verdict(place, parts.identity):
+            now = recorded
+        elif critic.basis == "exact":
+            now = await judges.fresh_verdict(critic, parts, case)
             journal.record_verdict(place, parts.identity, now)
+        else:
+            return False
+        is_reworded = [f.message for f in now.findings] != [f.message for f in before.findings]
+        if (now.verdict, now.score) != (before.verdict, before.score) or (
+            is_reworded and not critic.traits.is_rechecked
+        ):
+            await journal.save()
+            return False
     await journal.save()
     return True
