@@ -270,7 +270,7 @@ def ship(total, country="uk"):
         return total + 20
     return total + 5
 def abroad(total):
-    return ship(total, country="us")
+    return ship(total=total, country="us")
 print(ship(1))
 """
 
@@ -286,7 +286,8 @@ print(ship(1))
         ("raise ValueError(total)", "pass", "unverified"),
         ('="uk"', '="de"', "unverified"),
         ("100", "1000", "unverified"),
-        ('country="uk"):', 'land="uk"):\n    country = land', "unverified"),
+        ('country="uk"):', 'land="uk"):\n    country = land', "failed"),
+        ('total, country="uk"):', 'price, country="uk"):\n    total = price', "unverified"),
     ],
 )
 def test_a_change_that_no_test_could_show_does_not_pass(old, new, status, stdin):
@@ -563,3 +564,18 @@ def test_a_rewrite_keeps_the_names_that_callers_give_arguments_by(old, status):
     tests = "assert cut('abcdef', 3) == 'abc...'"
     run = redraft.check(code.replace(old, "other"), critic="same-behaviour", code=code, tests=tests)
     assert run.status == status
+
+
+@pytest.mark.parametrize(
+    ("code", "tests"),
+    [
+        ("def f(s, {}): return a + s + b", "assert f('x') == '<x>'"),
+        ("class A:\n  def __init__(self, {}): self.c = a + b", "assert A(a='1', b='2').c == '12'"),
+        ("import dataclasses\n@dataclasses.dataclass\nclass A: {}", "assert A(a='1').b == '>'"),
+    ],
+)
+def test_a_rewrite_keeps_the_order_of_parameters(code, tests):
+    parts, between = ["a: str = '<'", "b: str = '>'"], "; " if "dataclass" in code else ", "
+    old, new = (code.format(between.join(order)) for order in (parts, parts[::-1]))
+    run = redraft.check(new, critic="same-behaviour", code=old, tests=tests)
+    assert run.status == "failed" and "Keep that order" in run.findings[0].message

@@ -6,13 +6,13 @@ from itertools import zip_longest
 
 from redraft.core.critic import Case, Critic, Inputs, Needs
 from redraft.core.feedback import PASS, Feedback, abstain, fail
+from redraft.critics.python.callers import broken_calls
 from redraft.critics.python.comparing import RewriteComparison
 from redraft.critics.python.evidence import names_bound, reached
 from redraft.critics.python.generating import similar_inputs
 from redraft.critics.python.suite import given_tests
 from redraft.critics.python.syntax import (
     DEFINITIONS,
-    FUNCTIONS,
     parse,
     parse_input,
     syntax_fault,
@@ -44,9 +44,9 @@ class Original:
         if names := undefined_names(draft) - undefined_names(self.code):
             message = f"It uses {', '.join(sorted(names))}, which it never imports or defines."
             return fail("undefined-name", message)
-        if self.stdin is None and (lost := _lost_keywords(parse(self.code), parse(draft))):
-            message = f"Callers may write {lost[0]}. Keep the name of that parameter."
-            return fail("changed-behaviour", message, score=0.2)
+        is_a_script = self.stdin is not None and not self.tests
+        if not is_a_script and (broken := list(broken_calls(parse(self.code), parse(draft)))):
+            return fail("changed-behaviour", broken[0], score=0.2)
         if not self.tests and self.stdin is None:
             return abstain(
                 "cannot-run", "Nothing was run: give the input tests, or a sample stdin."
@@ -124,28 +124,6 @@ def _definitions(code: str) -> dict[str, str]:
             read = [line for line in constants if names_bound(ast.Module([line], [])) & names]
             found[node.name] = ast.unparse(ast.Module([*read, node], []))
     return found
-
-
-def _lost_keywords(original: ast.Module, draft: ast.Module) -> list[str]:
-    """Keyword-only and optional parameters are given by name, perhaps by no test."""
-    old, new = _public_parameters(original), _public_parameters(draft)
-    return [
-        f"{name}({parameter.arg}=…)"
-        for name, taken in old.items()
-        if name in new
-        for parameter in (*taken.args[::-1][: len(taken.defaults)], *taken.kwonlyargs)
-        if all(kept.arg != parameter.arg for kept in (*new[name].args, *new[name].kwonlyargs))
-    ]
-
-
-def _public_parameters(tree: ast.Module) -> dict[str, ast.arguments]:
-    scopes = {f"{node.name}.": node.body for node in tree.body if isinstance(node, ast.ClassDef)}
-    return {
-        prefix + node.name: node.args
-        for prefix, body in {"": tree.body, **scopes}.items()
-        for node in body
-        if isinstance(node, FUNCTIONS) and (node.name == "__init__" or node.name[0] != "_")
-    }
 
 
 def _script(code: str) -> str:
