@@ -306,6 +306,8 @@ def test_a_written_file_keeps_its_attributes_and_gains_no_user(has_a_list):
     [
         ("a.py", "#!/bin/python\n# -*- coding: latin-1 -*-\n", "latin-1"),
         ("a.xml", '<?xml version="1.0" encoding="ISO-8859-1"?>\n', "latin-1"),
+        ("a.html", '<!DOCTYPE html>\n<meta charset="iso-8859-1">\n', "latin-1"),
+        ("a.md", 'Write <meta charset="iso-8859-1">.\n', "utf-8"),
         ("a.el", "# -*- coding: utf-8-unix -*-\n", "utf-8"),
         ("a.md", "# Encoding: base64\n", "utf-8"),
         ("a.md", "# Encoding: cp037\n", "utf-8"),
@@ -316,3 +318,31 @@ def test_a_file_is_written_in_the_encoding_that_it_declares(name, opening, encod
     model = Script(edit("tea", "café", name))
     assert redraft.edit(name, require="contains=café", model=model, write=True).passed
     assert Path(name).read_bytes() == f"{opening}café\n".encode(encoding)
+
+
+XML = '<?xml version="1.0" encoding="{}"?>\n<a>café</a>\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "saved_as", "new"),
+    [
+        (XML, "utf-16", "utf-16", "utf-8"),
+        (XML, "utf-8", "utf-8", "utf-16"),
+        (XML, "utf-8", "utf-8-sig", "iso-8859-1"),
+        ('<html><meta charset="{}">\n<p>café\n', "windows-1252", "cp1252", "utf-8"),
+    ],
+)
+def test_a_file_follows_its_declaration_into_another_encoding(text, old, saved_as, new):
+    Path("page").write_bytes(text.format(old).encode(saved_as))
+    model = Script(edit(f'"{old}"', f'"{new}"', "page"))
+    assert redraft.edit("page", require=f"contains={new}", model=model, write=True).passed
+    assert Path("page").read_bytes() == text.format(new).encode(new)
+
+
+def test_a_change_that_another_process_has_just_written_is_no_error():
+    def model(messages):
+        put("src/calc.py", FIXED)
+        return FIX
+
+    assert redraft.edit("src", require="contains=a + b", model=model, write=True).passed
+    assert Path("src/calc.py").read_text() == FIXED

@@ -38,15 +38,17 @@ class File:
     notice: str | None = None
 
     def encoded(self, text: str) -> bytes:
-        """A model may repeat the byte order mark, or have a PO file declare another encoding."""
+        """A model may repeat the byte order mark, or have the file declare another encoding."""
         is_repeated = text.startswith("\ufeff") and not self.text.startswith("\ufeff")
-        is_same = self.mark or declared_in(text) == declared_in(self.text)
-        encoding = self.encoding if is_same else declared_in(text) or "utf-8"
+        encoding, mark = self.encoding, self.mark
+        if (declared := declared_in(text[is_repeated:])) != declared_in(self.text):
+            is_as_marked = mark and encoding.startswith(declared or "")
+            encoding, mark = (encoding, mark) if is_as_marked else (declared or "utf-8", b"")
         data = (text := text[is_repeated:]).encode(encoding)
         if (read := data.decode(encoding)) != text:  # Shift JIS writes ¥ as a backslash
             at = next((i for i, letter in enumerate(text) if read[i : i + 1] != letter), 0)
             raise UnicodeEncodeError(encoding, text, at, at + 1, "it would change")
-        return self.mark + data
+        return mark + data
 
 
 class Workspace:

@@ -33,6 +33,9 @@ def write(root: Path, changes: Changes) -> str:
     if not program.returncode:
         return ""
     _undo(root, changes, mark)
+    with contextlib.suppress(OSError):  # two processes may both have had the run approved
+        if all(_data(root / name) == new for name, (_, new) in changes.items()):
+            return ""
     for folder in sorted(new_folders, reverse=True):
         with contextlib.suppress(OSError):
             folder.rmdir()

@@ -13,9 +13,11 @@ from redraft.core.errors import InputError, os_errors
 
 _SAMPLE_BYTES = 2**22
 _PO_HEADER = re.compile(r'(?:\s*+#.*)*+\s*msgid\s+""\s+msgstr((?:\s*".*")++)')
-_DECLARATION = re.compile(  # of XML, or in the first two lines of a script
-    r"""<\?xml[^<>]*\sencoding=["']([\w.-]+)|(?:#.*\n)?[ \t]*#.*?coding[:=][ \t]*([\w.-]+)""",
-    re.ASCII,
+_DECLARATION = re.compile(  # of XML, in the first two lines of a script, or of HTML
+    r"""<\?xml[^<>]*\sencoding=["']([\w.-]+) | (?:\#.*\n)?[ \t]*\#.*?coding[:=][ \t]*([\w.-]+)
+      | (?is:\s*<(?:!doctype\ html|html|head|(?=meta)).*?
+            meta\s[^<>]*charset=["']?(?P<html>[\w-]+))""",
+    re.ASCII | re.VERBOSE,
 )
 _REMEDY = "Save it as UTF-8, or give --encoding."
 
@@ -59,31 +61,33 @@ def is_plainly_unicode(data: bytes) -> bool:
 
 
 def declared_in(text: str) -> str | None:
-    """The encoding that a file names for itself, unless that is Unicode or a placeholder."""
+    """The encoding that a file names for itself, unless that is a placeholder."""
     if not (header := _PO_HEADER.match(text)):
         return _declared_at_the_top(text)
     found = re.search(r"charset=([\w-]+)", re.sub(r'"\s*"', "", header[1]))
     if not found or found[1].upper() == "CHARSET":
         return None
     with contextlib.suppress(LookupError):
-        name = codecs.lookup(found[1]).name
-        return None if name.startswith("utf") else name
+        return codecs.lookup(found[1]).name
     return found[1]
 
 
 def _declared_at_the_top(text: str) -> str | None:
     """A heading can look like a declaration, so it counts only if it reads the same that way."""
-    if found := _DECLARATION.match(text[:1000]):
+    if found := _DECLARATION.match(text[:1024]):
         with contextlib.suppress(LookupError, UnicodeError):
-            name = codecs.lookup(typed := found[1] or found[2]).name
-            if typed.encode().decode(name) == typed and not name.startswith("utf"):
+            name = codecs.lookup(typed := found[1] or found[2] or found["html"]).name
+            if found["html"] and name in ("ascii", "iso8859-1"):
+                return "cp1252"  # as browsers read it
+            if (found[1] and name.startswith("utf")) or typed.encode().decode(name) == typed:
                 return name
     return None
 
 
 def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
     """`encoding` may be meant for another file, so it does not overrule one that is Unicode."""
-    stated = encoding or declared_in(data[:_SAMPLE_BYTES].decode("latin-1"))
+    declared = declared_in(data[:_SAMPLE_BYTES].decode("latin-1")) or "utf"
+    stated = encoding or (None if declared.startswith("utf") else declared)
     used = stated if stated and not is_plainly_unicode(data) else encoding_of(data)
     try:
         b"a".decode(encoding or used, "ignore")  # a mistyped name is refused either way
