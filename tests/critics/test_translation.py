@@ -45,6 +45,7 @@ def judged(original, text, rule="preserves=placeholders,keys"):
         ("Mode %03o", "Modus"),
         ("Took %.2g", "Dauer"),
         ("Name %.*s", "Name"),
+        ("Cannot open: %m", "Fehler"),
         ("Size %*d", "Größe %d"),
         ({"a": "Backup of %d files at %H:%M"}, {"a": "Kopia plików o %H:%M"}),
         ({"a": "Due %B %d, %Y"}, {"a": "Termin: %Y"}),
@@ -261,6 +262,11 @@ def files(*forms):
         ("de", GERMAN, "msgid \"<a b='%s'>\"\nmsgstr \"<a b='%1$s'>\"", True),
         ("ar", ARABIC, 'msgid "Page %u"\nmsgstr "صفحة %Iu"', True),
         ("de", GERMAN, 'msgid "%b %e %Y"\nmsgstr "%d. %B %Y"', True),
+        ("de", GERMAN, 'msgid "add <file>"\nmsgstr "add <Datei>"', True),
+        ("de", GERMAN, 'msgid "a<br>b"\nmsgstr "a b"', False),
+        ("de", GERMAN, 'msgid "<b>a</b>"\nmsgstr "<fett>a</fett>"', False),
+        ("de", GERMAN, 'msgid "%<PRIdMAX> in %s"\nmsgstr "%2$s: %1$<PRIdMAX>"', True),
+        ("de", GERMAN, 'msgid "%<PRIdMAX> in %s"\nmsgstr "%s: %<PRIdMAX>"', False),
         ("de", GERMAN, 'msgid "Hi\\n"\nmsgstr "Hallo"', False),
         ("de", GERMAN, 'msgid "Hi"\nmsgstr "a"\n\nmsgid "Hi"\nmsgstr "b"', False),
         ("de", GERMAN, 'msgid "Hi"\n\nmsgid "Bye"\nmsgstr "b"', False),
@@ -282,6 +288,8 @@ def test_a_po_file_passes_only_if_gettext_can_use_it(language, rule, entry, pass
         ("%-e %b", "%-d %b"),
         ("Invalid %-encoding", "Falsche %-Kodierung"),
         ("%MEM", "%PAM"),
+        ("%m/%y", "%b %y"),
+        ("Half off", "50%-os"),
         ("%s %.*s %u", "%4$u %3$.*2$s %1$s"),
         ("%m/%d/%Y %I:%M %p", "%F %R"),
         ("%s joined on %b %e, %Y", "%s ist am %d.%m.%Y beigetreten"),
@@ -316,6 +324,11 @@ def test_a_catalogue_that_does_not_parse_is_told_the_line(original, text):
         ("numbers", "Add ½ cup.", "½", "¼"),
         ("numbers", "About 10² of them.", "²", "³"),
         ("numbers", "Mask 0xFF.", "FF", "AF"),
+        *(
+            ("numbers", text, "-", "")
+            for text in ("`-1`", "**-1**", "x=-1", "-$500", "1e-6", "$-5")
+        ),
+        ("code", "Run:\n\n....\nx 1\n....\n", "1", "2"),
         ("code", "Call it:\n\n>>> f(1)\n2\n\nThat is all.", "f(1)", "f(9)"),
         ("code", "Call it:\n\n>>> f(1)\n2\n\nThat is all.", "2", "3"),
     ],
@@ -323,3 +336,37 @@ def test_a_catalogue_that_does_not_parse_is_told_the_line(original, text):
 def test_every_character_of_a_figure_or_a_doctest_is_preserved(kind, text, old, new):
     assert judged(text, f"Note this.\n\n{text}", f"preserves={kind}").passed
     assert judged(text, text.replace(old, new), f"preserves={kind}").status == "failed"
+
+
+def test_a_number_may_be_spelt_with_another_minus_and_an_entity_is_no_number():
+    assert judged("It&#39;s -5, for $2-$3.", "It is −5, for $2 to $3.", "preserves=numbers").passed
+
+
+RST = """Title
+~~~~~
+
+Words about `the words <https://example.com>`_, ``keep me`` and :func:`stay`.
+
+Next
+~~~~
+
+.. note::
+
+    More words.
+
+.. doctest::
+
+    hold = 1
+"""
+HTML = (
+    "<div>\n\n    <p>Some words, and <code>keep me</code>.</p>\n<script>stay(hold)</script></div>\n"
+)
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.rst", RST), ("a.html", HTML)])
+@pytest.mark.parametrize(("word", "code"), [("ords", 0), ("keep", 1), ("stay", 1), ("hold", 1)])
+def test_a_files_own_format_says_what_is_code(name, text, word, code):
+    Path("old").write_text(text)
+    Path(name).write_text(text.replace(word, "other"))
+    flags = "--require", "preserves=code", "--original", "old", "--var", "old=@old"
+    assert cli("check", name, *flags).returncode == code

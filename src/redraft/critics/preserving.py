@@ -1,5 +1,6 @@
 """`preserves`, which holds a text to its original, and `plurals`."""
 
+import html
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -16,9 +17,11 @@ from redraft.formats.plain import plain
 from redraft.formats.spans import around
 
 _NUMBER = re.compile(
-    r"(?:([$€£¥₹%])[^\S\n]?)?((?:(?<=[\s(])[-−])?"
-    r"(?:0[xX][\da-fA-F]+|(?:(?<![\w.)\]*'\"])\.)?\d+(?:[.,:]\d+)*|[¼-¾⅐-⅞]|⁻?[¹²³⁰⁴-⁹]+))"
-    r"(?:[^\S\n]?([$€£¥₹%])(?!\d))?"
+    r"""(?:(?<![\w.%)/-])(-))? (?:([$€£¥₹%])[^\S\n]?)?
+        ( 0[xX][\da-fA-F]+ | [¼-¾⅐-⅞] | ⁻?[¹²³⁰⁴-⁹]+
+        | (?:(?<=[$€£¥₹])-)?(?:(?<![\w.)\]*'"])\.)?\d+(?:[.,:]\d+)*(?:[eE][-+]?\d+)? )
+        (?:[^\S\n]?([$€£¥₹%])(?!\d))?""",
+    re.VERBOSE,
 )
 _LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)] ", re.MULTILINE)
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+.*\S|^\S.*\n(?:={3,}|-{3,})$", re.MULTILINE)
@@ -32,17 +35,19 @@ def _outside_code(text: str) -> str:
 
 def _numbers(text: str) -> Iterator[str]:
     """A sign of currency or per cent belongs to its number, on either side."""
-    for before, number, after in _NUMBER.findall(" " + _LIST_NUMBER.sub(" ", text)):
-        yield number
+    shown = _LIST_NUMBER.sub(" ", html.unescape(text)).replace("\N{MINUS SIGN}", "-")
+    for minus, before, figures, after in _NUMBER.findall(shown):
+        yield (number := minus + figures)
         if sign := after or before:
             yield f"{number}%" if sign == "%" else f"{sign}{number}"
 
 
-_KINDS: dict[str, Callable[[str], Iterable[str]]] = {
-    "numbers": _numbers,
-    "links": lambda text: links(text).elements(),
+# Each takes a text, and the name of its file if it has one.
+_KINDS: dict[str, Callable[[str, str], Iterable[str]]] = {
+    "numbers": lambda text, _: _numbers(text),
+    "links": lambda text, _: links(text).elements(),
     "code": code,
-    "headings": lambda text: _HEADING.findall(_outside_code(text)),
+    "headings": lambda text, _: _HEADING.findall(_outside_code(text)),
 }
 _OF_MESSAGES = ("placeholders", "keys")
 
@@ -53,12 +58,14 @@ def preserves(value: str) -> Critic:
         if kind not in (*_KINDS, *_OF_MESSAGES):
             raise unknown("kind in preserves", kind, [*_KINDS, *_OF_MESSAGES])
 
-    def items(text: str) -> Counter[str]:
-        return Counter(item for kind in kinds if kind in _KINDS for item in _KINDS[kind](text))
+    def items(text: str, name: str) -> Counter[str]:
+        return Counter(
+            item for kind in kinds if kind in _KINDS for item in _KINDS[kind](text, name)
+        )
 
     def check(text: str, case: Case) -> Feedback:
         original, name = plain(case.original or ""), case.name
-        lost = (before := items(original)) - items(text)
+        lost = (before := items(original, name)) - items(text, name)
         shown = (item[:_SHOWN_CHARACTERS] for item in list(lost)[:_MOST_FINDINGS])
         findings = [translation.finding(translation.GONE.format(item)) for item in shown]
         others: list[Finding] = []

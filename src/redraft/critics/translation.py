@@ -40,6 +40,10 @@ class Translation:
     """For the form of a plural that is of one number: the source with the least that it needs."""
     entry: CatalogueMessage | None = None
 
+    def without(self, strip: Callable[[str], str]) -> "Translation":
+        shortest = self.shortest and strip(self.shortest)
+        return replace(self, source=strip(self.source), text=strip(self.text), shortest=shortest)
+
 
 def by_message(
     original: str, text: str, name: str, faults: Callable[[Translation], Iterable[str]]
@@ -126,9 +130,11 @@ def placeholder_faults(pair: Translation) -> Iterator[str]:
             yield f"Its % fields no longer show the {', '.join(lost)}. Keep their letters."
         elif "hour" in shown and "hour" not in wanted:
             yield "Its % fields now show a time of day. Keep their letters."
-        source, text = map(placeholders.without_dates, (pair.source, pair.text))
-        shortest = pair.shortest and placeholders.without_dates(pair.shortest)
-        pair = replace(pair, source=source, text=text, shortest=shortest)
+        pair = pair.without(placeholders.without_dates)
+    elif re.search(r"(?<!%)%m\b", pair.source):  # the system's error, or else a month
+        yield from [GONE.format("%m")] * ("month" not in placeholders.parts_of_dates(pair.text))
+    if pair.entry and pair.entry.sources:  # gettext's programs fill no tag in
+        pair = pair.without(placeholders.without_argument_names)
     is_for_python = bool(pair.entry and pair.entry.is_for_python)
     if is_for_python and any(found["place"] for found in placeholders.PRINTF.finditer(pair.text)):
         yield "Python has no numbered placeholders, such as %2$s. Keep the original's order."

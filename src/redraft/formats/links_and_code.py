@@ -8,8 +8,7 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
-from redraft.formats.markdown import blocks, code_blocks
-from redraft.formats.spans import around
+from redraft.formats.markdown import blocks
 
 _ADDRESS = re.compile(
     r"""(?<=\]\()(?:[^\s()]|\([^\s()]*\))+ | (?<=\]:\ )\S+
@@ -18,12 +17,19 @@ _ADDRESS = re.compile(
       | \b(?:[a-z][a-z\d+]{1,15}://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]*_'`]""",
     re.VERBOSE,
 )
-_HTML_CODE = re.compile(r"<(pre|code|kbd|samp)\b[^<>]*>(.{1,20000}?)</\1>", re.DOTALL | re.I)
-_DIRECTIVE_CODE = re.compile(  # reStructuredText
-    r"^( *+)(?:\.\. (?:code|code-block|sourcecode)::.*|(?!\.\. ).*::)\n((?:\n*+\1 .*\n?)++)", re.M
+_HTML_CODE = re.compile(
+    r"<(pre|code|kbd|samp|script|style)\b[^<>]*>(.{1,20000}?)</\1>", re.DOTALL | re.I
 )
+_DIRECTIVE_CODE = re.compile(  # reStructuredText
+    r"^( *+)(?:\.\. (?:[\w-]*code[\w-]*|(?:doc)?test\w*|parsed-literal|math|raw|ipython|prompt)::.*"
+    r"|(?!\.\. ).*::)\n((?:\n*+\1[ \t].*\n?)++)",
+    re.MULTILINE,
+)
+_RST_LITERAL = re.compile(r"``[^`]+``|`[^`\s]+`(?!_)")
 _DOCTEST = re.compile(r"^( *)(>>> .*(?:\n\1 *\S.*)*)", re.MULTILINE)
-_ASCIIDOC_CODE = re.compile(r"^\[source\b.*\n(-{4,})\n((?s:.{1,20000}?))\n\1$", re.MULTILINE)
+_ASCIIDOC_CODE = re.compile(
+    r"^(?:\[source\b.*\n|(?=\.))(-{4,}|\.{4,})\n((?s:.{1,20000}?))\n\1$", re.M
+)
 _NAMED_ANCHOR = re.compile(r"""(?:\s(?:id|name)=["']|\{#)([^"'}\s]+)""")
 
 
@@ -36,9 +42,11 @@ def _tokens(text: str) -> list[Any]:
     return [child for block in parser.parse(text) for child in block.children or [block]]
 
 
-def code(text: str) -> Iterator[str]:
-    """A block may gain a language, but not change it."""
-    for token in _tokens(text):
+def code(text: str, name: str) -> Iterator[str]:
+    """A block may gain a language, but not change it. In HTML and RST, an indent marks no code."""
+    suffix = PurePath(name).suffix.lower()
+    yield from _RST_LITERAL.findall(text) if suffix == ".rst" else ()
+    for token in () if suffix in (".rst", ".html", ".htm") else _tokens(text):
         if token.type in ("fence", "code_block"):
             yield (content := token.content.rstrip("\n"))
             yield from [f"```{token.info}\n{content}"] * bool(token.info)
@@ -46,8 +54,7 @@ def code(text: str) -> Iterator[str]:
             yield f"`{token.content}`"
     for pattern in (_HTML_CODE, _DIRECTIVE_CODE, _ASCIIDOC_CODE):
         yield from (match[2].strip("\n") for match in pattern.finditer(text))
-    prose = "".join(around(text, ((block.start, block.end) for block in code_blocks(text))))
-    yield from (match[2] for match in _DOCTEST.finditer(prose))
+    yield from (match[2].partition("\n```")[0] for match in _DOCTEST.finditer(text))
 
 
 def links(text: str) -> Counter[str]:

@@ -3,9 +3,9 @@
 import re
 
 PRINTF = re.compile(
-    r"%%|(?!(?<=\d)%\**[a-z]{2})%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"  # not "100%sure"
+    r"%%|(?!(?<=\d)%[*-]*[a-z]{2})%(?:\((?P<name>\w+)\)|(?P<place>\d+)\$)?"  # not "100%sure"
     r"[-I]?(?P<form>[+0#']?(?:\*(?:\d+\$)?|\d*)(?:\.(?:\*(?:\d+\$)?|\d+))?"
-    r"(?:(?:hh|ll|[hlz])?[diuxX]|[lL]?f|l?[cs]|[pr@]|(?:[jt][diux]|l{0,2}[oeg])(?![a-z]{2})))"
+    r"(?:(?:hh|ll|[hlz])?[diuxX]|[lL]?f|l?[cs]|[pr@]|<PRI\w+>|(?:[jt][diux]|l{0,2}[oeg])(?![a-z]{2})))"
 )
 NAMED = re.compile(
     r"\{\{\{[^{}\n]+\}\}\}|\{\{[^{}\n]+\}\}|\{%[^\n]+?%\}"
@@ -27,6 +27,7 @@ _POSSIBLE = re.compile(
     r"(?<![\w%])%L?[1-9](?![\w$]|\.\d)|(?<!\S)[$:][a-z]\w+\b(?!:)"
     r"|(?<!\w)@(?:\.[a-z]+)?:(?:[\w.-]*\w|\([\w.-]+\)|\{'[^']+'\})"
 )
+_ARGUMENT_NAME = re.compile(r"<(?!(?:br|hr|wbr|p|li|PRI\w+)>)([^\W\d][\w-]*)>")
 _NUMBERED = re.compile(r"\$[1-9](?![\dkMB]\b|[.,]?\d)")
 TAG = re.compile(r"</?[A-Za-z\d][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>")
 _BRANCH = re.compile(r"\b(?:zero|one|two|few|many) ?\{\w*\}(?=\s+\w+ ?\{)|(?<=\} )other ?\{\w*\}")
@@ -42,6 +43,11 @@ def without_dates(message: str) -> str:
 def parts_of_dates(message: str) -> list[str]:
     letters = {field[0][-1] for field in _OF_A_DATE.finditer(message)}
     return [part for part, showing in _PARTS_OF_A_DATE.items() if letters.intersection(showing)]
+
+
+def without_argument_names(message: str) -> str:
+    """Less each <word> that nothing closes, as in the usage of a command."""
+    return _ARGUMENT_NAME.sub(lambda name: name[0] * (f"</{name[1]}>" in message), message)
 
 
 def possible_slots(message: str) -> list[str]:
