@@ -270,7 +270,7 @@ def ship(total, country="uk"):
         return total + 20
     return total + 5
 def abroad(total):
-    return ship(total=total, country="us")
+    return ship(total, country="us")
 print(ship(1))
 """
 
@@ -287,13 +287,19 @@ print(ship(1))
         ('="uk"', '="de"', "unverified"),
         ("100", "1000", "unverified"),
         ('country="uk"):', 'land="uk"):\n    country = land', "failed"),
-        ('total, country="uk"):', 'price, country="uk"):\n    total = price', "unverified"),
     ],
 )
 def test_a_change_that_no_test_could_show_does_not_pass(old, new, status, stdin):
     inputs = {"code": SHIPPING, "tests": "assert ship(10) == 15", "stdin": stdin}
     run = redraft.check(SHIPPING.replace(old, new), critic="same-behaviour", **inputs)
     assert run.status == status
+
+
+def test_a_call_that_no_test_runs_must_still_fit_its_function():
+    code = SHIPPING.replace("return ship(total", "return ship(total=total")
+    draft = code.replace('total, country="uk"):', 'price, country="uk"):\n    total = price')
+    run = redraft.check(draft, critic="same-behaviour", code=code, tests="assert ship(10) == 15")
+    assert run.status == "unverified" and "total=" in run.findings[0].message
 
 
 def test_a_better_algorithm_is_timed_on_an_input_large_enough_to_tell():

@@ -289,6 +289,7 @@ def test_a_po_file_passes_only_if_gettext_can_use_it(language, rule, entry, pass
         ("Invalid %-encoding", "Falsche %-Kodierung"),
         ("%MEM", "%PAM"),
         ("%m/%y", "%b %y"),
+        ("%s in %s: %m", "%2$s, %1$s: %3$m"),
         ("Half off", "50%-os"),
         ("%s %.*s %u", "%4$u %3$.*2$s %1$s"),
         ("%m/%d/%Y %I:%M %p", "%F %R"),
