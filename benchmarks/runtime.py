@@ -83,7 +83,7 @@ async def main():
     contenders = {"bare llama-server": await bare(name)}
     for program in (fast.path, programs.WHEEL, *given.other):
         contenders[f"redraft on {program}"] = await through_redraft(name, program)
-    runtime.Options = functools.partial(programs.ServingOptions, speculation=None)
+    runtime.ServingOptions = functools.partial(programs.ServingOptions, speculation=None)
     contenders["redraft with no speculation"] = await through_redraft(name, fast.path)
     figures = {label: {column: [] for column in COLUMNS} for label in contenders}
     for turn in range(given.turns):
