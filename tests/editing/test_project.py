@@ -309,6 +309,7 @@ def test_a_written_file_keeps_its_attributes_and_gains_no_user(has_a_list):
         ("a.html", '<!DOCTYPE html>\n<meta charset="iso-8859-1">\n', "latin-1"),
         ("a.md", 'Write <meta charset="iso-8859-1">.\n', "utf-8"),
         ("a.el", "# -*- coding: utf-8-unix -*-\n", "utf-8"),
+        ("a.md", "# Decoding: latin-1 files\n", "utf-8"),
         ("a.md", "# Encoding: base64\n", "utf-8"),
         ("a.md", "# Encoding: cp037\n", "utf-8"),
     ],

@@ -37,11 +37,11 @@ class File:
     mark: bytes = b""
     notice: str | None = None
 
-    def encoded(self, text: str) -> bytes:
+    def encoded(self, text: str, name: str) -> bytes:
         """A model may repeat the byte order mark, or have the file declare another encoding."""
         is_repeated = text.startswith("\ufeff") and not self.text.startswith("\ufeff")
         encoding, mark = self.encoding, self.mark
-        if (declared := declared_in(text[is_repeated:])) != declared_in(self.text):
+        if (declared := declared_in(text[is_repeated:], name)) != declared_in(self.text, name):
             is_as_marked = mark and encoding.startswith(declared or "")
             encoding, mark = (encoding, mark) if is_as_marked else (declared or "utf-8", b"")
         data = (text := text[is_repeated:]).encode(encoding)
@@ -157,7 +157,7 @@ class Workspace:
             if new == (file := self.files.get(name, File())).text and name in self.files:
                 continue
             try:
-                if (data := file.encoded(new)) != file.data:
+                if (data := file.encoded(new, name)) != file.data:
                     found[name] = file.data, data
             except UnicodeEncodeError as error:
                 raise EditError(
@@ -227,6 +227,6 @@ def _text_file(path: Path, encoding: str | None) -> File | None:
     try:
         read = decoded(data, str(path), _MARKS.get(mark, encoding))
         file = File(data, read.text, _MARKS.get(mark, read.encoding), mark, read.notice)
-        return file if file.encoded(file.text) == data else None
+        return file if file.encoded(file.text, str(path)) == data else None
     except (InputError, UnicodeEncodeError):
         return None

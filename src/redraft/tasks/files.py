@@ -13,12 +13,13 @@ from redraft.core.errors import InputError, os_errors
 
 _SAMPLE_BYTES = 2**22
 _PO_HEADER = re.compile(r'(?:\s*+#.*)*+\s*msgid\s+""\s+msgstr((?:\s*".*")++)')
-_DECLARATION = re.compile(  # of XML, in the first two lines of a script, or of HTML
-    r"""<\?xml[^<>]*\sencoding=["']([\w.-]+) | (?:\#.*\n)?[ \t]*\#.*?coding[:=][ \t]*([\w.-]+)
+_DECLARATION = re.compile(  # of XML or HTML
+    r"""<\?xml[^<>]*\sencoding=["'](?P<xml>[\w.-]+)
       | (?is:\s*<(?:!doctype\ html|html|head|(?=meta)).*?
             meta\s[^<>]*charset=["']?(?P<html>[\w-]+))""",
     re.ASCII | re.VERBOSE,
 )
+_CODING_LINE = re.compile(r"(?:#.*\n)?[ \t]*#.*?coding[:=][ \t]*(?P<script>[\w.-]+)", re.ASCII)
 _REMEDY = "Save it as UTF-8, or give --encoding."
 
 
@@ -60,10 +61,10 @@ def is_plainly_unicode(data: bytes) -> bool:
     return is_utf_8 and not data.isascii() and b"\0" not in data
 
 
-def declared_in(text: str) -> str | None:
+def declared_in(text: str, name: str) -> str | None:
     """The encoding that a file names for itself, unless that is a placeholder."""
     if not (header := _PO_HEADER.match(text)):
-        return _declared_at_the_top(text)
+        return _declared_at_the_top(text[:1024], name)
     found = re.search(r"charset=([\w-]+)", re.sub(r'"\s*"', "", header[1]))
     if not found or found[1].upper() == "CHARSET":
         return None
@@ -72,21 +73,24 @@ def declared_in(text: str) -> str | None:
     return found[1]
 
 
-def _declared_at_the_top(text: str) -> str | None:
-    """A heading can look like a declaration, so it counts only if it reads the same that way."""
-    if found := _DECLARATION.match(text[:1024]):
+def _declared_at_the_top(opening: str, name: str) -> str | None:
+    """Outside a script, what looks like a coding line is a heading."""
+    is_script = name.endswith((".py", ".pyi", ".pyw")) or opening.startswith("#!")
+    if found := (_CODING_LINE if is_script else _DECLARATION).match(opening):
+        kind = found.lastgroup or ""
         with contextlib.suppress(LookupError, UnicodeError):
-            name = codecs.lookup(typed := found[1] or found[2] or found["html"]).name
-            if found["html"] and name in ("ascii", "iso8859-1"):
+            encoding = codecs.lookup(typed := found[kind]).name
+            if kind == "html" and encoding in ("ascii", "iso8859-1"):
                 return "cp1252"  # as browsers read it
-            if (found[1] and name.startswith("utf")) or typed.encode().decode(name) == typed:
-                return name
+            is_unicode_xml = kind == "xml" and encoding.startswith("utf")
+            if is_unicode_xml or typed.encode().decode(encoding) == typed:
+                return encoding
     return None
 
 
 def decoded(data: bytes, name: str, encoding: str | None = None) -> TextFile:
     """`encoding` may be meant for another file, so it does not overrule one that is Unicode."""
-    declared = declared_in(data[:_SAMPLE_BYTES].decode("latin-1")) or "utf"
+    declared = declared_in(data[:_SAMPLE_BYTES].decode("latin-1"), name) or "utf"
     stated = encoding or (None if declared.startswith("utf") else declared)
     used = stated if stated and not is_plainly_unicode(data) else encoding_of(data)
     try:
