@@ -46,6 +46,7 @@ def judged(original, text, rule="preserves=placeholders,keys"):
         ("Took %.2g", "Dauer"),
         ("Name %.*s", "Name"),
         ("Cannot open: %m", "Fehler"),
+        ("Bad code %x: %m", "Falscher Code %x"),
         ("Size %*d", "Größe %d"),
         ({"a": "Backup of %d files at %H:%M"}, {"a": "Kopia plików o %H:%M"}),
         ({"a": "Due %B %d, %Y"}, {"a": "Termin: %Y"}),

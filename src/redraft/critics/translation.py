@@ -132,7 +132,7 @@ def placeholder_faults(pair: Translation) -> Iterator[str]:
             yield "Its % fields now show a time of day. Keep their letters."
         pair = pair.without(placeholders.without_dates)
     elif re.search(r"(?<!%)%m\b", pair.source):  # the system's error, or else a month
-        is_kept = "$m" in pair.text or "month" in placeholders.parts_of_dates(pair.text)
+        is_kept = re.search(r"%(?:\d+\$|[-_0^])?[mbB]", pair.text)
         yield from [GONE.format("%m")] * (not is_kept)
     if pair.entry and pair.entry.sources:  # gettext's programs fill no tag in
         pair = pair.without(placeholders.without_argument_names)
