@@ -73,8 +73,9 @@ class Judges:
         case = replace(case, is_dictated=any(finding.fix == case.text for finding in earlier))
 
         # A new verdict on an earlier draft would lead the run away from what a person has seen.
-        is_approved = self.journal.is_approved(candidate.text)
-        may_change = is_approved or not self.journal.has_review
+        has_review = self.journal.has_review
+        is_approved = has_review and self.journal.is_approved(candidate.text)
+        may_change = is_approved or not has_review
 
         async def consult(index: int) -> None:
             nonlocal candidate
@@ -189,8 +190,8 @@ class Judges:
         findings: Sequence[Finding] = feedback.findings
         if feedback.verdict == "fail" and not findings:
             findings = [Finding(kind="failed", message=f'The check "{critic.name}" failed.')]
-        is_users_code = critic.version or critic.traits.is_rechecked
-        if findings and (is_users_code or feedback.verdict == "abstain"):
+        reads_outside = critic.version or critic.traits.is_rechecked
+        if findings and (reads_outside or feedback.verdict == "abstain"):
             hide = functools.cache(functools.partial(hidden, known=self.plan.drafter.secrets))
             findings = [
                 replace(finding, message=hide(str(finding.message))) for finding in findings
