@@ -11,6 +11,8 @@ from pathlib import Path
 
 from redraft.core.errors import InputError, os_errors
 
+FilePath = str | os.PathLike[str]
+
 _OPENING_BYTES = 2**20
 
 

@@ -141,3 +141,7 @@ class Endpoint:
         return self.base_url and self.base_url.rstrip("/").removesuffix("/v1").removesuffix(
             "/v1beta"
         )
+
+
+def is_of_pydantic_ai(model: object) -> bool:
+    return any(base.__module__ == "pydantic_ai.models" for base in type(model).__mro__)

@@ -15,7 +15,8 @@ from typing import Any, Literal
 from redraft.core import limits as limit_values
 from redraft.core.critic import Critic
 from redraft.core.errors import InputError, unknown
-from redraft.core.model import EFFORTS, Model, Profile
+from redraft.core.model import EFFORTS, Model, Profile, is_of_pydantic_ai
+from redraft.core.signatures import name_of
 from redraft.core.sources import NamedSource, from_stored, to_stored
 
 ModelChoice = str | Callable[..., Any] | Model
@@ -423,13 +424,6 @@ def flag(name: str) -> str:
     return "--critic" if name == "critics" else f"--{name.replace('_', '-')}"
 
 
-def name_of(function: object) -> str:
-    function = getattr(function, "func", function)  # sees through functools.partial
-    if isinstance(function, Critic):
-        return function.name
-    return str(getattr(function, "__name__", type(function).__name__))
-
-
 def require_number(name: str, value: object, least: int, *, whole: bool = False) -> None:
     if value is None:
         return
@@ -479,7 +473,3 @@ def _portable(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_portable(item) for item in value]
     return value if isinstance(value, str | int | float | None) else {"python": name_of(value)}
-
-
-def is_of_pydantic_ai(model: object) -> bool:
-    return any(base.__module__ == "pydantic_ai.models" for base in type(model).__mro__)

@@ -1,9 +1,11 @@
-"""The parameters of a user's function, whatever its annotations name."""
+"""The name and parameters of a user's function, whatever its annotations name."""
 
 import inspect
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
+
+from redraft.core.critic import Critic
 
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
@@ -13,3 +15,10 @@ def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Paramete
 
         return inspect.signature(function, annotation_format=annotationlib.Format.STRING).parameters
     return inspect.signature(function).parameters
+
+
+def name_of(function: object) -> str:
+    function = getattr(function, "func", function)  # sees through functools.partial
+    if isinstance(function, Critic):
+        return function.name
+    return str(getattr(function, "__name__", type(function).__name__))

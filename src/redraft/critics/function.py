@@ -18,8 +18,7 @@ from redraft.core.critic import Case, Critic, CriticFactory, Traits
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.feedback import PASS, Feedback, Finding, abstain, fail
 from redraft.core.registry import USERS_MODULE
-from redraft.core.settings import name_of
-from redraft.core.signatures import parameters_of
+from redraft.core.signatures import name_of, parameters_of
 from redraft.core.threads import call_user
 from redraft.tasks.files import Snapshot
 

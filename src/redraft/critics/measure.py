@@ -13,7 +13,7 @@ from redraft.core import limits
 from redraft.core.critic import Case, Critic, Traits
 from redraft.core.feedback import Feedback, Finding, fail
 from redraft.core.measuring import UNITS, Measure
-from redraft.core.settings import name_of
+from redraft.core.signatures import name_of
 from redraft.core.summary import figure
 from redraft.core.threads import call_user
 from redraft.critics.command import run_on_text, verdict_on

@@ -12,7 +12,7 @@ from typing import Any, cast
 from redraft.core import limits
 from redraft.core.critic import Tool
 from redraft.core.errors import InputError, require_extra
-from redraft.core.settings import name_of
+from redraft.core.signatures import name_of
 from redraft.core.threads import call_user, on_background_loop, wait_for
 from redraft.critics.function import is_a_function, load_function
 from redraft.sandbox.python import require_sandbox, run_steps

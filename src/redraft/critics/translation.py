@@ -50,9 +50,8 @@ def by_message(
 ) -> list[Finding]:
     """Where the original is no catalogue, the whole is one message."""
     if not (form := format_of(original, name)) or (before := messages(original, form)) is None:
-        return [finding(fault) for fault in faults(Translation(original, text, name))][
-            :MOST_FINDINGS
-        ]
+        whole = Translation(original, text, name)
+        return [finding(fault) for fault in faults(whole)][:MOST_FINDINGS]
     if (after := messages(text, form)) is None:
         return [unreadable(text, form)]
     sources = by_key(before, after)

@@ -11,6 +11,7 @@ from redraft.core import limits
 from redraft.core.critic import Critic
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.events import Listener
+from redraft.core.files import FilePath
 from redraft.core.results import Run
 from redraft.core.settings import Settings
 from redraft.core.threads import in_thread, wait_for
@@ -31,7 +32,6 @@ from redraft.store.runs import Store
 from redraft.tasks.files import Snapshot
 from redraft.tasks.task import AnswerForm
 
-FilePath = str | os.PathLike[str]
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".tex")
 _TO_PASS = "Change the files so that the checks pass."
 _TO_IMPROVE = "Make this as good as it can be, for its own reader and purpose."

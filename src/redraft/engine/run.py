@@ -11,7 +11,7 @@ from redraft.core.errors import RedraftError, StrategyError
 from redraft.core.events import Event
 from redraft.core.parts import TEXT, Parts
 from redraft.core.results import Challenge, Improvement, StopReason
-from redraft.core.settings import name_of
+from redraft.core.signatures import name_of
 from redraft.engine import fixes
 from redraft.engine.drafts import DraftLog
 from redraft.engine.early_stop import STOPPED, failure_test

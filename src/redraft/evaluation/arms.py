@@ -12,7 +12,7 @@ from redraft.core.critic import Case, Critic
 from redraft.core.errors import unknown
 from redraft.core.feedback import PASS, Feedback, fail
 from redraft.core.registry import STRATEGIES
-from redraft.core.settings import name_of
+from redraft.core.signatures import name_of
 from redraft.critics import aspects
 from redraft.critics.faithful.critic import NAME as FAITHFUL
 from redraft.critics.faithful.critic import faithful

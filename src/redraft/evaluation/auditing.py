@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from redraft.core.errors import InputError
+from redraft.core.files import FilePath
 from redraft.core.results import Run, Usage
 from redraft.core.settings import require_number
 from redraft.core.statistics import area_under_curve, share_interval
 from redraft.evaluation import datasets
-from redraft.evaluation.rows import Data, FilePath, load
+from redraft.evaluation.rows import Data, load
 from redraft.jobs.job import Job, JobSettings, bad_row, open_job
 from redraft.jobs.order import in_order
 from redraft.jobs.rows import Row, RowSettings

@@ -9,6 +9,7 @@ from typing import Any
 
 from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError, are_installed
+from redraft.core.files import FilePath
 from redraft.core.results import Usage
 from redraft.core.settings import ModelChoice, require_number
 from redraft.critics.function import names_a_function
@@ -17,7 +18,7 @@ from redraft.evaluation.figures import pooled
 from redraft.evaluation.graders import MATCH, PREFERENCE, find_grader
 from redraft.evaluation.grading import Grader
 from redraft.evaluation.results import Evaluation
-from redraft.evaluation.rows import FilePath, load
+from redraft.evaluation.rows import load
 from redraft.evaluation.trial import RowResult, Trial
 from redraft.jobs.caps import RowGate
 from redraft.jobs.job import Job, JobSettings, open_job

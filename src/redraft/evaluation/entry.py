@@ -6,13 +6,13 @@ from typing import Any
 
 from redraft.cluster.coordinator import Machines
 from redraft.core.errors import InputError
+from redraft.core.files import FilePath
 from redraft.core.settings import Settings
 from redraft.core.threads import wait_for
 from redraft.evaluation.auditing import Audit, Auditor
 from redraft.evaluation.comparison import Comparison, ComparisonSettings
 from redraft.evaluation.page import require_writable
 from redraft.evaluation.results import Evaluation
-from redraft.evaluation.rows import FilePath
 from redraft.jobs.job import JobSettings
 from redraft.jobs.rows import take, take_row_settings
 from redraft.recipe.recipe import Recipe

@@ -12,8 +12,7 @@ from decimal import Decimal
 from typing import Any
 
 from redraft.core.errors import InputError, require_extra, unknown
-from redraft.core.settings import name_of
-from redraft.core.signatures import parameters_of
+from redraft.core.signatures import name_of, parameters_of
 from redraft.core.threads import call_user, in_thread, off_loop_if
 from redraft.critics.function import load_function
 from redraft.critics.python.suite import given_tests

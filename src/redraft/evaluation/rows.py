@@ -9,6 +9,7 @@ from typing import Any
 
 from redraft.core.calls import fingerprint
 from redraft.core.errors import InputError
+from redraft.core.files import FilePath
 from redraft.evaluation.datasets import for_comparison
 from redraft.jobs.identity import Identity
 from redraft.jobs.mapping import as_rows
@@ -17,8 +18,6 @@ from redraft.recipe.recipe import Recipe
 from redraft.store.runs import Store
 from redraft.tables.source import SourceAt
 from redraft.tables.table import Table
-
-FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError, RedraftError
+from redraft.core.files import FilePath
 from redraft.core.settings import Settings
 from redraft.core.threads import wait_for
 from redraft.engine.budget import JobCapError
-from redraft.evaluation.rows import FilePath
 from redraft.jobs.job import JobSettings
 from redraft.jobs.rows import take, take_row_settings
 from redraft.learning.aligning import Aligned, Aligner

@@ -8,9 +8,10 @@ from typing import Any
 
 from redraft.core.calls import fingerprint, transcript
 from redraft.core.errors import InputError
+from redraft.core.files import FilePath
 from redraft.core.summary import plural
 from redraft.evaluation.auditing import labels_of
-from redraft.evaluation.rows import Data, FilePath, load
+from redraft.evaluation.rows import Data, load
 from redraft.jobs.rows import Row, RowSettings, find_column
 from redraft.learning.rows import Prepared
 from redraft.recipe.planning import PROMPT_FOR_A_CHECK

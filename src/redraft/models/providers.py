@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from redraft.core.calls import Reply, Request
 from redraft.core.errors import InputError, ModelError, UnavailableError, unknown
-from redraft.core.model import Endpoint, Model, Profile
+from redraft.core.model import Endpoint, Model, Profile, is_of_pydantic_ai
 from redraft.core.registry import MODELS
-from redraft.core.settings import ModelChoice, is_of_pydantic_ai
+from redraft.core.settings import ModelChoice
 from redraft.core.signatures import parameters_of
 from redraft.models.client import Client
 from redraft.models.fitting import with_room_to_think

@@ -49,9 +49,8 @@ class PydanticAIModel:
         self.address = model.base_url
         self.priced_as = f"pydantic-ai:{model.system}", model.model_name
         self.profile = profile = profile_for(model.model_name)
-        if (
-            limit := self._model_settings.get("max_tokens") or profile.output_limit
-        ):  # or it asks for the most
+        # With no cap, it asks for the most.
+        if limit := self._model_settings.get("max_tokens") or profile.output_limit:
             self.profile = replace(profile, output_limit=limit, needs_output_cap=True)
 
     async def complete(self, request: Request) -> Reply:

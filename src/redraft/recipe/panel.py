@@ -7,7 +7,8 @@ from typing import Any
 
 from redraft.core.critic import Critic, CriticFactory, Inputs, Setup, Tool
 from redraft.core.errors import InputError
-from redraft.core.settings import CriticChoice, Settings, name_of
+from redraft.core.settings import CriticChoice, Settings
+from redraft.core.signatures import name_of
 from redraft.critics import aspects, tool_calls
 from redraft.critics.catalogue import NamedCritic, named_critic, of_function
 from redraft.critics.command import command_factory

@@ -17,7 +17,8 @@ from redraft.core.events import Event
 from redraft.core.model import Endpoint, Model
 from redraft.core.registry import STRATEGIES
 from redraft.core.results import Run
-from redraft.core.settings import KEYWORDS, OPTIONS, ModelChoice, Settings, name_of
+from redraft.core.settings import KEYWORDS, OPTIONS, ModelChoice, Settings
+from redraft.core.signatures import name_of
 from redraft.critics.function import load_function, names_a_function
 from redraft.engine.execution import Context, execute
 from redraft.engine.listening import EventSender, until
